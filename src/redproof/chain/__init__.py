@@ -1,0 +1,1 @@
+"""The order of the steps. Gathers the facts that the stages decide on."""

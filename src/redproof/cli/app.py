@@ -1,0 +1,40 @@
+"""Assemble the commands. Their modules import the work late, so that start-up stays quick."""
+
+import importlib
+import pkgutil
+from typing import Annotated
+
+import typer
+
+from redproof.cli import commands
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="Find out why a test went red, and prove it by switching the failure off and on.",
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_options)
+    for module in pkgutil.iter_modules(commands.__path__):
+        importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    return app
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"redproof {version('redproof')}")
+        raise typer.Exit
+
+
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    pass

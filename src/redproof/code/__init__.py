@@ -1,0 +1,1 @@
+"""Diffs, symbols and callers."""

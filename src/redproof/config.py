@@ -1,0 +1,147 @@
+"""Settings, from `redproof.toml` or `[tool.redproof]` in `pyproject.toml`. None is required."""
+
+import difflib
+import tomllib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from redproof.errors import BadInput
+from redproof.git import Git
+from redproof.model.triage import Kind
+from redproof.text import decode
+
+MAX_SETTINGS_BYTES = 1 << 20
+
+Positive = Annotated[float, msgspec.Meta(gt=0, le=1e7)]
+
+
+class Section(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    pass
+
+
+class FenceSettings(Section, frozen=True):
+    hosts: tuple[str, ...] = ()
+    databases: tuple[str, ...] = ()
+    branches: tuple[str, ...] | None = None  # None: the default branch
+    spending: tuple[str, ...] = ()
+    self_modification: tuple[str, ...] | None = None  # None: redproof's own files
+
+
+class LoopSettings(Section, frozen=True):
+    setup: str | None = None  # None: inferred; "": nothing
+    build: str | None = None
+    timeout_seconds: Positive | None = None  # None: scaled from the first run
+    tests: tuple[str, ...] = ()  # test files beyond the usual names
+    copy: tuple[str, ...] = ()  # ignored files that the loop needs
+    inputs: tuple[str, ...] = ()  # input files that may be cut to minimise the scenario
+
+
+class DiagnoseSettings(Section, frozen=True):
+    budget_minutes: Positive = 15
+    jobs: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+
+
+class GateSettings(Section, frozen=True):
+    modules: dict[str, tuple[str, ...]] = {}  # name: the files that count as one module
+
+
+class TriagePattern(Section, frozen=True):
+    match: str
+    kind: Kind = "other"
+    transient: bool = False
+
+
+class TriageSettings(Section, frozen=True):
+    patterns: tuple[TriagePattern, ...] = ()
+    ignore: tuple[str, ...] = ()
+
+
+class ReviewSettings(Section, frozen=True):
+    command: str | tuple[str, ...] | None = None
+
+
+class VerifySettings(Section, frozen=True):
+    cooldown_minutes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 30
+
+
+class Settings(Section, frozen=True):
+    fence: FenceSettings = FenceSettings()
+    loop: LoopSettings = LoopSettings()
+    diagnose: DiagnoseSettings = DiagnoseSettings()
+    gate: GateSettings = GateSettings()
+    triage: TriageSettings = TriageSettings()
+    review: ReviewSettings = ReviewSettings()
+    verify: VerifySettings = VerifySettings()
+
+
+def load_settings(root: Path) -> Settings:
+    """The settings in the working tree at `root`."""
+
+    def read(name: str) -> bytes | None:
+        try:
+            with (root / name).open("rb") as file:
+                return file.read(MAX_SETTINGS_BYTES + 1)
+        except FileNotFoundError:
+            return None
+        except OSError as error:
+            raise BadInput(f"{name} cannot be read: {error.strerror}.", "Fix the file.") from None
+
+    return _settings(read, "")
+
+
+def committed_settings(git: Git, revision: str) -> Settings:
+    """The settings in a commit, which no uncommitted change or patch can alter."""
+    return _settings(lambda name: git.read(revision, name), f" (as committed in {revision[:10]})")
+
+
+def _settings(read: Callable[[str], bytes | None], origin: str) -> Settings:
+    own, project = read("redproof.toml"), read("pyproject.toml")
+    embedded = None
+    # A broken pyproject.toml may be the very failure under study, and none of our business.
+    if project is not None and "redproof" in decode(project):
+        tools = _parse(project, f"pyproject.toml{origin}").get("tool")
+        embedded = tools.get("redproof") if isinstance(tools, dict) else None
+    if own is not None and embedded is not None:
+        raise BadInput(
+            f"Settings are in both redproof.toml and pyproject.toml{origin}.",
+            "Keep them in one, so that neither is silently ignored.",
+        )
+    if own is not None:
+        return _convert(_parse(own, f"redproof.toml{origin}"), f"redproof.toml{origin}")
+    return _convert({} if embedded is None else embedded, f"pyproject.toml{origin}")
+
+
+def _parse(data: bytes, source: str) -> dict[str, Any]:
+    if len(data) > MAX_SETTINGS_BYTES:
+        raise BadInput(f"{source} is larger than 1 MiB.", "Check that it is a settings file.")
+    try:
+        return tomllib.loads("\n".join(decode(data).replace("\r\n", "\n").split("\r")))
+    except tomllib.TOMLDecodeError as error:
+        raise BadInput(f"{source} is not valid TOML: {error}.", "Fix that line.") from None
+    except RecursionError:
+        raise BadInput(f"{source} is nested too deeply.", "Settings nest three deep.") from None
+
+
+def _convert(table: object, source: str) -> Settings:
+    _refuse_unknown(table, Settings, "", source)
+    try:
+        return msgspec.convert(table, Settings)
+    except msgspec.ValidationError as error:
+        problem = str(error).replace("$.", "")
+        raise BadInput(f"{source} has a wrong value: {problem}.", "Correct it.") from None
+
+
+def _refuse_unknown(table: object, section: type[Section], prefix: str, source: str) -> None:
+    if not isinstance(table, dict):
+        return
+    defaults = {field.name: field.default for field in msgspec.structs.fields(section)}
+    for name, value in table.items():
+        if name not in defaults:
+            close = difflib.get_close_matches(name, defaults, n=1)
+            advice = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(defaults)}."
+            raise BadInput(f"{source} has an unknown setting {prefix + name!r}.", advice)
+        if isinstance(inner := defaults[name], Section):
+            _refuse_unknown(value, type(inner), f"{prefix}{name}.", source)

@@ -1,0 +1,1 @@
+"""Find a cause by experiment and prove it."""

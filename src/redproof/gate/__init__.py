@@ -1,0 +1,1 @@
+"""Pure decisions: breaker, known or novel, blast radius."""

@@ -1,0 +1,1 @@
+"""Throwaway checkouts, and running and judging a command in them."""

@@ -1,0 +1,1 @@
+"""Incidents, the journal and chains in progress."""

@@ -1,0 +1,1 @@
+"""Records, causes and the results that stages hand on."""

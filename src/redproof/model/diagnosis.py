@@ -1,0 +1,85 @@
+"""What a diagnosis found, and how it knows."""
+
+from typing import Literal
+
+import msgspec
+
+Family = Literal["code", "dependency", "order", "environment", "chance"]
+Verdict = Literal["red", "green", "other"]
+
+
+class Evidence(msgspec.Struct, frozen=True):
+    """Lines of the red state."""
+
+    path: str
+    start: int
+    end: int
+    quote: str
+
+
+class Hypothesis(msgspec.Struct, frozen=True):
+    family: Family
+    claim: str
+    prediction: str
+    result: Literal["proven", "rejected", "untested", "inconclusive"] = "untested"
+    reason: str = ""
+
+
+class ToggleStep(msgspec.Struct, frozen=True):
+    """One leg of the proof: what was switched, and how the loop answered."""
+
+    world: str
+    verdict: Verdict
+    runs: int
+    red_runs: int
+    seconds: float
+
+
+class Rate(msgspec.Struct, frozen=True):
+    """How often the loop is red, with its confidence interval."""
+
+    red: int
+    runs: int
+    low: float
+    high: float
+
+
+class Value(msgspec.Struct, frozen=True):
+    """A variable, or a return value, where the cause runs."""
+
+    place: str
+    name: str
+    red: str | None
+    green: str | None
+
+
+class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
+    status: Literal["proven", "unproven", "green"]
+    loop_built: bool
+    loop: str  # the command after minimising
+    command: str  # the command as given
+    symptom: str = ""
+    tests: tuple[str, ...] = ()
+    family: Family | None = None
+    cause: str | None = None
+    cause_key: str | None = None
+    commit: str | None = None
+    commit_subject: str | None = None
+    last_green: str | None = None
+    evidence: tuple[Evidence, ...] = ()
+    patch: str | None = None
+    package: str | None = None
+    first_bad: str | None = None
+    suggestion: str | None = None  # what to do about a cause that has no patch
+    toggle: tuple[ToggleStep, ...] = ()
+    rate: Rate | None = None
+    values: tuple[Value, ...] = ()
+    hypotheses: tuple[Hypothesis, ...] = ()
+    rejected: tuple[str, ...] = ()
+    untested: tuple[str, ...] = ()
+    narrowed: tuple[str, ...] = ()  # what is established, also when nothing is proven
+    would_prove: str | None = None
+    notes: tuple[str, ...] = ()  # how the checkout was prepared, and what was left out
+    runs: int = 0
+    seconds: float = 0
+    others: tuple["Diagnosis", ...] = ()  # independent failures of the same run
