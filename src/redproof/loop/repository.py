@@ -1,0 +1,74 @@
+"""A private repository that borrows the user's objects and never writes to their `.git`."""
+
+import os
+import shutil
+from pathlib import Path
+
+from redproof.errors import BadInput
+from redproof.git import Git
+
+# These decide which bytes a blob becomes on disk.
+_CONVERSION_SETTINGS = r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"
+_OWN_SETTINGS = """
+[core]
+    sparseCheckout = false
+    splitIndex = false
+    fsmonitor = false
+    safecrlf = false
+    ignoreStat = false
+[user]
+    name = redproof
+    email = redproof@localhost
+[commit]
+    gpgSign = false
+[submodule]
+    recurse = false
+[lfs]
+    skipDownloadErrors = true
+[gc]
+    auto = 0
+[maintenance]
+    auto = false
+"""
+
+
+def require_history(git: Git) -> None:
+    """Refuse a clone whose past cannot be searched."""
+    if git.text("rev-parse", "--is-shallow-repository") == "true":
+        raise BadInput(
+            "This is a shallow clone, so its oldest commit would seem to have added everything.",
+            "Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`.",
+        )
+
+
+def create_private(user: Git, folder: Path, head: str) -> Git:
+    folder.mkdir()
+    git, dot_git = Git(folder), folder / ".git"
+    object_format = "sha1" if len(head) == 40 else "sha256"
+    git.run("init", "--quiet", "--template=", f"--object-format={object_format}")
+    with (dot_git / "config").open("a") as config:
+        config.write(_OWN_SETTINGS)
+    settings = user.attempt("config", "-z", "--get-regexp", _CONVERSION_SETTINGS).stdout
+    for setting in filter(None, os.fsdecode(settings).split("\0")):
+        name, has_value, value = setting.partition("\n")
+        git.run("config", name, value if has_value else "true")
+    common = user.common_dir()
+    borrow_objects(git, common)
+    (dot_git / "info").mkdir(exist_ok=True)
+    for name in ("shallow", "info/attributes", "info/exclude"):
+        if (common / name).is_file():
+            shutil.copyfile(common / name, dot_git / name)
+    (dot_git / "packed-refs").write_bytes(list_refs(user))
+    (dot_git / "HEAD").write_text(f"{head}\n")
+    return git
+
+
+def borrow_objects(private: Git, git_dir: Path) -> None:
+    with (private.root / ".git/objects/info/alternates").open("ab") as alternates:
+        alternates.write(os.fsencode(git_dir / "objects") + b"\n")
+
+
+def list_refs(git: Git) -> bytes:
+    """Branches and tags, as a `packed-refs` file."""
+    kinds = ("refs/heads", "refs/remotes", "refs/tags")
+    return git.run("for-each-ref", "--format=%(objectname) %(refname)", *kinds)

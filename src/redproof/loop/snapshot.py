@@ -1,0 +1,112 @@
+"""Record a working tree, uncommitted changes included, as a tree in the private repository."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from redproof.git import Git
+from redproof.loop.repository import borrow_objects
+from redproof.loop.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
+
+# Never part of the red state, even in a project that forgot to ignore them.
+LITTER = (
+    ".harness",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    "*.egg-info",
+)
+
+
+@dataclass
+class Snapshot:
+    tree: str
+    # What is on disk but not in the tree; a folder, ending in "/", stands for all that it holds.
+    ignored: list[str] = field(default_factory=list)
+
+
+def take_snapshot(user: Git, private: Git, head: str) -> Snapshot:
+    with tempfile.TemporaryDirectory(dir=private.root.parent) as folder:
+        index = _Index(user, private, Path(folder))
+        index.add_working_tree()
+        tree, ignored = index.git("write-tree")[0].strip(), index.left_out()
+    edits: dict[str, Entry | None] = {
+        change.old_path: change.old
+        for change in changed_entries(private, head, tree)
+        if change.old_path.startswith(".harness/")
+    }
+    for path, entry in list_tree(private, tree).items():
+        if entry.mode == GITLINK and (user.root / path / ".git").exists():
+            submodule = Git(user.root / path)
+            borrow_objects(private, submodule.common_dir())
+            inner = take_snapshot(submodule, private, entry.oid)
+            ignored += [f"{path}/{name}" for name in inner.ignored]
+            if inner.tree != private.text("rev-parse", f"{entry.oid}^{{tree}}"):
+                message = ("-m", "Uncommitted changes")
+                commit = private.text("commit-tree", inner.tree, "-p", entry.oid, *message)
+                edits[path] = Entry(GITLINK, commit)
+    return Snapshot(edit_tree(private, tree, edits), ignored)
+
+
+class _Index:
+    """A copy of the user's index, used with their settings but with our object store."""
+
+    def __init__(self, user: Git, private: Git, folder: Path) -> None:
+        self.user = user
+        original = user.root / user.text("rev-parse", "--git-path", "index")
+        if original.exists():
+            shutil.copy2(original, folder / "index")  # git needs its age to spot recent edits
+        self.env = {
+            "GIT_INDEX_FILE": str(folder / "index"),
+            "GIT_OBJECT_DIRECTORY": str(private.root / ".git/objects"),
+        }
+        self.options = (
+            *("-c", "core.splitIndex=false"),
+            *("-c", "core.fsmonitor=false"),
+            *("-c", "core.safecrlf=false"),
+            *("-c", "core.sparseCheckout=false"),
+            *("-c", f"lfs.storage={private.root / '.git/lfs'}"),
+        )
+
+    def git(self, *args: str, paths: Iterable[str] = ()) -> list[str]:
+        stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
+        output = self.user.text(*self.options, *args, stdin=stdin, env=self.env)
+        return [line for line in output.split("\0") if line]
+
+    def add_working_tree(self) -> None:
+        # Edits that git was told to overlook are still what the user's command saw.
+        overlooked = [
+            line[2:]
+            for line in self.git("ls-files", "-v", "-z")
+            if line[0] in "hsS" and os.path.lexists(self.user.root / line[2:])
+        ]
+        if overlooked:
+            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+                self.git("update-index", flag, "-z", "--stdin", paths=overlooked)
+        self.git("add", "--update")
+        listing = ("ls-files", "-z", "--others", "--exclude-standard")
+        untracked = self.git(*listing, *(f"--exclude={name}" for name in LITTER))
+        environments = tuple(
+            path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
+        )
+        new = [
+            path.rstrip("/")
+            for path in untracked
+            if not path.startswith(environments) and self._can_be_added(path)
+        ]
+        if new:
+            self.git("update-index", "--add", "--replace", "-z", "--stdin", paths=new)
+
+    def _can_be_added(self, path: str) -> bool:
+        file = self.user.root / path
+        if path.endswith("/"):  # a nested clone is treated as a submodule; a worktree is not ours
+            return (file / ".git").is_dir() and Git(file).find_commit("HEAD") is not None
+        return file.is_symlink() or os.access(file, os.R_OK)
+
+    def left_out(self) -> list[str]:
+        return self.git("ls-files", "-z", "--others", "--directory")
