@@ -1,0 +1,96 @@
+"""Chains in progress, saved after each step so that another process can carry them on."""
+
+import json
+from contextlib import AbstractContextManager
+from datetime import datetime
+from typing import Any, Literal
+
+import msgspec
+
+from redproof.errors import BadInput
+from redproof.memory.files import Busy, file_name
+from redproof.memory.store import Memory
+from redproof.model.diagnosis import Diagnosis
+from redproof.model.incident import Incident
+from redproof.redact import redact_fields
+
+FORMAT_VERSION = 1
+# Redacted, these could not be run or applied again. The file is its owner's alone, under `.git`.
+_EXACT = ("loop", "command", "patch")
+
+State = Literal["running", "awaiting-review", "cooldown", "done"]
+
+
+class Progress(msgspec.Struct, frozen=True, kw_only=True):
+    version: int = FORMAT_VERSION
+    incident: Incident
+    state: State = "running"
+    step: str = ""
+    diagnosis: Diagnosis | None = None
+    branch: str | None = None
+    deadline: datetime | None = None
+
+
+def save_progress(memory: Memory, progress: Progress) -> None:
+    plain = msgspec.to_builtins(progress)
+    stored = redact_fields(plain)
+    if progress.diagnosis:
+        _keep_exact(stored["diagnosis"], plain["diagnosis"])
+    memory.write_state(_name(progress.incident.id), json.dumps(stored).encode())
+
+
+def load_progress(memory: Memory, incident_id: str) -> Progress | None:
+    return _load(memory, _name(incident_id))
+
+
+def list_progress(memory: Memory) -> list[Progress]:
+    """Every saved chain, finished ones too, oldest first."""
+    return [found for name in memory.list_state("chains") if (found := _load(memory, name))]
+
+
+def hold(memory: Memory, incident_id: str) -> AbstractContextManager[None]:
+    """Own a chain until the block ends or the process dies. Raises `Busy` if another does.
+
+    Take it before the first save, and load the chain again once you have it.
+    """
+    return memory.lock(f"chain-{incident_id}", seconds=1)  # outlasts a look by `is_held`
+
+
+def is_held(memory: Memory, incident_id: str) -> bool:
+    try:
+        with memory.lock(f"chain-{incident_id}", seconds=0):
+            return False
+    except Busy:
+        return True
+
+
+def has_died(memory: Memory, progress: Progress) -> bool:
+    """Whether a chain was left running by a process that is gone."""
+    if progress.state != "running" or is_held(memory, progress.incident.id):
+        return False
+    latest = load_progress(memory, progress.incident.id)  # it may have just finished
+    return latest is not None and latest.state == "running"
+
+
+def _name(incident_id: str) -> str:
+    return f"chains/{file_name(incident_id)}.json"
+
+
+def _keep_exact(stored: dict[str, Any], plain: dict[str, Any]) -> None:
+    stored.update({name: plain[name] for name in _EXACT})
+    for other, original in zip(stored["others"], plain["others"], strict=True):
+        _keep_exact(other, original)
+
+
+def _load(memory: Memory, name: str) -> Progress | None:
+    data = memory.read_state(name)
+    if data is None:
+        return None
+    path = memory.private / name
+    try:
+        progress = msgspec.convert(json.loads(data), Progress)
+    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        raise BadInput(f"{path} is damaged: {error}.", "Delete it to drop that chain.") from None
+    if progress.version > FORMAT_VERSION:
+        raise BadInput(f"{path} was saved by a later redproof.", "Upgrade redproof.")
+    return progress

@@ -1,0 +1,157 @@
+"""Everything that redproof stores goes through `Memory`."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from redproof.errors import BadInput
+from redproof.git import Git
+from redproof.memory import jsonl
+from redproof.memory.files import file_name, lock, write_atomically
+from redproof.model.incident import (
+    Incident,
+    Record,
+    could_make_known,
+    read_incident,
+    strict_record,
+)
+from redproof.model.journal import JournalEntry, require_person
+from redproof.model.moment import timestamp, utc_now
+from redproof.redact import redact, redact_fields
+
+INCIDENTS = ".harness/incidents.jsonl"
+JOURNAL = ".harness/journal.jsonl"
+_LOCK_SECONDS = 120
+
+
+class Unreadable(msgspec.Struct, frozen=True):
+    line: int
+    problem: str  # completes "Line 7 ..."
+    fingerprint: str = ""
+
+
+@dataclass(frozen=True)
+class Memory:
+    root: Path  # the working tree, which holds `.harness/`
+    private: Path  # under `.git`: shared by worktrees, untouched by a stash or a checkout
+
+    @classmethod
+    def open(cls, git: Git) -> "Memory":
+        return cls(git.root, git.common_dir() / "redproof")
+
+    def entries(self) -> Iterator[jsonl.Entry]:
+        """The incident file as it is, unreadable lines included."""
+        return jsonl.scan(self.root / INCIDENTS)
+
+    def incidents(self) -> Iterator[Incident]:
+        return (read_incident(e.record) for e in self.entries() if e.record is not None)
+
+    def find(self, incident_id: str) -> Incident | None:
+        return next((found for found in self.incidents() if found.id == incident_id), None)
+
+    def unreadable(self) -> list[Unreadable]:
+        """The lines that could hide a remediation, and that nobody has acknowledged."""
+        acknowledged = self.acknowledged()
+        return [
+            Unreadable(entry.line, entry.problem, entry.fingerprint)
+            for entry in self.entries()
+            if entry.record is None and entry.fingerprint not in acknowledged
+        ]
+
+    def append(self, *incidents: Incident) -> list[Record]:
+        """Store all the incidents or none, and return them as stored. An id is used once."""
+        records = [strict_record(incident) for incident in incidents]
+        if any(map(could_make_known, incidents)):
+            require_person("add a record that makes a cause known")
+        with self.lock("incidents"):
+            self._refuse_used_ids([record["id"] for record in records])
+            self._append(INCIDENTS, records)
+        return records
+
+    def save_file(self, incident_id: str, name: str, text: str) -> Path:
+        """Keep a report, patch or output, redacted. Line endings and odd bytes stay as given."""
+        path = self.root / ".harness" / "incidents" / file_name(incident_id) / file_name(name)
+        write_atomically(path, redact(text).encode(errors="surrogateescape"))
+        return path
+
+    def journal(self) -> list[JournalEntry]:
+        """People's decisions, oldest first. One that cannot be read allows nothing."""
+        found: dict[str, JournalEntry] = {}
+        for path in (self.private / "journal.jsonl", self.root / JOURNAL):
+            for entry in jsonl.scan(path):
+                with suppress(msgspec.ValidationError):
+                    decision = msgspec.convert(entry.record, JournalEntry)
+                    found.setdefault(decision.id, decision)
+        return sorted(found.values(), key=lambda decision: decision.ts)
+
+    def decide(
+        self,
+        action: str,
+        *,
+        by: str,
+        reason: str,
+        subjects: Sequence[str] = (),
+        details: Mapping[str, str] | None = None,
+    ) -> JournalEntry:
+        """Record a person's decision. Denied to the chain's children."""
+        require_person(f"make this decision ({action})")
+        if not by.strip() or not reason.strip():
+            raise BadInput("A decision needs a name and a reason.", "Give --by and --reason.")
+        decision = JournalEntry(
+            id=f"DEC-{secrets.token_hex(8)}",
+            ts=timestamp(utc_now()),
+            action=action,
+            by=redact(by.strip()),
+            reason=redact(reason.strip()),
+            subjects=tuple(subjects),
+            details=redact_fields(dict(details or {})),
+        )
+        record = msgspec.to_builtins(decision)
+        with self.lock("incidents"):
+            self._append(JOURNAL, [record])
+            # The copy keeps the decision through a stash or a change of branch.
+            jsonl.append(self.private / "journal.jsonl", [record])
+        return decision
+
+    def acknowledged(self) -> set[str]:
+        decisions = (found for found in self.journal() if found.action == "acknowledge")
+        return {subject for decision in decisions for subject in decision.subjects}
+
+    def lock(self, name: str, seconds: float = _LOCK_SECONDS) -> AbstractContextManager[None]:
+        """Exclude other processes, in every worktree. Not re-entrant."""
+        return lock(self.private / "locks" / f"{file_name(name)}.lock", seconds, name)
+
+    def read_state(self, name: str) -> bytes | None:
+        try:
+            return (self.private / name).read_bytes()
+        except FileNotFoundError:
+            return None
+
+    def write_state(self, name: str, data: bytes) -> None:
+        write_atomically(self.private / name, data, 0o600)
+
+    def list_state(self, folder: str) -> list[str]:
+        return sorted(f"{folder}/{path.name}" for path in (self.private / folder).glob("*.json"))
+
+    def _refuse_used_ids(self, ids: list[str]) -> None:
+        used = {incident.id for incident in self.incidents()}
+        for incident_id in ids:
+            if incident_id in used:
+                raise BadInput(
+                    f"There is already a record {incident_id}, and none is ever rewritten.",
+                    "Add one with a new id, and name the old one in `corrects` or `continues`.",
+                )
+            used.add(incident_id)
+
+    def _append(self, name: str, records: Sequence[Record]) -> None:
+        path = self.root / name
+        attributes = path.with_name(".gitattributes")
+        rules = attributes.read_bytes() if attributes.exists() else b""
+        if b"merge=union" not in rules:
+            ours = b"incidents.jsonl merge=union\njournal.jsonl merge=union\n"
+            write_atomically(attributes, ours + rules)  # later lines win, so theirs still do
+        jsonl.append(path, records)
