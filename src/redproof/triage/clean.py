@@ -1,0 +1,74 @@
+"""Take off what terminals and CI services add to a program's output. No line is added or lost.
+
+Every pattern starts with a literal and runs over a whole chunk, which is what makes this fast.
+"""
+
+import codecs
+import re
+
+from redproof.redact import MASK
+
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
+)
+_PASTED_ESCAPE = re.compile(rb"\^\[\[[0-9;]{0,40}[mK]")
+# Zero bytes are here too: they are what is left of UTF-16 appended to a UTF-8 log.
+_CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
+_JENKINS_NOTE = re.compile(rb"ha:////[A-Za-z0-9+/=]+\x1b\[0m")
+
+_ISO = rb"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
+_PREFIXES = tuple(
+    re.compile(rb"\n" + prefix)
+    for prefix in (
+        rb"[^\t\n]{1,200}\t[^\t\n]{1,200}\t" + _ISO + rb" ?",  # gh run view --log
+        _ISO + rb"(?: \d\d[OE][ +]| ?)",  # Actions, Azure, and GitLab with its stream number
+        rb"\[" + _ISO + rb"\] ?",  # Jenkins pipelines
+        rb"\d\d:\d\d:\d\d {1,2}",  # Jenkins' timestamper
+    )
+)
+_SAMPLE_BYTES = 16 << 10
+_BUILDKIT = re.compile(rb"\n#\d{1,4} \d{1,6}\.\d{1,3} ")
+_KEY_BODY = re.compile(
+    rb"(PRIVATE KEY(?: BLOCK)?-----\n)((?:[ \t]{0,40}[\w+/=:, -]{0,100}\n){1,200})"
+)
+_BASE64_LINE = re.compile(rb"[A-Za-z0-9+/=]{16,}")
+
+
+def clean(chunk: bytes) -> bytes:
+    if b"\x1b" in chunk:
+        chunk = _ESCAPE.sub(b"", _JENKINS_NOTE.sub(b"", chunk))
+    if b"^" in chunk:
+        chunk = _PASTED_ESCAPE.sub(b"", chunk)
+    if b"\xff" in chunk:
+        chunk = chunk.replace(codecs.BOM_UTF16_LE, b"").replace(codecs.BOM_UTF16_BE, b"")
+    if b"\xef" in chunk:
+        chunk = chunk.replace(codecs.BOM_UTF8, b"")
+    chunk = _without_prefixes(b"\n" + chunk.translate(None, _CONTROLS))[1:]
+    if b"\r" in chunk:
+        chunk = _last_drawn(chunk)
+    if b"PRIVATE KEY" in chunk:
+        # Lines are redacted one by one later, when a key's body can no longer be recognised.
+        chunk = _KEY_BODY.sub(lambda m: m[1] + _BASE64_LINE.sub(MASK.encode(), m[2]), chunk)
+    return chunk
+
+
+def _without_prefixes(chunk: bytes) -> bytes:
+    sample = chunk[:_SAMPLE_BYTES] + chunk[-_SAMPLE_BYTES:]
+    for prefix in _PREFIXES:
+        if prefix.search(sample):
+            chunk = prefix.sub(b"\n", chunk)
+            break
+    return _BUILDKIT.sub(b"\n", chunk) if b"[internal] load " in chunk else chunk
+
+
+def _last_drawn(chunk: bytes) -> bytes:
+    """Of a line that was redrawn after carriage returns, keep the last text drawn."""
+    kept = []
+    drawn = b""
+    for piece in chunk.replace(b"\r\n", b"\n").split(b"\r"):
+        if piece[:1] in (b"", b"\n"):
+            piece = drawn + piece
+        end = piece.rfind(b"\n") + 1
+        kept.append(piece[:end])
+        drawn = piece[end:]
+    return b"".join(kept) + drawn

@@ -1,0 +1,3 @@
+"""Choose the lines that matter."""
+
+MAX_LINES = 30

@@ -1,0 +1,170 @@
+"""pytest: the closing summary names the tests, and the sections above it hold the whole errors."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+
+from redproof.triage.finding import Finding
+from redproof.triage.log import Log
+
+_ID = r"(?P<test>[^\s:]+\.\w+(?:::[^\s\[]+(?:\[.*?\](?= - |$| +\[| [A-Z]{5}))?)?)"
+_SUMMARY = re.compile(
+    rf"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR|SUBFAIL(?:ED)?(?:\[.*?\])? ?(?:\(.*?\))?) "
+    rf"(?:\[[\d.]+s\] )?{_ID}(?: - (?P<message>.*)| *)$"
+)
+_PROGRESS = re.compile(rf"{_ID} (?:<- \S+ )?(?:FAILED|ERROR)\b")
+_BANNER = re.compile(r"=+ (?:FAILURES|ERRORS) =+$")
+_TITLE = re.compile(r"_+ (?!_ )(?:ERROR (?:at \w+ of|(collecting)) )?(\S.*?) _+$")
+_SECTION_END = re.compile(r"={3,} \w.* =+$|!{3,} |\d+ (?:failed|errors?)\b.* in \d")
+_CAPTURED = re.compile(r"-+ Captured ")
+_PLACE = re.compile(
+    r'(?:E? +File ")?(?P<path>[^\s:"]+\.\w+)(?::|", line )(?P<line>\d{1,9})(?::|$|,)'
+)
+_EXCEPTION = re.compile(r"[\w.]*(?:Error|Exception|Exit|Failed|Warning|Interrupt)\b(?::|$)")
+_COMPARISON = re.compile(r"assert (.+?) (==|!=|<=|>=|<|>|not in|in|is not|is) (.+)")
+_DIFFERENCE = re.compile(r"At index \d+ diff|(?:Left|Right) contains (?:one|\d+) more item")
+_OPERAND_CHARS = 30  # pytest shortens longer operands, unless it runs with -vv
+_SURVIVING_CHARS = 12
+
+
+def read(log: Log) -> Iterator[Finding]:
+    named = _named_tests(log)
+    sections = _sections(log)
+    for test, (index, message) in named.items():
+        waiting = sections.get(_title(test)) or sections.get(test)
+        yield _finding(log, test, _take(log, waiting, test) if waiting else None, index, message)
+    if not named:  # run with -rN, or cut off before the summary
+        for title, spans in sections.items():
+            yield from (_finding(log, title, span, span.start, "") for span in spans)
+
+
+def _named_tests(log: Log) -> dict[str, tuple[int, str]]:
+    named = {}
+    for word in ("FAIL", "ERROR"):
+        for index, match in log.grep(word, _SUMMARY):
+            if "::" in match["test"] or match["test"].endswith(".py"):
+                named[match["test"]] = index, match["message"] or ""
+        for index, match in log.grep(f" {word}", _PROGRESS):
+            if "::" in match["test"]:
+                named.setdefault(match["test"], (index, ""))
+    return dict(sorted(named.items(), key=lambda item: item[1]))
+
+
+def _sections(log: Log) -> dict[str, list[range]]:
+    sections = defaultdict(list)
+    reached = 0
+    for banner in sorted([*log.having("= FAILURES ="), *log.having("= ERRORS =")]):
+        if banner < reached or not _BANNER.match(log.lines[banner]):
+            continue
+        reached = log.until(banner, _SECTION_END, len(log.lines))
+        titles = [
+            (index, match[2])
+            for index in range(banner, reached)
+            if log.lines[index].startswith("_") and (match := _TITLE.match(log.lines[index]))
+        ]
+        for (start, title), (end, _) in zip(titles, [*titles[1:], (reached, "")], strict=False):
+            sections[title].append(range(start, end))
+    return sections
+
+
+def _title(test: str) -> str:
+    name, bracket, parameters = test.partition("[")
+    return ".".join(name.split("::")[1:]) + bracket + parameters or test
+
+
+def _take(log: Log, spans: list[range], test: str) -> range:
+    """Tests of one name in two files share a title: prefer the section that names the file."""
+    start = test.partition("::")[0] + ":"
+    own = (s for s in spans[:20] if any(log.lines[index].startswith(start) for index in s))
+    span = next(own, spans[0]) if len(spans) > 1 else spans[0]
+    spans.remove(span)
+    return span
+
+
+def _finding(log: Log, test: str, span: range | None, named_at: int, message: str) -> Finding:
+    index, details = named_at, []
+    path, line = test.partition("::")[0] if "::" in test or test.endswith(".py") else None, None
+    if span:
+        span = range(span.start, log.until(span.start, _CAPTURED, len(span)))
+        if error := _error(log, span):
+            index, message, details = error
+        places = [m for i in span if (m := _PLACE.match(log.lines[i]))]
+        if own := [m for m in places if m["path"] == path] or places:
+            path, line = own[-1]["path"], int(own[-1]["line"])
+    return Finding(
+        tool="pytest",
+        kind="test",
+        index=index,
+        span=span or range(index, index + 1),
+        message=message or "failed",
+        essence=_essence(message, details),
+        test=test,
+        path=path,
+        line=line,
+        command=("pytest", test) if "::" in test or test.endswith(".py") else (),
+        also=(named_at,),
+    )
+
+
+def _error(log: Log, span: range) -> tuple[int, str, list[str]] | None:
+    """The last exception of a chain: its line, its message, and the explanation below it."""
+    marked = [i for i in span if log.lines[i].startswith("E  ") or log.lines[i] == "E"]
+    if not marked:  # --tb=native
+        marked = [
+            i for i in span if _EXCEPTION.match(log.lines[i]) or log.lines[i][:7] == "assert "
+        ]
+        if not marked:
+            return None
+        below = [line.strip() for line in log.lines[marked[-1] + 1 : span.stop]]
+        return marked[-1], log.lines[marked[-1]].strip(), below
+    while len(marked) > 1 and marked[-1] - marked[0] >= len(marked):
+        gap = max(n for n in range(1, len(marked)) if marked[n] != marked[n - 1] + 1)
+        marked = marked[gap:]
+    texts = [log.lines[i][1:].strip() for i in marked]
+    start = 0
+    if texts[0].startswith('File "'):  # a syntax error quotes the source first
+        start = next((n for n, text in enumerate(texts) if _EXCEPTION.match(text)), 0)
+    return marked[start], texts[start], texts[start + 1 :]
+
+
+def _essence(message: str, details: list[str]) -> str:
+    """The error, less whatever changes with pytest's verbosity."""
+    message = message.replace("AssertionError: assert ", "assert ", 1)
+    if message.endswith(":") or message == "AssertionError":  # numpy and mock explain below
+        return " ".join([message, *filter(None, details)][:5])
+    if not (match := _COMPARISON.fullmatch(message)):
+        return message
+    left, operator, right = match.groups()
+    if not (_is_long(left) or _is_long(right)):
+        return message
+    return f"assert {_shortened(left)} {operator} {_shortened(right)} {_difference(details)}"
+
+
+def _is_long(operand: str) -> bool:
+    crowded = operand.count(",") >= (4 if operand.startswith("{") else 6)
+    return len(operand) >= _OPERAND_CHARS or "..." in operand or crowded
+
+
+def _shortened(operand: str) -> str:
+    if not _is_long(operand):
+        return operand
+    # What is left of a path, once pytest has cut out its middle, cannot be masked any more.
+    return "<path>" if re.match(r"(?:\w*Path\()?['\"]?/", operand) else operand[:_SURVIVING_CHARS]
+
+
+def _difference(details: list[str]) -> str:
+    for number, text in enumerate(details):
+        if match := _DIFFERENCE.match(text):
+            return text if text.startswith("At") else match[0]
+        if text == "Differing items:":
+            return " ".join(details[number + 1 : number + 2])
+        if text == "Full diff:":
+            return ""
+    removed, added = (next((t[2:] for t in details if t[:2] == s), "") for s in ("- ", "+ "))
+    if removed.startswith("/") or "where " in added[:8]:
+        return ""
+    for _ in ("front", "back"):
+        shared = sum(1 for _ in takewhile(bool, map(str.__eq__, removed, added)))
+        removed, added = removed[shared:][::-1], added[shared:][::-1]
+    return f"{removed} {added}"

@@ -1,0 +1,88 @@
+"""unittest, and Python's bare tracebacks."""
+
+import re
+from collections.abc import Iterator
+
+from redproof.triage.finding import Finding
+from redproof.triage.log import Log
+
+_HEADER = re.compile(
+    r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
+    r"(?P<name>\S+)(?: \((?P<owner>[\w.<>]+)\))?"
+)
+_END = re.compile(r"={20,}$|Ran \d+ tests? in ")
+_TRACEBACK = re.compile(r"(?P<indent> *)Traceback \(most recent call last\):")
+_FRAME = re.compile(r' *File "(?P<path>[^"]+)", line (?P<line>\d{1,9})')
+_CHAINED = re.compile(r" *(?:During handling of the above|The above exception was the direct)")
+_SYNTAX = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
+
+
+def read_unittest(log: Log) -> Iterator[Finding]:
+    headers = [*log.grep("FAIL", _HEADER), *log.grep("ERROR", _HEADER)]
+    for index, match in sorted(headers, key=lambda header: header[0]):
+        if not log.lines[index - 1].startswith("=" * 20):
+            continue
+        span = range(index, log.until(index, _END, 400))
+        starts = [i for i in span if _TRACEBACK.match(log.lines[i])]
+        error = _exception(log, starts[-1]) if starts else index
+        path, line = _innermost(log, range(index, error))
+        test = _test_name(match["name"], match["owner"] or "")
+        yield Finding(
+            tool="unittest",
+            kind="test",
+            index=error,
+            span=span,
+            message=log.lines[error].strip(),
+            test=test,
+            path=path,
+            line=line,
+            command=("python", "-m", "unittest", test),
+            also=(index,),
+        )
+
+
+def _test_name(name: str, owner: str) -> str:
+    if not owner or "_FailedTest" in owner:  # a module that could not be imported
+        return owner.partition("_FailedTest.")[2] or name
+    if owner.endswith(f".{name}") or name.startswith(("setUp", "tearDown")):
+        return owner
+    return f"{owner}.{name}"  # before Python 3.11
+
+
+def read_tracebacks(log: Log) -> Iterator[Finding]:
+    for index, _ in log.grep("Traceback (most", _TRACEBACK):
+        error = _exception(log, index)
+        if not log.first(_CHAINED, range(error + 1, error + 4)):
+            yield _crash(log, range(index, error + 1))
+    for index, _ in log.grep("Error: ", _SYNTAX):  # in the main script, it has no traceback
+        if frame := log.first(_FRAME, range(index - 1, index - 5, -1)):
+            yield _crash(log, range(frame[0], index + 1))
+
+
+def _crash(log: Log, span: range) -> Finding:
+    path, line = _innermost(log, span)
+    return Finding(
+        tool="python",
+        kind="other",
+        index=span[-1],
+        span=span,
+        message=log.lines[span[-1]].strip(),
+        path=path,
+        line=line,
+        secondary=True,
+    )
+
+
+def _exception(log: Log, start: int) -> int:
+    """The line that ends a traceback: the first that is not indented below its heading."""
+    depth = log.lines[start].index("T")
+    end = min(start + 400, len(log.lines))
+    return next((i for i in range(start + 1, end) if log.lines[i][: depth + 1].strip()), end - 1)
+
+
+def _innermost(log: Log, span: range) -> tuple[str | None, int | None]:
+    frames = [match for index in span if (match := _FRAME.match(log.lines[index]))]
+    own = [frame for frame in frames if not re.search(r"[/\\][lL]ib[/\\]|^<", frame["path"])]
+    return (
+        ((own or frames)[-1]["path"], int((own or frames)[-1]["line"])) if frames else (None, None)
+    )

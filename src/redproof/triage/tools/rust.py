@@ -1,0 +1,82 @@
+"""cargo test and nextest; rustc and clippy."""
+
+import re
+from collections.abc import Iterator
+
+from redproof.model.triage import Kind
+from redproof.triage.finding import Finding, place
+from redproof.triage.log import Log
+
+_FAILED = re.compile(r"\s*test (?P<test>\S.*?)(?: - should panic)? (?:\.\.\.|---) FAILED")
+_NEXTEST = re.compile(r" +(?:FAIL|SIG[A-Z]+) \[ *[\d.]+s\] (?:\(.*?\) )?\S+ (?P<test>\S+)$")
+_OUTPUT = re.compile(r"---- (?P<test>.+) stdout ----$")
+_OUTPUT_END = re.compile(r"---- .+ ----$|failures:$")
+_PANIC = re.compile(
+    r"\s*thread '(?P<test>[^']*)'(?: \(\d+\))? panicked at (?:'(?P<message>.*)', )?"
+    r"(?P<path>\S+?):(?P<line>\d{1,9}):\d+"
+)
+_PANIC_END = re.compile(r"\s*(?:$|note: run with|stack backtrace:|test \S+ \.\.\.|FAILED$)")
+_ERROR = re.compile(r"error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
+_ARROW = re.compile(r" *--> (?P<path>\S+?):(?P<line>\d{1,9}):\d+")
+_ERROR_END = re.compile(r"$|error|warning")
+_LINT = re.compile(r".*(?:rust-clippy/\S+#(\w+)|`-D ([\w:-]+)` implied|#\[deny\(([\w:]+)\))")
+
+
+def read_tests(log: Log) -> Iterator[Finding]:
+    named = {
+        m["test"]: i for i, m in [*log.grep(" FAILED", _FAILED), *log.grep("FAIL [", _NEXTEST)]
+    }
+    if not (named or log.has("test result: FAILED")):
+        return
+    outputs = {
+        match["test"]: range(index, log.until(index, _OUTPUT_END, 2000))
+        for index, match in log.grep(" stdout ----", _OUTPUT)
+    }
+    panics = {match["test"]: index for index, match in log.grep("panicked at", _PANIC)}
+    for test in named or outputs:  # -q prints no line for each test
+        span = outputs.get(test) or range(start := panics.get(test, named.get(test, 0)), start + 1)
+        index, message = span.start, log.text(span[1:], 3)
+        if panic := log.first(_PANIC, span[::-1]):
+            index = panic[0]
+            end = log.until(index, _PANIC_END, 30)
+            message = panic[1]["message"] or log.text(range(index + 1, end))
+            span = range(span.start, max(span.stop, end))
+        path, line = place(log, _PANIC, range(index, index + 1))
+        doctest = re.fullmatch(r"(.+) \(line \d+\)", test)
+        yield Finding(
+            tool="cargo",
+            kind="test",
+            index=index,
+            span=span,
+            message=message or "failed",
+            test=doctest[1] if doctest else test,
+            path=path,
+            line=line,
+            command=("cargo", "test", "--doc")
+            if doctest
+            else ("cargo", "test", test, "--", "--exact"),
+            also=(named[test],) if test in named else (),
+        )
+
+
+def read_errors(log: Log) -> Iterator[Finding]:
+    for index, match in log.grep("error", _ERROR):
+        path, line = place(log, _ARROW, range(index + 1, index + 3))
+        if not path or path.endswith((".py", ".pyi")):
+            continue
+        span = range(index, log.until(index, _ERROR_END, 60))
+        lint = log.first(_LINT, span)
+        rule = match["rule"] or (lint and next(filter(None, lint[1].groups())))
+        clippy = lint and "clippy" in lint[1][0]
+        kind: Kind = "lint" if lint else "build"
+        yield Finding(
+            tool="clippy" if clippy else "rustc",
+            kind=kind,
+            index=index,
+            span=span,
+            message=match["message"],
+            path=path,
+            line=line,
+            rule=rule.removeprefix("clippy::").replace("-", "_") if rule else None,
+            command=("cargo", "clippy" if clippy else "check", "--all-targets"),
+        )
