@@ -105,10 +105,10 @@ def withdrawn_ids(incident: Incident) -> tuple[str, ...]:
 def as_record(incident: Incident) -> Record:
     """The incident as a flat JSON object."""
     record: Record = msgspec.to_builtins(incident)
-    extra = record.pop("extra")
+    del record["extra"]
     if incident.cause_proven is None:
         del record["cause_proven"]
-    return record | extra
+    return record | incident.extra
 
 
 def read_incident(record: Mapping[str, Any]) -> Incident:
