@@ -1,0 +1,177 @@
+"""What every test runner can tell us, and how its command is changed."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from redproof.loop.shell import Word
+
+Status = Literal["passed", "failed", "skipped", "unfinished"]
+
+
+@dataclass(frozen=True)
+class Result:
+    names: tuple[str, ...]  # the groups around the test, then its own name
+    status: Status
+    file: str = ""
+    group: bool = False  # a suite, reported beside the tests in it
+
+    @property
+    def id(self) -> str:
+        return " > ".join(filter(None, (self.file, *self.names)))
+
+    def is_called(self, name: str) -> bool:
+        """Whether `name` is this test's, with or without its file and outer groups."""
+        parts = (self.file, *self.names)
+        wanted = _spelling(name)
+        return any(_spelling(" ".join(parts[skip:])) == wanted for skip in range(len(parts)))
+
+
+def _spelling(name: str) -> list[str]:
+    return [word for word in name.split() if word not in (">", "›")]
+
+
+@dataclass(frozen=True)
+class Tally:
+    passed: int = 0
+    failed: int = 0
+    skipped: int = 0
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    """One runner's account of a run."""
+
+    runner: str
+    tally: Tally | None  # None: it started and never reached its summary
+    results: tuple[Result, ...] = ()  # those that it named, in the order that they ran
+    broken: tuple[str, ...] = ()  # files, packages and hooks that failed before their tests ran
+    unit: Literal["tests", "packages"] = "tests"  # what the tally counts
+    targets: tuple[str, ...] | None = None  # the arguments that it took for paths, if it told us
+    switches: tuple[str, ...] = ()  # what would make it run every test, serially and unshuffled
+
+    @property
+    def names_passes(self) -> bool:
+        """Whether a test that is not named can be taken not to have passed."""
+        named = sum(result.status == "passed" for result in self.results)
+        return self.tally is not None and named >= self.tally.passed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Edit:
+    """A change to a runner's arguments."""
+
+    drop: Sequence[Word] = ()
+    first: Sequence[str] = ()
+    last: Sequence[str] = ()
+    variable: str = ""  # NAME=value, put before the command
+
+
+class Runner(Protocol):
+    NAME: str
+
+    def read(self, text: str) -> Report | None:
+        """Its account, or None if `text` holds none of its output."""
+
+    def find(self, words: Sequence[str]) -> int | None:
+        """Where its arguments start, or None if the command does not call it."""
+
+    def select(
+        self, arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+    ) -> Edit | None:
+        """What makes it run only `tests` (if `ordered`, in their order), or None if nothing can."""
+
+
+def cannot_select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> Edit | None:
+    return None
+
+
+# Programs that run the command in their arguments, and pass the rest on to it.
+_LAUNCHERS = re.compile(
+    r"python[\d.]*|pypy[\d.]*|uvx?|poetry|pdm|pipenv|hatch|pixi|rye|conda|coverage|env|exec|time"
+    r"|timeout|nice|xvfb-run|node|npx|npm|pnpm|yarn|bunx|cross-env|c8|nyc|bundle|php"
+)
+_NOT_RUNNING = {"install", "add", "--with", "pip", "sync"}
+
+
+def after(words: Sequence[str], program: str) -> int | None:
+    """The place after the word that names `program` (a pattern), called directly or launched."""
+    called = [at for at, word in enumerate(words) if not re.match(r"\w+=", word)]
+    for at in called:
+        name = words[at].rpartition("/")[2]
+        if re.fullmatch(program, name) and (at == 0 or words[at - 1] not in _NOT_RUNNING):
+            return at + 1
+        if at == called[0] and not (_LAUNCHERS.fullmatch(name) or name.startswith("$")):
+            return None
+        if name in ("install", "add"):
+            return None
+    return None
+
+
+def option(arguments: Sequence[Word], *names: str) -> list[Word]:
+    """Every use of an option that takes a value, with the value."""
+    found: list[Word] = []
+    for at, word in enumerate(arguments):
+        if word.text in names:
+            found += arguments[at : at + 2]
+        elif word.text.partition("=")[0] in names:
+            found.append(word)
+    return found
+
+
+def operands(arguments: Sequence[Word], flags: str) -> list[Word]:
+    """The words that are surely no option's value. `flags` matches options that take none."""
+    found, free = [], True
+    for word in arguments:
+        if word.text.startswith("-"):
+            free = "=" in word.text or re.fullmatch(flags, word.text) is not None
+        elif free:
+            found.append(word)
+    return found
+
+
+def counted(lines: Iterable[str], *labels: str) -> int:
+    """The sum of each `3 label` in the lines."""
+    pattern = re.compile(rf"(?<![\w.])(\d+) (?:{'|'.join(labels)})\b")
+    return sum(int(number) for line in lines for number in pattern.findall(line))
+
+
+def labelled(lines: Iterable[str], *labels: str) -> int:
+    """The sum of each `label: 3` in the lines."""
+    pattern = re.compile(rf"\b(?:{'|'.join(labels)}): +(\d+)")
+    return sum(int(number) for line in lines for number in pattern.findall(line))
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A pattern for exactly these names, which JavaScript and Go read alike."""
+    escaped = [re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
+    return f"^{escaped[0]}$" if len(escaped) == 1 else f"^({'|'.join(escaped)})$"
+
+
+def keeps_order(tests: Sequence[Result], report: Report) -> bool:
+    """Whether picking `tests` out of the run leaves them in their order."""
+    ran = iter(report.results)
+    return all(test in ran for test in tests)
+
+
+class Outline:
+    """The groups that are open, in output that nests by indenting."""
+
+    def __init__(self) -> None:
+        self._open: list[tuple[int, str]] = []
+
+    def around(self, indent: str) -> tuple[str, ...]:
+        self._open = [entry for entry in self._open if entry[0] < len(indent)]
+        return tuple(name for _, name in self._open)
+
+    def enter(self, indent: str, name: str) -> None:
+        self.around(indent)
+        self._open.append((len(indent), name))

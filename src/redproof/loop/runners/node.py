@@ -1,0 +1,95 @@
+"""Node's own runner, as TAP or as its spec reporter prints it."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from redproof.loop.runners.base import (
+    Edit,
+    Outline,
+    Report,
+    Result,
+    Status,
+    Tally,
+    after,
+    any_of,
+    keeps_order,
+    option,
+)
+from redproof.loop.shell import Word
+
+NAME = "node"
+
+_COUNT = re.compile(r"^[#ℹ] (pass|fail|cancelled|skipped|todo) (\d+)$", re.MULTILINE)
+_OPENS = re.compile(r"( *)(?:# Subtest:|▶) (.*)")
+_TAP = re.compile(r"( *)(ok|not ok) \d+ - (.*?)( # (?:SKIP|TODO)\b.*)?")
+_SPEC = re.compile(r"( *)([✔✖﹣⚠▶]) (.*?) \([\d.]+ms\)( # .*)?")
+_FILE = re.compile(r"\S+\.[cm]?[jt]s")
+
+
+def read(text: str) -> Report | None:
+    counts = _COUNT.findall(text)
+    if not any(label == "cancelled" for label, _ in counts):
+        return None
+
+    def total(*labels: str) -> int:
+        return sum(int(number) for label, number in counts if label in labels)
+
+    results = list(_results(text.partition("\n✖ failing tests:")[0]))
+    # A file that reported no test, because it crashed or left early, stands in for one.
+    files = [result for result in results if _FILE.fullmatch(result.id) and not result.group]
+    empty = sum(file.status == "passed" for file in files)
+    return Report(
+        runner=NAME,
+        tally=Tally(total("pass") - empty, total("fail", "cancelled"), total("skipped", "todo")),
+        results=tuple(result for result in results if result not in files),
+        broken=tuple(file.id for file in files if file.status == "failed"),
+    )
+
+
+def _results(text: str) -> Iterator[Result]:
+    outline = Outline()
+    last: Result | None = None
+    for line in text.splitlines():
+        if test := _TAP.fullmatch(line) or _SPEC.fullmatch(line):
+            status: Status = "passed" if test[2] in ("ok", "✔", "▶") else "failed"
+            names = (*outline.around(test[1]), _unescape(test[3], line))
+            # Spec output does not tell a suite from a test with subtests.
+            parent = test.re is _SPEC and last is not None and last.names[:-1] == names
+            if last:
+                yield last
+            last = Result(names, "skipped" if test[4] or test[2] == "﹣" else status, group=parent)
+        elif opened := _OPENS.fullmatch(line):
+            outline.enter(opened[1], _unescape(opened[2], line))
+        elif last and line.strip() == "type: 'suite'":
+            last = replace(last, group=True)
+    if last:
+        yield last
+
+
+def _unescape(name: str, line: str) -> str:
+    return re.sub(r"\\([\\#])", r"\1", name) if line.lstrip()[0].isascii() else name
+
+
+def find(words: Sequence[str]) -> int | None:
+    return words.index("--test") + 1 if after(words, "node|tsx") and "--test" in words else None
+
+
+def select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> Edit | None:
+    if ordered and not keeps_order(tests, report):
+        return None
+    # A subtest runs only if the test around it does. Naming a suite would run all of it.
+    suites = {result.names for result in report.results if result.group}
+    names = [
+        name
+        for test in tests
+        for depth, name in enumerate(test.names, 1)
+        if depth == len(test.names) or test.names[:depth] not in suites
+    ]
+    serial = ["--test-concurrency=1"] if ordered else []
+    return Edit(
+        drop=option(arguments, "--test-name-pattern", *(["--test-concurrency"] if ordered else [])),
+        first=[*serial, f"--test-name-pattern={any_of(names)}"],
+    )

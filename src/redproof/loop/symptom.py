@@ -1,0 +1,134 @@
+"""What exactly a red run shows."""
+
+import re
+from dataclasses import dataclass, field
+
+from redproof.loop.outcome import LAUNCHER_LINE, Outcome
+from redproof.model.triage import Failure
+from redproof.redact import redact
+from redproof.text import count, one_line, printable
+from redproof.triage.signature import mask
+
+HANDFUL = 5
+_ENDING_LINES = 3
+_ASSERTION = re.compile(r"assert|expect|mismatch", re.IGNORECASE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Symptom:
+    text: str  # one redacted line, for people
+    tests: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
+    hang: bool = False
+    expect: str | None = None
+    red: Outcome = field(compare=False, repr=False)  # the run that showed it
+
+    @property
+    def focus(self) -> tuple[str, ...]:
+        """The tests that a narrowed command runs."""
+        return self.tests[:HANDFUL]
+
+
+def symptoms(outcome: Outcome, expect: str | None) -> list[Symptom]:
+    """The distinct failures of a run, in order of appearance. None, if it passed."""
+    if outcome.exit_code == 0:
+        return []
+    stuck = outcome.having("unfinished")
+    if outcome.timed_out:
+        if expect and not holds(outcome.text, expect):
+            return []
+        text = _line(stuck, "Timed out")
+        return [Symptom(text=text, tests=stuck, hang=True, expect=expect, red=outcome)]
+    if expect:
+        return _expected(outcome, expect)
+    groups: dict[tuple[object, ...], list[Failure]] = {}
+    for failure in outcome.failures:
+        groups.setdefault(_error(failure), []).append(failure)
+    found = [
+        Symptom(text=_describe(group), tests=_tests(group), failures=tuple(group), red=outcome)
+        for group in groups.values()
+    ]
+    if stuck:  # the process died in a test; what it printed as it went is no failure of its own
+        text = _line(stuck, f"The process ended with code {outcome.exit_code}")
+        return [*(s for s in found if s.tests), Symptom(text=text, tests=stuck, red=outcome)]
+    if found:
+        return found
+    last = _last_lines(outcome)[-1:]
+    text = f"Exit code {outcome.exit_code}" + (f" after: {last[0]}" if last else " with no output")
+    return [Symptom(text=_line((), text), red=outcome)]
+
+
+def refocus(symptom: Symptom, outcome: Outcome) -> Symptom:
+    """The symptom as a narrowed or shortened command shows it, given a red run of that command."""
+    signatures = {failure.signature for failure in symptom.failures}
+    for found in symptoms(outcome, symptom.expect):
+        if symptom.expect or not signatures or signatures & {f.signature for f in found.failures}:
+            return found
+    return symptom
+
+
+def ending(outcome: Outcome) -> tuple[int | None, list[str]]:
+    """How a run ended: all that tells one failure from another, when neither names an error."""
+    return outcome.exit_code, [mask(line) for line in _last_lines(outcome)]
+
+
+def holds(text: str, expect: str) -> bool:
+    """Whether `text` holds `expect`, however either is wrapped or indented."""
+    return expect in text or " ".join(expect.split()) in " ".join(text.split())
+
+
+def raising(outcome: Outcome, expect: str) -> list[Failure]:
+    """The failures whose error itself holds `expect`, not just the lines printed around it."""
+    raised = {error.failure: error.raised for error in outcome.errors}
+    return [f for f in outcome.failures if holds(raised.get(f, f.message), expect)]
+
+
+def printing(outcome: Outcome, expect: str) -> list[Failure]:
+    """The failures whose part of the output holds `expect`."""
+    if outcome.errors:
+        return [error.failure for error in outcome.errors if holds(error.printed, expect)]
+    # Runners print a test's name and then its error, which lasts until the next name.
+    titles = {f: f.test.rpartition(" > ")[2] for f in outcome.failures if f.test}
+    found = set()
+    for match in list(re.finditer(re.escape(expect), outcome.text))[:100]:
+        places = {f: outcome.text.rfind(title, 0, match.end()) for f, title in titles.items()}
+        nearest = max(places.values(), default=-1)
+        found |= {failure for failure, place in places.items() if place == nearest >= 0}
+    return [failure for failure in outcome.failures if failure in found]
+
+
+def _expected(outcome: Outcome, expect: str) -> list[Symptom]:
+    failures = raising(outcome, expect) or printing(outcome, expect)
+    if not failures and not holds(outcome.text, expect):
+        return []
+    tests = _tests(failures)
+    text = _line(tests, expect)
+    return [Symptom(text=text, tests=tests, failures=tuple(failures), expect=expect, red=outcome)]
+
+
+def _error(failure: Failure) -> tuple[object, ...]:
+    # Unrelated tests say `assert False` alike, so an assertion is also known by its place.
+    vague = failure.test and _ASSERTION.search(failure.message)
+    place = (failure.path, failure.line or failure.test) if vague else None
+    return failure.tool, failure.rule, mask(failure.message), failure.test is None, place
+
+
+def _tests(failures: list[Failure]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(failure.test for failure in failures if failure.test))
+
+
+def _describe(group: list[Failure]) -> str:
+    first = group[0]
+    located = first.path and not first.test and first.path not in first.message
+    return _line(_tests(group), f"{first.path}: {first.message}" if located else first.message)
+
+
+def _line(tests: tuple[str, ...], error: str) -> str:
+    others = f" and {count(len(tests) - 1, 'other test')}" if len(tests) > 1 else ""
+    return printable(one_line(redact(f"{tests[0]}{others}: {error}" if tests else error), 300))
+
+
+def _last_lines(outcome: Outcome) -> list[str]:
+    lines = outcome.text[-20_000:].splitlines()
+    telling = [line for line in lines if line.strip() and not LAUNCHER_LINE.match(line)]
+    return telling[-_ENDING_LINES:]
