@@ -1,0 +1,152 @@
+"""What redproof may never touch: production hosts, databases and branches, money, and itself."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from pathspec import GitIgnoreSpec
+
+from redproof.config import FenceSettings, committed_settings, load_settings
+from redproof.errors import BadInput
+from redproof.git import Git
+from redproof.shell import MAX_NESTING, TooDeep, commands, push_targets
+
+OWN_FILES = (
+    "redproof.toml",
+    ".harness/journal*",
+    ".harness/hooks/",
+    ".harness/skills/",
+    ".claude/settings*.json",
+    ".claude/hooks/",
+    ".claude/skills/",
+    ".git/",
+)
+
+
+@dataclass(frozen=True)
+class Fence:
+    hosts: tuple[str, ...] = ()
+    databases: tuple[str, ...] = ()
+    branches: tuple[str, ...] = ()
+    spending: tuple[str, ...] = ()
+    # One list of globs for each source of settings, so that `!` in one cannot undo another.
+    self_modification: tuple[tuple[str, ...], ...] = (OWN_FILES,)
+    checked_out: tuple[str, ...] = ()  # the current branch and its upstream: a bare push's targets
+
+    @classmethod
+    def load(cls, git: Git, base_revision: str) -> "Fence":
+        """The base commit's fence, which uncommitted settings can tighten but never loosen."""
+        sources = [committed_settings(git, base_revision).fence, load_settings(git.root).fence]
+        default = _default_branches(git)
+        return cls(
+            hosts=_union(map(_host, source.hosts) for source in sources),
+            databases=_union(source.databases for source in sources),
+            branches=_union(default if s.branches is None else s.branches for s in sources),
+            spending=_union(source.spending for source in sources),
+            self_modification=tuple(_own_files(source) for source in sources),
+            checked_out=_checked_out(git),
+        )
+
+    def protects(self, path: str) -> bool:
+        """Whether a path, relative to the repository's root, is on the self-modification list."""
+        # Case is folded because macOS and Windows open the same file under either spelling.
+        name = path.replace("\\", "/").removeprefix("./").lower()
+        return any(
+            GitIgnoreSpec.from_lines(glob.lower() for glob in globs).match_file(name)
+            for globs in self.self_modification
+        )
+
+    def mentions(self, text: str) -> list[str]:
+        """The fenced hosts and databases that `text` names, as in "host db.example.com"."""
+        # A subdomain of a fenced host is fenced; a longer domain that starts with it is not.
+        return [
+            *(f"host {name}" for name in self.hosts if _names(text, name, r"(?![\w-]|\.\w)")),
+            *(f"database {name}" for name in self.databases if _names(text, name, r"(?![\w-])")),
+        ]
+
+    def deny_command(self, shell_line: str) -> str | None:
+        """Why a shell line may not run, or None if it may."""
+        if named := self.mentions(shell_line):
+            return f"it names the fenced {named[0]}"
+        try:
+            found = commands(shell_line)
+        except TooDeep:
+            return f"it nests commands more than {MAX_NESTING} deep, so it cannot be checked"
+        current = list(self.checked_out)
+        for words in found:
+            if named := self.mentions(" ".join(words)):
+                return f"it names the fenced {named[0]}"
+            if spent := next((rule for rule in self.spending if _runs(words, rule)), None):
+                return f"it spends money ({spent})"
+            for target in push_targets(words, current):
+                if branch := self._fenced_branch(target):
+                    return f"it pushes to the fenced branch {branch}"
+        return None
+
+    def _fenced_branch(self, target: str) -> str | None:
+        for branch in (name.removeprefix("refs/heads/") for name in self.branches):
+            if fnmatchcase(target, branch) or fnmatchcase(branch, target):
+                return branch
+        return None
+
+
+def _names(text: str, name: str, end: str) -> bool:
+    pattern = re.escape(name).replace(r"\*", r"[\w.-]{0,253}")
+    # Clients take a value glued to its option: `psql -hdb.example.com -dorders`.
+    start = r"(?:(?<![\w-])|(?<=\s-[hdD]))"
+    return re.search(start + pattern + end, text, re.IGNORECASE) is not None
+
+
+def _runs(words: Sequence[str], rule: str) -> bool:
+    """Whether the rule's program is run with the rule's other words, in their order."""
+    program, *arguments = rule.split()
+    rest = iter(words)
+    name = program.rpartition("/")[2]
+    return any(fnmatchcase(word.rpartition("/")[2], name) for word in rest) and all(
+        any(fnmatchcase(word, wanted) or word.startswith(f"{wanted}=") for word in rest)
+        for wanted in arguments
+    )
+
+
+def _host(entry: str) -> str:
+    """People also write a host as a URL, or with its port."""
+    host = entry.strip().rpartition("://")[2].partition("/")[0].rpartition("@")[2]
+    is_local = host.startswith(("localhost:", "127.", "["))
+    return host if is_local or host.count(":") > 1 else host.partition(":")[0].strip(".")
+
+
+def _union(lists: Iterable[Iterable[str]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name.strip() for names in lists for name in names if name.strip()))
+
+
+def _own_files(settings: FenceSettings) -> tuple[str, ...]:
+    if settings.self_modification is None:
+        return OWN_FILES
+    globs = tuple(glob.removeprefix("./") for glob in settings.self_modification)
+    try:
+        GitIgnoreSpec.from_lines(globs)
+    except ValueError as error:
+        raise BadInput(
+            f"fence.self_modification has a bad pattern: {error}.", "Write it as in .gitignore."
+        ) from None
+    return globs
+
+
+def _default_branches(git: Git) -> tuple[str, ...]:
+    refs = git.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
+    pairs = [line.split(" ") for line in refs.splitlines()]
+    declared = [target.split("/", 3)[-1] for name, target in pairs if name.endswith("/HEAD")]
+    if any(declared):
+        return _union([declared])
+    present = {re.sub(r"^refs/(heads|remotes/[^/]+)/", "", name) for name, _ in pairs}
+    usual = tuple(name for name in ("main", "master", "trunk") if name in present)
+    # A CI checkout may hold none of them, and the remote still has one.
+    return usual or ("main", "master", *_checked_out(git)[:1])
+
+
+def _checked_out(git: Git) -> tuple[str, ...]:
+    branch = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.decode().strip()
+    upstream = git.attempt("config", f"branch.{branch}.merge").stdout.decode().strip()
+    follows = git.attempt("config", "push.default").stdout.strip() in (b"upstream", b"tracking")
+    return _union([[branch, upstream.removeprefix("refs/heads/") if follows else ""]])
