@@ -1,47 +1,48 @@
-"""Find records like a text, by scanning. Similar is for the reader, and never opens the gate."""
+"""Find records by scanning. Similar is for the reader, and never opens the gate."""
 
 import heapq
 import re
-from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
-from redproof.model.incident import Incident
-
-T = TypeVar("T")
+from redproof.model.incident import Incident, Record
 
 _WORD = re.compile(r"[^\W_]+")
 _FILLER = frozenset(
     _WORD.findall("a an and are as at be by for from in is it its of on or that the to was with")
 )
-_MIN_SHARE = 1 / 3  # of the query's words
+_MIN_SHARE = 1 / 3  # of the text's words
 
 
 def similar(incidents: Iterable[Incident], text: str, limit: int = 5) -> list[Incident]:
-    """The incidents whose cause, symptom or evidence is most like `text`, best first."""
-    return rank(incidents, text, limit, lambda i: f"{i.cause}\n{i.symptom}\n{i.evidence}")
-
-
-def rank(items: Iterable[T], text: str, limit: int, text_of: Callable[[T], str]) -> list[T]:
-    """Holds only `limit` items at a time. Among equals, the later comes first."""
-    phrase = " ".join(text.casefold().split())
-    if not phrase:
+    """The incidents most like `text`, best and then latest first. Holds only `limit` of them."""
+    wanted = _words(text)
+    if not wanted:
         return []
-    wanted = set(_WORD.findall(phrase)) - _FILLER
 
-    def score(item: T) -> float:
-        content = text_of(item).casefold()
-        exact = phrase in " ".join(content.split())
-        if not exact and not any(word in content for word in wanted):
-            return 0
-        share = len(wanted.intersection(_WORD.findall(content))) / max(len(wanted), 1)
-        return exact + share if exact or share >= _MIN_SHARE else 0
+    def likeness(incident: Incident) -> float:
+        words = _words(f"{incident.cause} {incident.symptom} {incident.evidence}")
+        return len(wanted & words) / len(wanted)
 
-    scored = ((points, place, item) for place, item in enumerate(items) if (points := score(item)))
-    return [item for _, _, item in heapq.nlargest(limit, scored)]
+    scored = (
+        (share, place, incident)
+        for place, incident in enumerate(incidents)
+        if (share := likeness(incident)) >= _MIN_SHARE
+    )
+    return [incident for _, _, incident in heapq.nlargest(limit, scored)]
 
 
-def all_text(value: Any) -> str:
-    """The values in a record, without the names of its fields."""
+def mentions(record: Record, text: str) -> bool:
+    """Whether every word of `text` is somewhere in the record's values, in any case."""
+    content = _values(record).casefold()
+    return all(word in content for word in text.casefold().split())
+
+
+def _words(text: str) -> set[str]:
+    return set(_WORD.findall(text.casefold())) - _FILLER
+
+
+def _values(value: Any) -> str:
     if isinstance(value, dict | list):
-        return "\n".join(map(all_text, value.values() if isinstance(value, dict) else value))
+        return "\n".join(map(_values, value.values() if isinstance(value, dict) else value))
     return "" if value is None or isinstance(value, bool) else str(value)

@@ -44,6 +44,7 @@ class Unpacker:
     def __init__(self, source: str) -> None:
         self.source = source
         self.cut_off = False  # a compressed stream ended early; what came before was handed on
+        self.refused = False
         self._packed = 0
         self._unpacked = 0
         self._members = 0
@@ -141,6 +142,7 @@ class Unpacker:
             raise self._damage(e) from None
 
     def _refusal(self, problem: str) -> BadInput:
+        self.refused = True
         return BadInput(f"{self.source} {problem}.", "If you trust it, unpack it yourself.")
 
     def _damage(self, error: Exception) -> BadInput:

@@ -1,11 +1,15 @@
 """`redproof triage`."""
 
-from typing import Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from redproof.cli.output import JsonFlag, show_error, show_json
 from redproof.errors import BadInput, Exit
+
+if TYPE_CHECKING:
+    from redproof.model.triage import Triage
 
 
 def register(app: typer.Typer) -> None:
@@ -13,19 +17,56 @@ def register(app: typer.Typer) -> None:
 
 
 def triage(
-    files: Annotated[list[str], typer.Argument(metavar="FILE...")],
-    baseline: Annotated[str | None, typer.Option(metavar="GREEN_LOG")] = None,
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="FILE...", help="Logs or JUnit XML, packed or not; - is stdin."),
+    ],
+    baseline: Annotated[
+        str | None,
+        typer.Option(metavar="GREEN_LOG", help="Discount what this passing run also prints."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Read CI logs."""
+    """Read CI logs: the lines that matter, the failing tests, and whether a rerun would help.
+
+    Example: gh run view --log-failed | redproof triage -
+    """
+    from redproof.config import load_settings
     from redproof.triage.sources import baseline_file, triage_file
 
-    green = baseline_file(baseline) if baseline else None
-    failed = False
-    for name in files:
+    if [*files, baseline].count("-") > 1:
+        raise BadInput("Standard input can be read only once.", "Save one of the logs to a file.")
+    settings = load_settings(_project_root()).triage
+    green = None if baseline is None else baseline_file(baseline)
+    code = Exit.DONE
+    for place, name in enumerate(files):
         try:
-            show_json(triage_file(name, baseline=green))
+            answer = triage_file(name, settings=settings, baseline=green)
         except BadInput as error:
             show_error(error)
-            failed = True
-    raise typer.Exit(Exit.BAD_INPUT if failed else Exit.DONE)
+            code = Exit.BAD_INPUT
+            continue
+        if as_json:
+            show_json(answer)
+        else:
+            _show(answer, first=not place)
+    raise typer.Exit(code)
+
+
+def _project_root() -> Path:
+    """Found without git, which triage does not need."""
+    here = Path.cwd()
+    return next((folder for folder in (here, *here.parents) if (folder / ".git").exists()), here)
+
+
+def _show(answer: "Triage", first: bool) -> None:
+    from rich.console import Console
+
+    from redproof.report.triage import triage_view
+
+    console = Console(soft_wrap=True, highlight=False)
+    view = triage_view(answer)
+    view.plain = view.plain.encode(console.encoding, "replace").decode(console.encoding)
+    if not first:
+        console.print()
+    console.print(view)

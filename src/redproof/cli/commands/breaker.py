@@ -1,0 +1,68 @@
+"""`redproof breaker`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import msgspec
+import typer
+
+from redproof.cli.output import JsonFlag, show_json
+from redproof.errors import Exit
+from redproof.git import Git
+from redproof.redact import redact, redact_fields
+from redproof.text import one_line, printable
+
+if TYPE_CHECKING:
+    from redproof.gate.breaker import BreakerStatus
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        help="Three repairs in 24 hours halt redproof.\n\nExample: redproof breaker status",
+        no_args_is_help=True,
+    )
+    group.command()(status)
+    group.command()(reset)
+    app.add_typer(group, name="breaker")
+
+
+def status(as_json: JsonFlag = False) -> None:
+    """Show the count of remediations. Exit 3 if the breaker is tripped.
+
+    Example: redproof breaker status --json
+    """
+    from redproof.chain.breaker import breaker_status
+    from redproof.memory.store import Memory
+
+    _finish(breaker_status(Memory.open(Git.discover(Path.cwd()))), as_json)
+
+
+def reset(
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who decides.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is safe to go on.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Clear the trip and count from zero. Only a person may.
+
+    Example: redproof breaker reset --by Ada --reason "read all three repairs"
+    """
+    from redproof.chain.breaker import reset_breaker
+    from redproof.memory.store import Memory
+
+    _finish(reset_breaker(Memory.open(Git.discover(Path.cwd())), by=by, reason=reason), as_json)
+
+
+def _finish(found: "BreakerStatus", as_json: bool) -> None:
+    if as_json:
+        fields = msgspec.to_builtins(found)
+        del fields["newly_tripped"]
+        show_json(redact_fields(fields))
+    else:
+        lines = [f"{'TRIPPED' if found.tripped else 'Not tripped'}. {found.reason}"]
+        lines += [f"  {one_line(incident)}" for incident in found.remediations]
+        if found.unreadable:
+            lines.append(f"Line {found.unreadable[0]} could hide one more: redproof memory check")
+        if found.tripped:
+            lines.append("Read the repairs, then: redproof breaker reset --by NAME --reason TEXT")
+        typer.echo(printable(redact("\n".join(lines))))
+    raise typer.Exit(Exit.BREAKER if found.tripped else Exit.DONE)

@@ -1,0 +1,200 @@
+"""`redproof memory`: the incident file."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from redproof.cli.output import JsonFlag, show_json
+from redproof.errors import BadInput, Exit
+from redproof.git import Git
+from redproof.redact import redact_fields
+from redproof.text import count, printable
+
+if TYPE_CHECKING:
+    from redproof.memory.store import Memory
+    from redproof.model.incident import Record
+
+
+def register(app: typer.Typer) -> None:
+    group = typer.Typer(
+        help="Read and add to .harness/incidents.jsonl.\n\nExample: redproof memory search timeout",
+        no_args_is_help=True,
+    )
+    group.command()(add)
+    group.command("list")(list_records)
+    for command in (show, search, check, acknowledge):
+        group.command()(command)
+    app.add_typer(group, name="memory")
+
+
+def add(
+    file: Annotated[str, typer.Argument(metavar="FILE", help="JSON or JSON lines; - is stdin.")],
+    as_json: JsonFlag = False,
+) -> None:
+    """Append records: all of them, or none.
+
+    Example: redproof memory add incident.json
+    """
+    from redproof.chain.breaker import note_remediations
+    from redproof.memory.intake import MAX_BYTES, parse_incidents
+    from redproof.model.moment import utc_now
+
+    memory = _memory()
+    source = "standard input" if file == "-" else file
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{source} cannot be read: {error.strerror}.", "Check the path.") from None
+    records = memory.append(*parse_incidents(data, source, utc_now()))
+    note_remediations(memory)
+    _show_all(records, as_json, "")
+
+
+def list_records(as_json: JsonFlag = False) -> None:
+    """Print every record, in the file's order.
+
+    Example: redproof memory list --json
+    """
+    _show_all(_records(_memory()), as_json, "No incident is recorded yet.")
+
+
+def show(
+    incident_id: Annotated[str, typer.Argument(metavar="ID")], as_json: JsonFlag = False
+) -> None:
+    """Print one record in full.
+
+    Example: redproof memory show INC-20260301T140500Z-3fa2c81d
+    """
+    from redproof.model.incident import read_incident, withdrawn_ids
+    from redproof.report.records import record_page
+
+    found, later = [], []
+    for record in _records(_memory()):
+        incident = read_incident(record)
+        if incident.id == incident_id:
+            found.append(redact_fields(record))
+        elif incident_id in withdrawn_ids(incident):
+            later.append({"withdrawn by": incident.id or "a record with no id"})
+        elif incident_id == incident.continues:
+            later.append({"continued by": incident.id or "a record with no id"})
+    if not found:
+        raise BadInput(f"There is no record {incident_id!r}.", "See `redproof memory list`.")
+    if as_json:
+        _show_all(found, as_json, "")
+    else:
+        typer.echo("\n\n".join(map(record_page, found + redact_fields(later))))
+
+
+def search(
+    words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: JsonFlag = False
+) -> None:
+    """Print the records that hold every word, in any field and any case.
+
+    Example: redproof memory search "time zone"
+    """
+    from redproof.memory.search import mentions
+
+    text = " ".join(words)
+    if not text.strip():
+        raise BadInput("There is nothing to search for.", "Give a word, or use `memory list`.")
+    matches = (record for record in _records(_memory()) if mentions(record, text))
+    _show_all(matches, as_json, "No record matches.")
+
+
+def check(as_json: JsonFlag = False) -> None:
+    """Exit 1 if a record was rewritten or deleted, or a line cannot be read.
+
+    Example: redproof memory check
+    """
+    from redproof.memory.check import check as find_problems
+    from redproof.memory.store import Memory
+
+    git = Git.discover(Path.cwd())
+    memory = Memory.open(git)
+    problems = find_problems(memory, git)
+    records = sum(entry.record is not None for entry in memory.entries())
+    shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
+    if as_json:
+        show_json(
+            {"ok": not problems, "records": records, "shallow": shallow, "problems": problems}
+        )
+    else:
+        lines = [problem.message for problem in problems]
+        lines.append(f"{count(records, 'record')}, {count(len(problems), 'problem')}.")
+        if shallow:
+            lines.append("This clone is shallow, so older changes were not checked.")
+        if problems:
+            lines.append("Put each right, or: redproof memory acknowledge --by NAME --reason TEXT")
+        typer.echo(printable("\n".join(lines)))
+    raise typer.Exit(Exit.STOP if problems else Exit.DONE)
+
+
+def acknowledge(
+    by: Annotated[str, typer.Option(metavar="NAME", help="Who decides.")],
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why nothing is hidden.")],
+    lines: Annotated[
+        list[int] | None,
+        typer.Argument(metavar="[LINE]...", help="Only these lines of the incident file."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Accept what `memory check` reports. Only a person may.
+
+    Example: redproof memory acknowledge 12 --by Ada --reason "torn by a power cut"
+    """
+    from redproof.memory.check import check as find_problems
+    from redproof.memory.store import INCIDENTS, Memory
+    from redproof.model.journal import require_person
+
+    require_person("acknowledge a line")
+    git = Git.discover(Path.cwd())
+    memory = Memory.open(git)
+    problems = find_problems(memory, git)
+    if lines:
+        problems = [p for p in problems if p.path == INCIDENTS and p.line in lines]
+        if sound := set(lines) - {problem.line or 0 for problem in problems}:
+            raise BadInput(
+                f"Line {min(sound)} needs no acknowledging.", "See `redproof memory check`."
+            )
+    if problems:
+        subjects = [problem.fingerprint for problem in problems]
+        memory.decide("acknowledge", by=by, reason=reason, subjects=subjects)
+    if as_json:
+        show_json({"acknowledged": problems})
+    else:
+        told = "\n".join(f"Acknowledged: {problem.message}" for problem in problems)
+        typer.echo(printable(told) or "There is nothing to acknowledge.")
+
+
+def _memory() -> "Memory":
+    from redproof.memory.store import Memory
+
+    return Memory.open(Git.discover(Path.cwd()))
+
+
+def _records(memory: "Memory") -> Iterator["Record"]:
+    acknowledged = memory.acknowledged()
+    for entry in memory.entries():
+        if entry.record is not None:
+            yield entry.record
+        elif entry.fingerprint not in acknowledged:
+            warning = f"redproof: line {entry.line} {entry.problem}; see `redproof memory check`."
+            typer.echo(warning, err=True)
+
+
+def _show_all(records: Iterable["Record"], as_json: bool, if_none: str) -> None:
+    from redproof.report.records import record_line
+
+    shown = False
+    for record in map(redact_fields, records):
+        shown = True
+        if as_json:
+            show_json(record)
+        else:
+            typer.echo(record_line(record))
+    if not shown and not as_json:
+        typer.echo(if_none)
