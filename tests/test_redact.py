@@ -68,6 +68,7 @@ ORDINARY = [
     "password = request.form['password']",
     'password = os.environ["DB_PASSWORD"]',
     "password = user.password",
+    "password = getpass('Password: ')",
     "password = hash256(raw)",
     "connect(user=user, password=password)",
     "connect(password=pw, port=1)",

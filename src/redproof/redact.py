@@ -38,7 +38,9 @@ _BASE64 = re.compile(r"(?:(?<=\\[nr])|(?<!\\))[A-Za-z0-9/][A-Za-z0-9+/=]*")
 _LINE = re.compile(r"(\n|\\n)")
 
 _VALUE = (
-    r"""(?:(?P<quote>\\?["'])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\r\n]))*+)"""
+    # A quote before `)` or `, ` closes a prompt, as in `ask("Password: ")`.
+    r"""(?:(?P<quote>\\?["'])(?![,)](?:[\s);]|$)| \+ )"""
+    r"""(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\r\n]))*+)"""
     r"""|(?P<bare>(?:[^\s"'`\\&;,()\[\]<>\x1b]|[&;,(<>)](?![\w-]{1,40}=)(?=[\w!@#%^*]))++))"""
 )
 # In each of these the last group is the secret.

@@ -1,7 +1,9 @@
 """Turn the file given to `memory add` into incidents, or say what is wrong with it."""
 
 import json
+from collections.abc import Iterable
 from datetime import datetime
+from itertools import chain
 from typing import Any
 
 from msgspec.structs import replace
@@ -43,6 +45,16 @@ def parse_incidents(data: bytes, source: str, now: datetime) -> list[Incident]:
             problem = f"Record {number} of {source}: {error.problem} Nothing was added."
             raise BadInput(problem, error.next_step) from None
     return incidents
+
+
+def refuse_idle_corrections(new: list[Incident], stored: Iterable[Incident]) -> None:
+    """A misspelt `corrects` would leave the wrong record in force, and say nothing."""
+    named = {incident.corrects for incident in new if incident.corrects}
+    if named and (missing := named.difference(incident.id for incident in chain(new, stored))):
+        raise BadInput(
+            f"`corrects` names {min(missing)!r}, and there is no such record. Nothing was added.",
+            "See `redproof memory list`.",
+        )
 
 
 def _incident(record: Any, now: datetime) -> Incident:

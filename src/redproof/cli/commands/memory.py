@@ -39,7 +39,7 @@ def add(
     Example: redproof memory add incident.json
     """
     from redproof.chain.breaker import note_remediations
-    from redproof.memory.intake import MAX_BYTES, parse_incidents
+    from redproof.memory.intake import MAX_BYTES, parse_incidents, refuse_idle_corrections
     from redproof.model.moment import utc_now
 
     memory = _memory()
@@ -49,7 +49,9 @@ def add(
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
         raise BadInput(f"{source} cannot be read: {error.strerror}.", "Check the path.") from None
-    records = memory.append(*parse_incidents(data, source, utc_now()))
+    incidents = parse_incidents(data, source, utc_now())
+    refuse_idle_corrections(incidents, memory.incidents())
+    records = memory.append(*incidents)
     note_remediations(memory)
     _show_all(records, as_json, "")
 
