@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from redproof.loop.outcome import Outcome
-from redproof.loop.passes import doubt_about_suite, doubt_about_test
+from redproof.loop.passes import doubt_about_suite, doubt_about_tests
 from redproof.loop.symptom import Symptom, ending, holds, printing, raising
 from redproof.model.diagnosis import Verdict
 from redproof.model.triage import Failure
@@ -88,21 +88,18 @@ def _doubt(symptom: Symptom, outcome: Outcome) -> str | None:
     """Why a run that does not show the symptom is still not green."""
     red = symptom.red
     if symptom.tests:
+        tests = set(symptom.tests)
         for failure in outcome.failures:
-            if failure.test in symptom.tests:
+            if failure.test in tests:
                 return f"{failure.test} fails another way: {failure.message}"
-        same = outcome.command == red.command
-        doubts = (
-            doubt_about_test(test, red, outcome)
-            for test in (symptom.tests if same else symptom.focus)
-        )
-        doubt = next(filter(None, doubts), None)
+        due = symptom.tests if outcome.command == red.command else symptom.focus
+        doubt = doubt_about_tests(due, red, outcome)
         return doubt and doubt + _because(red, outcome)
     if _recurring(symptom, outcome):
         return "the error is still printed, though the run ends differently"
     if _is_checked_clear(symptom, outcome):
         return None
-    if doubt := doubt_about_suite(red, outcome):
+    if red.kind not in ("lint", "format") and (doubt := doubt_about_suite(red, outcome)):
         return doubt + _because(red, outcome)
     if outcome.exit_code == 0 or _only_old_tests_fail(symptom, outcome):
         return None
@@ -155,5 +152,5 @@ def _reached(symptom: Symptom, outcome: Outcome) -> bool:
         return not missing and not (stopped_early and outcome.kind != symptom.red.kind)
     if any(failure.test in symptom.tests for failure in outcome.failures):
         return True
-    tried = (result for result in outcome.results if result.status != "skipped")
-    return any(result.is_called(test) for result in tried for test in symptom.focus)
+    named = [r for report in outcome.reports for t in symptom.focus for r in report.called(t)]
+    return any(result.status != "skipped" for result in named)

@@ -12,7 +12,7 @@ from typing import Literal
 import msgspec
 
 from redproof.config import TriageSettings
-from redproof.loop.runners.base import Report, Result, Status, Tally
+from redproof.loop.runners.base import Report, Result, Status, Tally, spelling
 from redproof.loop.runners.recording import Error, read_sessions
 from redproof.loop.runners.table import RUNNERS
 from redproof.loop.world import Run
@@ -22,6 +22,7 @@ from redproof.triage.reader import read_log
 
 INJECT: Mapping[str, str] = MappingProxyType({"redproof_pytest": ""})
 MAX_TEXT_BYTES = 8 << 20
+_LONG_LINE = re.compile(r"^(.{1000}).+", re.MULTILINE)
 
 # What a launcher adds to any failure of its command. It tells no two failures apart.
 LAUNCHER_LINE = re.compile(
@@ -84,8 +85,9 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
     text = relative(clean(_capped(run.log)).decode(errors="replace"))
     triage = read_log(io.BytesIO(text.encode()), settings=settings)
     reports, errors = read_sessions(run.folder, relative) if run.phase == "loop" else ([], [])
+    short = _LONG_LINE.sub(r"\1", text)
     # Tests print other runners' output, and a failed test's is shown.
-    quoted = [error.printed for error in errors]
+    quoted = [_LONG_LINE.sub(r"\1", error.printed) for error in errors[:50]]
     failures = [f for f in triage.failures if f.tool or not LAUNCHER_LINE.match(f.message)]
     if errors:
         failures = _with_recorded(failures, errors)
@@ -93,8 +95,8 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
         report
         for runner in RUNNERS
         if not any(each.runner == runner.NAME for each in reports)
-        and (report := runner.read(text))
-        and not any(runner.read(printed) for printed in quoted[:50])
+        and (report := runner.read(short))
+        and not any(runner.read(printed) for printed in quoted)
     ]
     failures = [_as_reported(failure, reports) for failure in failures]
     return Outcome(
@@ -138,15 +140,10 @@ def _as_reported(failure: Failure, reports: list[Report]) -> Failure:
     name = failure.test
     if name is None:
         return failure
-    named = {
-        result.id
-        for report in reports
-        for result in report.results
-        if result.status == "failed" and result.is_called(name)
-    }
+    named = {r.id for report in reports for r in report.called(name) if r.status == "failed"}
     if named:
         return msgspec.structs.replace(failure, test=named.pop() if len(named) == 1 else name)
     broken = [each for report in reports for each in report.broken]
-    if any(Result(tuple(each.split(" > ")), "failed").is_called(name) for each in broken):
+    if name in broken or any(spelling(each).endswith(spelling(name)) for each in broken):
         return msgspec.structs.replace(failure, test=None, path=failure.path or name)
     return failure

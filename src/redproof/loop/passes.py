@@ -1,69 +1,84 @@
 """Did tests really run and pass? Each function gives the reason to doubt it, or None."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from redproof.loop.outcome import Outcome
 from redproof.loop.runners.base import Report, Result, Tally
+from redproof.loop.runners.calls import Call, calls, commands, scripts
 from redproof.loop.runners.table import RUNNERS
-from redproof.loop.shell import steps
 from redproof.text import count
 
+_FAILING = ("failed", "unfinished")
 
-def doubt_about_test(test: str, red: Outcome, now: Outcome) -> str | None:
-    """Whether `test`, which failed in `red`, passed `now`."""
-    tool = next((failure.tool for failure in red.failures if failure.test == test), "")
-    owners = [
-        report
-        for report in red.reports
-        if any(r.status in ("failed", "unfinished") and r.is_called(test) for r in report.results)
-    ]
-    owners = owners or [report for report in red.reports if report.runner == tool]
-    owners = owners or [report for report in red.reports if report.tally and report.tally.failed]
-    if not owners:  # a runner that we cannot read
-        return None if now.exit_code == 0 else f"nothing shows that {test} passed"
-    runner = owners[0].runner
+
+def doubt_about_tests(tests: Sequence[str], red: Outcome, now: Outcome) -> str | None:
+    """Whether `tests`, which failed alike in `red`, passed `now`."""
+    runner = _runner_of(tests[0], red)
+    if runner is None:  # one that we cannot read
+        return None if now.exit_code == 0 else f"nothing shows that {tests[0]} passed"
     before, after = _of(runner, red.reports), _of(runner, now.reports)
     if not after:
-        # Gradle, and Maven with -q, count tests only when one fails.
-        silent = runner in ("gradle", "maven") and runner not in _called(now.command)
-        return None if silent and now.exit_code == 0 else f"{runner} reported no tests"
+        silent = now.exit_code == 0 and _passes_silently(runner, now)
+        return None if silent else f"{runner} reported no tests"
     if any(report.tally is None for report in after):
         return f"{runner} ended before its summary"
-    statuses = [result.status for result in _named(test, before, after)]
-    if "failed" in statuses:
-        return f"{test} fails another way"
     # Tests may share a name, and then the namesake's pass is not ours.
-    ran = ("failed", "unfinished", *(["passed"] if red.command == now.command else []))
-    needed = sum(result.status in ran for result in _named(test, before, before))
-    if statuses.count("passed") >= max(needed, 1):
-        return None
-    if "skipped" in statuses:
-        return f"{test} was skipped"
-    if all(report.names_passes for report in after):
-        return f"{test} did not run to its end" if statuses else f"{test} did not run"
-    return _doubt_about_tallies(before, after, now)
+    ran = (*_FAILING, "passed") if red.command == now.command else _FAILING
+    # `go test -v` that names no test has run none, whatever it says of the package.
+    named = all(report.names_passes for report in after) or (
+        after[0].unit == "packages" and " -v " in now.command
+    )
+    unseen = False
+    for test in tests:
+        statuses = [result.status for result in _results(test, before, after)]
+        needed = sum(result.status in ran for result in _results(test, before, before))
+        if "failed" in statuses:
+            return f"{test} fails another way"
+        if statuses.count("passed") >= max(needed, 1):
+            continue
+        if "skipped" in statuses:
+            return f"{test} was skipped"
+        if named:
+            return f"{test} did not run" + (" to its end" if "unfinished" in statuses else "")
+        unseen = True
+    return _doubt_about_tallies(before, after, now) if unseen else None
 
 
 def doubt_about_suite(red: Outcome, now: Outcome) -> str | None:
-    """Whether the tests that `red` failed to finish, load or pass did run `now`."""
-    started = {report.runner for report in red.reports}
-    for runner in dict.fromkeys(
-        [*_called(now.command), *(r.runner for r in now.reports), *started]
-    ):
-        before, after = _of(runner, red.reports), _of(runner, now.reports)
-        if not after and runner in ("gradle", "maven") and runner not in _called(now.command):
+    """Whether the tests that `red` failed to reach, load or pass did run `now`."""
+    called = _called(now)
+    for runner in RUNNERS:
+        name = runner.NAME
+        before, after = _of(name, red.reports), _of(name, now.reports)
+        if called[name] and not any(call.runs_tests for call in called[name]):
             continue
         if not after:
-            if runner in _called(now.command) or red.command == now.command:
-                return f"{runner} reported no tests"
-            continue
-        if any(report.tally is None for report in after):
-            return f"{runner} ended before its summary"
-        if not _total(after).passed:
-            return "no test passed"
-        if doubt := _doubt_about_loading(before, after):
+            due = called[name] or (before and red.command == now.command)
+            doubt = f"{name} reported no tests" if due and not _passes_silently(name, now) else None
+        elif any(report.tally is None for report in after):
+            doubt = f"{name} ended before its summary"
+        elif not _total(after).passed and (before or name != "gradle"):
+            doubt = "no test passed"
+        else:
+            doubt = _doubt_about_loading(before, after)
+        if doubt:
             return doubt
     return None
+
+
+def _runner_of(test: str, red: Outcome) -> str | None:
+    tool = next((failure.tool for failure in red.failures if failure.test == test), "")
+    owners = (
+        [r for r in red.reports if any(result.status in _FAILING for result in r.called(test))]
+        or _of(tool, red.reports)
+        or [report for report in red.reports if report.tally and report.tally.failed]
+    )
+    return owners[0].runner if owners else None
+
+
+def _passes_silently(runner: str, now: Outcome) -> bool:
+    """Gradle, and Maven with -q, count tests only when one fails."""
+    return runner == "gradle" or (runner == "maven" and "[INFO]" not in now.text)
 
 
 def _doubt_about_loading(before: list[Report], after: list[Report]) -> str | None:
@@ -107,15 +122,11 @@ def _doubt_about_counts(before: list[Report], after: list[Report]) -> str | None
     return None
 
 
-def _named(test: str, before: list[Report], reports: list[Report]) -> list[Result]:
-    failed = {
-        result.id
-        for report in before
-        for result in report.results
-        if result.status in ("failed", "unfinished") and result.is_called(test)
-    }
-    results = (result for report in reports for result in report.results)
-    return [r for r in results if (r.id in failed if failed else r.is_called(test))]
+def _results(test: str, before: list[Report], reports: list[Report]) -> list[Result]:
+    """The results of the tests by this name that failed before."""
+    failed = {r.id for report in before for r in report.called(test) if r.status in _FAILING}
+    named = [result for report in reports for result in report.called(test)]
+    return [result for result in named if result.id in failed or not failed]
 
 
 def _of(runner: str, reports: Iterable[Report]) -> list[Report]:
@@ -126,9 +137,7 @@ def _total(reports: list[Report]) -> Tally:
     return sum((report.tally for report in reports if report.tally), Tally())
 
 
-def _called(command: str) -> list[str]:
-    """The runners that the line calls by name, from which a summary is due."""
-    calls = [
-        [word.text for word in each] for step in steps(command) or () for each in step.commands
-    ]
-    return [r.NAME for r in RUNNERS if any(r.find(words) is not None for words in calls)]
+def _called(now: Outcome) -> dict[str, list[Call]]:
+    lines = [now.command, *scripts(now.command, now.text)]
+    every = [words for line in lines for words in commands(line)]
+    return {runner.NAME: calls(runner, every) for runner in RUNNERS}

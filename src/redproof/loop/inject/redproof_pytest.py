@@ -34,6 +34,7 @@ class Reporter:
         self.pid = os.getpid()
         self.cwd = os.getcwd()  # noqa: PTH109
         self.order = os.environ.get(_ORDER)
+        self.files: dict[str, str] = {}
         self.paths: dict[str, str] = {}
         name = f"{folder}/pytest-{time.monotonic_ns():020}-{self.pid}.jsonl"
         self.file = os.open(name, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
@@ -46,11 +47,12 @@ class Reporter:
     def name(self, nodeid: str) -> str:
         """A test's id from the folder of the run, which holds whatever the rootdir is."""
         path, separator, rest = nodeid.partition("::")
-        if path not in self.paths:
-            self.paths[path] = os.path.relpath(f"{self.config.rootdir}/{path}", self.cwd)
+        file = self.files.get(nodeid) or f"{self.config.rootdir}/{path}"
+        if file not in self.paths:
+            self.paths[file] = os.path.relpath(file, self.cwd)
         if getattr(self.config.option, "dist", "") == "loadgroup" and not rest.endswith("]"):
             rest = rest.rpartition("@")[0] or rest
-        return self.paths[path] + separator + rest
+        return self.paths[file] + separator + rest
 
     def pytest_sessionstart(self) -> None:
         option = self.config.option
@@ -66,6 +68,13 @@ class Reporter:
             targets=[str(target) for target in option.file_or_dir or ()],
             switches=[switch for switch, needed in switches.items() if needed],
         )
+
+    def pytest_collectstart(self, collector: Any) -> None:
+        self.pytest_itemcollected(collector)
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        # The id of a test outside the rootdir does not lead to its file.
+        self.files[item.nodeid] = str(getattr(item, "path", None) or item.fspath)
 
     def pytest_collection_finish(self, session: Any) -> None:
         if self.order:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, Protocol
 
 from redproof.loop.shell import Word
@@ -16,20 +17,21 @@ class Result:
     status: Status
     file: str = ""
     group: bool = False  # a suite, reported beside the tests in it
+    source: str = field(default="", compare=False)  # its file, where only a failure says that
 
     @property
     def id(self) -> str:
         return " > ".join(filter(None, (self.file, *self.names)))
 
-    def is_called(self, name: str) -> bool:
-        """Whether `name` is this test's, with or without its file and outer groups."""
+    @property
+    def spellings(self) -> set[str]:
+        """What others may call it: its name with or without its file and outer groups."""
         parts = (self.file, *self.names)
-        wanted = _spelling(name)
-        return any(_spelling(" ".join(parts[skip:])) == wanted for skip in range(len(parts)))
+        return {spelling(" ".join(parts[skip:])) for skip in range(len(parts))}
 
 
-def _spelling(name: str) -> list[str]:
-    return [word for word in name.split() if word not in (">", "›")]
+def spelling(name: str) -> str:
+    return " ".join(word for word in name.split() if word not in (">", "›"))
 
 
 @dataclass(frozen=True)
@@ -55,8 +57,21 @@ class Report:
     unit: Literal["tests", "packages"] = "tests"  # what the tally counts
     targets: tuple[str, ...] | None = None  # the arguments that it took for paths, if it told us
     switches: tuple[str, ...] = ()  # what would make it run every test, serially and unshuffled
+    verbose: str = ""  # the option that makes it name every test
 
-    @property
+    def called(self, name: str) -> list[Result]:
+        found = self._index.get(spelling(name), [])
+        return [result for result in found if result.id == name] or found
+
+    @cached_property
+    def _index(self) -> dict[str, list[Result]]:
+        index: dict[str, list[Result]] = {}
+        for result in self.results:
+            for name in result.spellings:
+                index.setdefault(name, []).append(result)
+        return index
+
+    @cached_property
     def names_passes(self) -> bool:
         """Whether a test that is not named can be taken not to have passed."""
         named = sum(result.status == "passed" for result in self.results)
@@ -154,6 +169,12 @@ def any_of(names: Iterable[str]) -> str:
     """A pattern for exactly these names, which JavaScript and Go read alike."""
     escaped = [re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
     return f"^{escaped[0]}$" if len(escaped) == 1 else f"^({'|'.join(escaped)})$"
+
+
+def merged(listed: list[Result], failed: list[Result]) -> tuple[Result, ...]:
+    """The listed tests, then the failed ones that only the details of their errors name."""
+    known = set(listed)
+    return (*listed, *(result for result in dict.fromkeys(failed) if result not in known))
 
 
 def keeps_order(tests: Sequence[Result], report: Report) -> bool:

@@ -11,6 +11,7 @@ from redproof.loop.runners.base import (
     Tally,
     after,
     counted,
+    merged,
     operands,
 )
 from redproof.loop.shell import Word
@@ -33,13 +34,11 @@ def read(text: str) -> Report | None:
     if not started:
         return None
     results = [Result((name,), _WORDS[word]) for name, word in _TEST.findall(text)]
-    if "\nsuccesses:\n" not in text:
-        quiet = [Result((name,), "failed") for name in _FAILED.findall(text)]
-        results += [result for result in quiet if result not in results]
+    # With -q only the output of failed tests names them; --show-output adds that of passed ones.
+    quiet = [] if "\nsuccesses:\n" in text else _FAILED.findall(text)
+    named = merged(results, [Result((name,), "failed") for name in quiet])
     tally = Tally(*(counted(lines, label) for label in ("passed", "failed", "ignored")))
-    return Report(
-        runner=NAME, tally=tally if len(lines) >= started else None, results=tuple(results)
-    )
+    return Report(runner=NAME, tally=tally if len(lines) >= started else None, results=named)
 
 
 def find(words: Sequence[str]) -> int | None:

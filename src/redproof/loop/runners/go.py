@@ -37,6 +37,7 @@ def read(text: str) -> Report | None:
         tally=Tally(statuses.count("passed"), statuses.count("failed"), statuses.count("skipped")),
         results=tuple(results),
         broken=tuple(broken),
+        verbose="-v",
         unit="tests" if verbose else "packages",
     )
 

@@ -14,6 +14,7 @@ from redproof.loop.runners.base import (
     any_of,
     counted,
     keeps_order,
+    merged,
     operands,
     option,
 )
@@ -33,6 +34,7 @@ def read(text: str) -> Report | None:
     if not lines:
         return None
     results: list[Result] = []
+    failed: list[Result] = []
     broken: list[str] = []
     file, outline, listing = "", Outline(), False
     for line in text.splitlines():
@@ -42,9 +44,8 @@ def read(text: str) -> Report | None:
             broken.append(file)
         elif line.startswith("  ● "):
             listing = False
-            failed = Result(tuple(line[4:].split(" › ")), "failed", file)
-            if line != "  ● Console" and failed not in results:
-                results.append(failed)
+            if line != "  ● Console":
+                failed.append(Result(tuple(line[4:].split(" › ")), "failed", file))
         elif listing and (test := _TEST.fullmatch(line)):
             names = (*outline.around(test[1]), test[3])
             results.append(Result(names, _MARKS.get(test[2], "skipped"), file))
@@ -53,7 +54,13 @@ def read(text: str) -> Report | None:
     tally = Tally(
         counted(lines, "passed"), counted(lines, "failed"), counted(lines, "skipped", "todo")
     )
-    return Report(runner=NAME, tally=tally, results=tuple(results), broken=tuple(broken))
+    return Report(
+        runner=NAME,
+        tally=tally,
+        results=merged(results, failed),
+        broken=tuple(broken),
+        verbose="--verbose",
+    )
 
 
 def find(words: Sequence[str]) -> int | None:

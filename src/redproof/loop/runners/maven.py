@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from redproof.loop.runners.base import Report, Tally, after, cannot_select
+from redproof.loop.runners.base import Report, Tally, cannot_select
 
 NAME = "maven"
 select = cannot_select
@@ -24,5 +24,4 @@ def read(text: str) -> Report | None:
 
 
 def find(words: Sequence[str]) -> int | None:
-    # With -q a passing run prints nothing, so a call does not promise a tally.
-    return None if {"-q", "--quiet"} & set(words) or "test" not in words else after(words, "mvnw?")
+    return None  # which goals run tests is up to the project

@@ -14,6 +14,7 @@ from redproof.loop.runners.base import (
     any_of,
     counted,
     keeps_order,
+    merged,
     option,
 )
 from redproof.loop.shell import Word
@@ -25,7 +26,7 @@ _SUMMARY = re.compile(
 )
 _TEST = re.compile(r"((?: {2})+)([✓✔√-]|\d+\)) (.*?)(?: \(\d+ms\))?")
 _SUITE = re.compile(r"((?: {2})+)(\S.*)")
-_FAILED = re.compile(r"^ {2}\d+\) ((?:.+\n {7,})*?.+):$", re.MULTILINE)
+_FAILED = re.compile(r"^ {2}\d+\) ((?:.+\n {7,}+){0,20}?.+):$", re.MULTILINE)
 _HOOK = re.compile(r'"(?:before|after) (?:all|each)" hook')
 
 
@@ -42,15 +43,13 @@ def read(text: str) -> Report | None:
             results.append(Result((*outline.around(test[1]), test[3]), status))
         elif suite := _SUITE.fullmatch(line):
             outline.enter(suite[1], suite[2])
-    for title in _FAILED.findall(details):
-        failed = Result(tuple(part.strip() for part in title.splitlines()), "failed")
-        if failed not in results:
-            results.append(failed)
-    hooks = [result for result in results if _HOOK.match(result.names[-1])]
+    titles = [tuple(map(str.strip, title.splitlines())) for title in _FAILED.findall(details)]
+    named = merged(results, [Result(names, "failed") for names in titles])
+    hooks = [result for result in named if _HOOK.match(result.names[-1])]
     return Report(
         runner=NAME,
         tally=Tally(*(counted(summaries, label) for label in ("passing", "failing", "pending"))),
-        results=tuple(result for result in results if result not in hooks),
+        results=tuple(result for result in named if result not in hooks),
         broken=tuple(hook.id for hook in hooks),
     )
 

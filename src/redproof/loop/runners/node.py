@@ -14,6 +14,7 @@ from redproof.loop.runners.base import (
     after,
     any_of,
     keeps_order,
+    operands,
     option,
 )
 from redproof.loop.shell import Word
@@ -24,6 +25,7 @@ _COUNT = re.compile(r"^[#ℹ] (pass|fail|cancelled|skipped|todo) (\d+)$", re.MUL
 _OPENS = re.compile(r"( *)(?:# Subtest:|▶) (.*)")
 _TAP = re.compile(r"( *)(ok|not ok) \d+ - (.*?)( # (?:SKIP|TODO)\b.*)?")
 _SPEC = re.compile(r"( *)([✔✖﹣⚠▶]) (.*?) \([\d.]+ms\)( # .*)?")
+_LOCATION = re.compile(r" +location: '(.+):\d+:\d+'")
 _FILE = re.compile(r"\S+\.[cm]?[jt]s")
 
 
@@ -63,6 +65,8 @@ def _results(text: str) -> Iterator[Result]:
             outline.enter(opened[1], _unescape(opened[2], line))
         elif last and line.strip() == "type: 'suite'":
             last = replace(last, group=True)
+        elif last and (location := _LOCATION.fullmatch(line)):
+            last = replace(last, source=location[1])
     if last:
         yield last
 
@@ -89,7 +93,24 @@ def select(
         if depth == len(test.names) or test.names[:depth] not in suites
     ]
     serial = ["--test-concurrency=1"] if ordered else []
-    return Edit(
-        drop=option(arguments, "--test-name-pattern", *(["--test-concurrency"] if ordered else [])),
-        first=[*serial, f"--test-name-pattern={any_of(names)}"],
+    replaced = option(
+        arguments, "--test-name-pattern", *(["--test-concurrency"] if ordered else [])
     )
+    paths = operands(arguments, r"--(?:experimental|no)-[\w-]+")
+    files = [_file(test, paths) for test in tests]
+    # Every file costs a process, even when all its tests are left out.
+    known = all(files) and not ordered
+    return Edit(
+        drop=[*replaced, *(paths if known else [])],
+        first=[*serial, f"--test-name-pattern={any_of(names)}"],
+        last=list(dict.fromkeys(files)) if known else [],
+    )
+
+
+def _file(test: Result, paths: Sequence[Word]) -> str:
+    """The test's file from the folder of the run, which only the paths in the command give away."""
+    for path in paths:
+        start = re.split(r"[*?[{]", path.text.removeprefix("./"))[0]
+        if start and (place := f"/{test.source}".find(f"/{start}")) >= 0:
+            return test.source[place:]
+    return ""

@@ -6,6 +6,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from redproof.loop.runners.base import Edit, Report, Result, Status, Tally, after, counted
 from redproof.loop.shell import Word
@@ -54,7 +55,8 @@ def select(
     if targets is None:
         return None
     names = [test.id for test in tests]
-    switches = [each for each in report.switches if ordered or each in ("-n0", "--maxfail=0")]
+    wanted = ("-n0", "--maxfail=0") if len(tests) > 1 else ("-n0",)
+    switches = [switch for switch in report.switches if ordered or switch in wanted]
     variable = ""
     if ordered and sum(map(len, names)) > _LONGEST_SPELLED_OUT:
         packed = base64.b64encode(zlib.compress(json.dumps(names).encode(), 9)).decode()
@@ -74,11 +76,12 @@ def _targets(arguments: Sequence[Word], report: Report) -> list[Word] | None:
     if report.targets is None:
         return None
     left, found = list(report.targets), []
-    follows_option = {
-        word: before.text.startswith("-") and "=" not in before.text
-        for before, word in zip(arguments, arguments[1:], strict=False)  # noqa: RUF007
+    values = {
+        word
+        for before, word in pairwise(arguments)
+        if before.text.startswith("-") and "=" not in before.text
     }
-    for word in sorted(arguments[::-1], key=lambda word: follows_option.get(word, False)):
+    for word in sorted(arguments, key=lambda word: (word in values, -word.start)):
         matched = [word.text] if word.text in left else []
         matched = matched or [target for target in left if fnmatchcase(target, word.text)]
         for target in matched:

@@ -46,6 +46,7 @@ def read(text: str) -> Report | None:
         tally=Tally(max(ran - skipped - failed - unloaded, 0), failed + unloaded, skipped),
         results=tuple(results.values()),
         broken=tuple(broken),
+        verbose="-v",
     )
 
 

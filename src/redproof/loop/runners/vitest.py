@@ -13,6 +13,7 @@ from redproof.loop.runners.base import (
     any_of,
     counted,
     keeps_order,
+    merged,
     operands,
     option,
 )
@@ -35,6 +36,7 @@ def read(text: str) -> Report | None:
     if not lines and not _STARTED.search(text):
         return None
     results: list[Result] = []
+    failed: list[Result] = []
     broken: list[str] = []
     file, in_suites = "", False
     for line in text.splitlines():
@@ -45,17 +47,21 @@ def read(text: str) -> Report | None:
             results.append(Result(tuple(test[4].split(" > ")), status, test[2] or file))
         elif "⎯ Failed " in line:
             in_suites = "Failed Suites" in line
-        elif failed := _FAILED.fullmatch(line):
-            result = Result(tuple(failed[2].split(" > ")) if failed[2] else (), "failed", failed[1])
-            if in_suites or not failed[2]:
+        elif error := _FAILED.fullmatch(line):
+            result = Result(tuple(error[2].split(" > ")) if error[2] else (), "failed", error[1])
+            if in_suites or not error[2]:
                 broken.append(result.id)
-            elif result not in results:
-                results.append(result)
+            else:
+                failed.append(result)
     tally = Tally(
         counted(lines, "passed"), counted(lines, "failed"), counted(lines, "skipped", "todo")
     )
     return Report(
-        runner=NAME, tally=tally if lines else None, results=tuple(results), broken=tuple(broken)
+        runner=NAME,
+        tally=tally if lines else None,
+        results=merged(results, failed),
+        broken=tuple(broken),
+        verbose="--reporter=verbose",
     )
 
 
