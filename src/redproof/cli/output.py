@@ -1,23 +1,33 @@
 """Write to the terminal. Results go to stdout; progress and errors to stderr."""
 
+import json
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import msgspec
 import typer
 
 from redproof.errors import RedproofError
-from redproof.redact import redact
+from redproof.redact import redact, redact_fields
+from redproof.report.document import Part
 from redproof.text import printable
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 
 
-def show_json(value: object) -> None:
-    import json
-
+def show_json(value: object, *, redacted: bool = False) -> None:
+    plain = msgspec.to_builtins(value)
     # ASCII-only, so that any terminal and any byte in a file name survive.
-    print(json.dumps(msgspec.to_builtins(value)), flush=True)
+    print(json.dumps(redact_fields(plain) if redacted else plain), flush=True)
+
+
+def show_parts(parts: Iterable[Part]) -> None:
+    from rich.console import Console
+
+    from redproof.report.terminal import show
+
+    show(parts, Console(highlight=False))
 
 
 def show_error(error: RedproofError) -> None:

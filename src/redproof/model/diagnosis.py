@@ -6,6 +6,7 @@ import msgspec
 
 Family = Literal["code", "dependency", "order", "environment", "chance"]
 Verdict = Literal["red", "green", "other"]
+StopReason = Literal["denied", "no-loop", "budget", "unproven"]
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -65,6 +66,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     cause_key: str | None = None
     commit: str | None = None
     commit_subject: str | None = None
+    uncommitted: bool = False  # the cause is in changes that no commit holds yet
     last_green: str | None = None
     evidence: tuple[Evidence, ...] = ()
     patch: str | None = None
@@ -78,6 +80,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     rejected: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()
     narrowed: tuple[str, ...] = ()  # what is established, also when nothing is proven
+    stop_reason: StopReason | None = None  # why nothing is proven
     would_prove: str | None = None
     notes: tuple[str, ...] = ()  # how the checkout was prepared, and what was left out
     runs: int = 0

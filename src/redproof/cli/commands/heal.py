@@ -1,0 +1,58 @@
+"""`redproof heal`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from redproof.cli import options
+from redproof.cli.output import JsonFlag
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(heal)
+
+
+def heal(
+    command: options.Command = None,
+    symptom: Annotated[
+        str, typer.Option(metavar="TEXT", help="What you saw, in your words, for the record.")
+    ] = "",
+    good: options.Good = None,
+    good_freeze: options.GoodFreeze = None,
+    expect: options.Expect = None,
+    tries: options.Tries = None,
+    budget: options.Budget = None,
+    timeout: options.Timeout = None,
+    jobs: options.Jobs = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Prove why a command fails, decide what may be done, and remember it.
+
+    Exits 0 if the command is green, 1 on a stop, and 3 if the breaker is tripped.
+
+    \b
+    Examples:
+      redproof heal -- pytest
+      redproof heal --good origin/release --symptom "checkout totals are off" -- npm test
+    """
+    from redproof.chain import heal as chain
+    from redproof.cli.handled import show_handled
+    from redproof.cli.progress import progress
+    from redproof.git import Git
+    from redproof.model.request import Request
+
+    request = Request(
+        command=options.shell_line(command),
+        good=good,
+        good_freeze=good_freeze,
+        expect=expect,
+        tries=tries,
+        budget_minutes=budget,
+        timeout_seconds=timeout,
+        jobs=jobs,
+    )
+    git = Git.discover(Path.cwd())
+    with progress() as watcher:
+        results = chain.heal(git, Path.cwd(), request, symptom, watcher)
+    raise typer.Exit(show_handled(results, as_json=as_json))

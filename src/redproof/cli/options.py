@@ -1,0 +1,47 @@
+"""Options that mean the same in every command that runs a loop."""
+
+import shlex
+from typing import Annotated
+
+import typer
+
+Command = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="-- COMMAND",
+        help="The failing command. One word is a shell line; several are an argument list.",
+        show_default=False,
+    ),
+]
+Good = Annotated[
+    str | None,
+    typer.Option(metavar="REV", help="A commit that passed. Without it, search backwards."),
+]
+GoodFreeze = Annotated[
+    str | None,
+    typer.Option(metavar="FILE", help="The package versions of a run that passed, or its log."),
+]
+Expect = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="Text that the failure shows. Any other is another failure."),
+]
+Tries = Annotated[
+    int | None,
+    typer.Option(min=1, metavar="N", help="Runs to wait for a first red one, if it is flaky."),
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(min=0.001, max=1e6, metavar="MINUTES", help="Time for it all.  [default: 15]"),
+]
+Timeout = Annotated[
+    float | None,
+    typer.Option(min=0.001, max=1e7, metavar="SECONDS", help="Time for one run of the command."),
+]
+Jobs = Annotated[
+    int | None,
+    typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at once.  [default: 1]"),
+]
+
+
+def shell_line(words: list[str] | None) -> str:
+    return words[0] if words and len(words) == 1 else shlex.join(words or [])

@@ -1,0 +1,119 @@
+"""From the commit that broke the loop to the smallest patch that mends today's red state."""
+
+from dataclasses import dataclass, replace
+
+from redproof.diagnose.changes.blame import origins
+from redproof.diagnose.changes.held import Held
+from redproof.diagnose.changes.hints import Hints
+from redproof.diagnose.changes.history import Break, History
+from redproof.diagnose.changes.port import port
+from redproof.diagnose.changes.reduce import Reducer
+from redproof.diagnose.changes.timeline import Revision, line_between
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.trace import Trace
+from redproof.loop.trees import changed_entries, edit_tree
+from redproof.loop.world import World
+
+MAX_SUSPECTS = 4
+
+
+@dataclass(frozen=True)
+class Cure:
+    tree: str  # the red state, cured
+    culprit: Revision | None  # None: the lines are proven, but no one commit brought them
+
+
+class CureFinder:
+    def __init__(self, inquiry: Inquiry, history: History, found: Break, hints: Hints) -> None:
+        self._inquiry, self._history, self._break = inquiry, history, found
+        self._git = inquiry.trials.lab.git
+        self._green, self._base = history.world(found.green), history.world(found.red)
+        self.hints = replace(hints, green=inquiry.trace_of(self._green))
+
+    def in_source(self) -> Cure | None:
+        """With the tests held, undoing all of the culprit is known to be green."""
+        if tree := self._in_place():
+            return self._attributed(tree)
+        hints = replace(self.hints, red=self._inquiry.trace_of(self._base))
+        cured = Reducer(self._inquiry, self._green.tree, self._base, hints).smallest_cure()
+        if cured is None:
+            return None
+        self._inquiry.learn(f"Undoing a part of {self._break.red.name} turns that commit green.")
+        if tree := self._ported(cured):
+            return self._attributed(tree)
+        # Later commits rewrote those lines, or broke the loop again: search all that differs today.
+        tree = self._reduce(cured, replace(self.hints, green=Trace()))
+        return Cure(tree, self._origin(tree, cured)) if tree else None
+
+    def with_its_tests(self, held: Held) -> Cure | None:
+        """Where the culprit changed tests too. Source first; never a mix, which is a revert."""
+        changes = changed_entries(self._git, self._green.tree, self._base.tree)
+        tests = {c.new_path: c.old for c in changes if c.new_path in held}
+        if self._inquiry.probe(self._held_green(held), "the source before it") == "other":
+            reducer = Reducer(self._inquiry, self._green.tree, self._base, self.hints)
+            cured = reducer.lucky_cure(lambda path: path not in held)
+            if cured and (tree := self._ported(cured)):
+                return self._attributed(tree)
+        old_tests = edit_tree(self._git, self._base.tree, tests)
+        cured = Reducer(self._inquiry, old_tests, self._base, self.hints).smallest_cure()
+        tree = cured and self._ported(cured)
+        return self._attributed(tree) if tree else None
+
+    def _held_green(self, held: Held) -> World:
+        tree = held.over(self._git, self._green.tree, self._inquiry.red.tree)
+        return replace(self._green, tree=tree)
+
+    def _in_place(self) -> str | None:
+        """If no later commit touched the culprit's files, search on the red state itself."""
+        red = self._inquiry.red.tree
+        changes = changed_entries(self._git, self._green.tree, self._base.tree)
+        later = {change.new_path for change in changed_entries(self._git, self._base.tree, red)}
+        if any(change.new_path in later for change in changes):
+            return None
+        undone = edit_tree(self._git, red, {change.new_path: change.old for change in changes})
+        return self._reduce(undone, self.hints)
+
+    def _ported(self, cured: str) -> str | None:
+        red = self._inquiry.red
+        tree = port(self._git, self._base.tree, cured, red.tree)
+        if tree is None or tree == cured:
+            return tree
+        if self._inquiry.probe(self._inquiry.with_tree(tree), "that patch, today") != "green":
+            return None
+        return self._reduce(tree, Hints()) or tree
+
+    def _reduce(self, green_tree: str, hints: Hints) -> str | None:
+        return Reducer(self._inquiry, green_tree, self._inquiry.red, hints).smallest_cure()
+
+    def _attributed(self, tree: str) -> Cure:
+        found = self._break
+        if not found.untestable:
+            return Cure(tree, found.red)
+        # The loop cannot tell these commits apart, but the proven lines can.
+        made = origins(self._git, tree, self._inquiry.red.tree, self._inquiry.trials.lab.head)
+        suspects = [r for r in (*found.untestable, found.red) if self._name(r) in made]
+        return Cure(tree, suspects[0] if len(suspects) == 1 else None)
+
+    def _origin(self, tree: str, cured: str) -> Revision | None:
+        lab, red, culprit = self._inquiry.trials.lab, self._inquiry.red.tree, self._break.red
+        made = origins(self._git, tree, red, lab.head)
+        for commit in [c for c in made if c and c != culprit.commit][:MAX_SUSPECTS]:
+            parent = self._git.find_commit(f"{commit}^")
+            line = line_between(self._git, parent, commit) if parent else []
+            if line and [self._history.probe(r) for r in line] == ["green", "red"]:
+                return line[-1]
+        renamed = {
+            c.old_path: c.new_path for c in changed_entries(self._git, self._base.tree, red, True)
+        }
+        then = {c.new_path for c in changed_entries(self._git, cured, self._base.tree)}
+        now = {c.new_path for c in changed_entries(self._git, tree, red)}
+        same_place = not now.isdisjoint(renamed.get(path, path) for path in then)
+        if self._break.untestable or not (same_place or culprit.commit in made):
+            return None
+        # One red run may have been a flake, and nothing else ties this commit to the lines.
+        again = self._inquiry.rerun(self._base, f"commit {culprit.name} again")
+        return culprit if self._inquiry.rate or self._inquiry.verdict(again) == "red" else None
+
+    @staticmethod
+    def _name(revision: Revision) -> str | None:
+        return None if revision.uncommitted else revision.commit

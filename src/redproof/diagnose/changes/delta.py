@@ -1,0 +1,144 @@
+"""The differences between a green tree and a red one, and the trees that lie in between."""
+
+import re
+from collections import defaultdict
+from collections.abc import Container, Iterable
+from dataclasses import dataclass, field
+from typing import Literal
+
+from redproof.code.hunks import Hunk, split_lines, undo
+from redproof.git import Git
+from redproof.loop.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
+from redproof.redact import redact
+
+_HEADERS = re.compile(
+    rb"^index ([0-9a-f]+)\.\.([0-9a-f]+)|^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE
+)
+_PLAIN_FILE = "100"
+# Larger files are undone whole: they are data, and would fill memory.
+MAX_FILE_BYTES = 2 << 20
+
+Kind = Literal["lines", "file", "move", "mode"]
+
+
+@dataclass(frozen=True, eq=False)
+class ChangedFile:
+    change: Change
+    green: list[bytes] = field(repr=False)  # empty if absent or not text
+    red: list[bytes] = field(repr=False)
+
+    @property
+    def path(self) -> str:
+        return self.change.new_path
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The smallest thing that we undo. A whole file has one hunk that covers it."""
+
+    file: ChangedFile
+    kind: Kind
+    hunks: tuple[Hunk, ...] = ()
+
+
+class Delta:
+    def __init__(self, git: Git, green: str, red: str) -> None:
+        self.git, self.green, self.red = git, green, red
+        changes = changed_entries(git, green, red, renames=True)
+        texts = _texts(git, [entry for c in changes for entry in (c.old, c.new) if entry])
+        hunks = _hunks_by_blobs(git, green, red)
+        self.files: dict[ChangedFile, list[Difference]] = {}
+        for change in changes:
+            old, new = (texts.get(e.oid, []) if e else [] for e in (change.old, change.new))
+            file = ChangedFile(change, old, new)
+            self.files[file] = _differences(file, hunks, texts)
+        self._blobs: dict[bytes, str] = {}
+
+    def tree_without(self, differences: Iterable[Difference]) -> str:
+        """The red tree with these differences undone."""
+        by_file = defaultdict(list)
+        for difference in differences:
+            by_file[difference.file].append(difference)
+        edits: dict[str, Entry | None] = {file.path: None for file in by_file}
+        for file, chosen in by_file.items():
+            path, entry = self._undone(file, chosen)
+            if entry:
+                edits[path] = entry
+        return edit_tree(self.git, self.red, edits)
+
+    def _undone(self, file: ChangedFile, chosen: list[Difference]) -> tuple[str, Entry | None]:
+        change, kinds = file.change, {difference.kind for difference in chosen}
+        path = change.old_path if "move" in kinds else change.new_path
+        if "file" in kinds or not change.old or not change.new:
+            return path, change.old
+        mode = change.old.mode if "mode" in kinds else change.new.mode
+        if "lines" not in kinds:
+            return path, Entry(mode, change.new.oid)
+        content = content_without(file, chosen)
+        if content not in self._blobs:
+            self._blobs[content] = write_blob(self.git, content)
+        return path, Entry(mode, self._blobs[content])
+
+
+def content_without(file: ChangedFile, differences: Iterable[Difference]) -> bytes:
+    hunks = [hunk for d in differences if d.file is file for hunk in d.hunks]
+    return undo(file.green, file.red, hunks)
+
+
+def patch_between(git: Git, old: str, new: str) -> str:
+    """A diff that `git apply` takes, as text even where the files are not UTF-8."""
+    options = ("diff-tree", "-r", "-p", "--binary", "--find-renames", "--ignore-submodules=none")
+    try:
+        patch = git.run(*options, old, new).decode()
+        # A masked line no longer applies, so leave out context that holds a secret.
+        return patch if redact(patch) == patch else git.run(*options, "-U1", old, new).decode()
+    except UnicodeDecodeError:
+        # With no size small enough to be text, git encodes every file as it does binary ones.
+        return git.run("-c", "core.bigFileThreshold=0", *options, old, new).decode()
+
+
+def _texts(git: Git, entries: list[Entry]) -> dict[str, list[bytes]]:
+    oids = "".join(f"{entry.oid}\n" for entry in entries if entry.mode.startswith(_PLAIN_FILE))
+    listing = git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=oids.encode())
+    sizes = (line.split() for line in listing.splitlines())
+    small = [oid for oid, size in sizes if size.isdigit() and int(size) <= MAX_FILE_BYTES]
+    return {
+        oid: split_lines(data) for oid, data in read_blobs(git, small).items() if b"\0" not in data
+    }
+
+
+def _hunks_by_blobs(git: Git, green: str, red: str) -> dict[tuple[str, str], list[Hunk]]:
+    """Keyed by blob ids, which spares us git's quoting of paths."""
+    options = ("-r", "-p", "-U0", "--full-index", "--find-renames", "--histogram")
+    diff = git.run(
+        "-c", f"core.bigFileThreshold={MAX_FILE_BYTES}", "diff-tree", *options, green, red
+    )
+    found: dict[tuple[str, str], list[Hunk]] = {}
+    hunks: list[Hunk] = []
+    for match in _HEADERS.finditer(diff):
+        if match[1]:
+            hunks = found[match[1].decode(), match[2].decode()] = []
+        else:
+            hunks.append(Hunk(_lines(match[3], match[4]), _lines(match[5], match[6])))
+    return found
+
+
+def _lines(first: bytes, count: bytes | None) -> range:
+    size = 1 if count is None else int(count)
+    start = int(first) - 1 if size else int(first)  # an empty side names the line before it
+    return range(start, start + size)
+
+
+def _differences(
+    file: ChangedFile, hunks: dict[tuple[str, str], list[Hunk]], text: Container[str]
+) -> list[Difference]:
+    old, new = file.change.old, file.change.new
+    whole = Difference(file, "file", (Hunk(range(len(file.green)), range(len(file.red))),))
+    if not old or not new:
+        return [whole]
+    moved = [Difference(file, "move")] if file.change.old_path != file.path else []
+    lines = hunks.get((old.oid, new.oid), [])
+    if old.oid != new.oid and not (lines and old.oid in text and new.oid in text):
+        return [whole, *moved]
+    mode = [Difference(file, "mode")] if old.mode != new.mode else []
+    return [*(Difference(file, "lines", (hunk,)) for hunk in lines), *moved, *mode]

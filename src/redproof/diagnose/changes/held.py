@@ -1,0 +1,54 @@
+"""Which files are the test, and so stay at their red version while the source goes back."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from redproof.code.paths import is_test
+from redproof.diagnose.inquiry import Inquiry
+from redproof.git import Git
+from redproof.loop.shell import steps
+from redproof.loop.trees import changed_entries, edit_tree
+
+_INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|deno|bun|(ba|da|z)?sh|ruby|perl|php|lua")
+
+
+@dataclass(frozen=True)
+class Held:
+    globs: tuple[str, ...]
+    scripts: frozenset[str]  # what the loop runs directly: its check, whatever it is called
+
+    @classmethod
+    def of(cls, inquiry: Inquiry) -> "Held":
+        folder = inquiry.trials.lab.subfolder
+        named = [test.partition("::")[0] for test in inquiry.symptom.tests if "::" in test]
+        python_tests = [path for path in named if re.search(r"(test|check)[^/]*\.py$", path)]
+        scripts = [*_scripts(inquiry.red.command), *python_tests]
+        paths = frozenset(posixpath.normpath(posixpath.join(folder, path)) for path in scripts)
+        return cls(inquiry.trials.settings.loop.tests, paths)
+
+    def is_test(self, path: str) -> bool:
+        return is_test(path, self.globs)
+
+    def __contains__(self, path: str) -> bool:
+        return path in self.scripts or self.is_test(path)
+
+    def over(self, git: Git, tree: str, red: str) -> str:
+        """`tree` with the tests of `red`."""
+        changes = changed_entries(git, tree, red)
+        return edit_tree(git, tree, {c.new_path: c.new for c in changes if c.new_path in self})
+
+
+def _scripts(command: str) -> list[str]:
+    found = []
+    for step in steps(command) or ():
+        for words in step.commands:
+            texts = [w.text for w in words if not w.text.startswith("-") and "=" not in w.text]
+            found += texts[:1]
+            found += [
+                script
+                for program, script in pairwise(texts)
+                if _INTERPRETER.fullmatch(posixpath.basename(program))
+            ]
+    return found

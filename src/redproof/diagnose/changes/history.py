@@ -1,0 +1,141 @@
+"""Find the last green commit and the first red one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+
+from redproof.diagnose.changes.held import Held
+from redproof.diagnose.changes.hints import NEVER_RAN, Hints
+from redproof.diagnose.changes.timeline import Revision, line_between, main_line
+from redproof.diagnose.families.base import Ruling
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.search import MAX_UNTESTABLE, boundary
+from redproof.loop.world import World
+from redproof.model.diagnosis import Verdict
+
+# Going back, this many untestable commits in a row mean that the test did not exist yet.
+MAX_UNTESTABLE_IN_A_ROW = 3
+
+
+@dataclass(frozen=True)
+class Break:
+    green: Revision
+    red: Revision
+    untestable: tuple[Revision, ...]  # between the two
+
+
+class History:
+    def __init__(self, inquiry: Inquiry, hints: Hints, held: Held | None) -> None:
+        self._inquiry, self._hints, self._held = inquiry, hints, held
+        self._lab = inquiry.trials.lab
+        self._worlds: dict[Revision, World] = {}
+
+    def world(self, revision: Revision) -> World:
+        if revision not in self._worlds:
+            red, tree = self._inquiry.red, revision.tree
+            if self._held:
+                tree = self._held.over(self._lab.git, tree, red.tree)
+            self._worlds[revision] = replace(red, tree=tree, commit=revision.commit)
+        return self._worlds[revision]
+
+    def probe(self, revision: Revision) -> Verdict:
+        return self._inquiry.probe(self.world(revision), f"commit {revision.name}", traced=True)
+
+    def find_break(self) -> Break | Ruling:
+        given = self._inquiry.trials.request.good
+        line = main_line(self._lab, given)
+        seen: dict[int, Verdict] = {len(line) - 1: "red"}
+        for at in _places_to_look(self._weights(line), seen, start_is_given=given is not None):
+            seen[at] = self.probe(line[at])
+            if seen[at] == "green":
+                red = min(later for later in seen if later > at and seen[later] == "red")
+                return self._inside_merges(self._bisect(line[at : red + 1]))
+        return self._no_green(line, seen)
+
+    def _weights(self, line: Sequence[Revision]) -> list[float]:
+        """For each step along the line, the belief that it broke the loop."""
+        return [
+            max(
+                (self._hints.of_file(p) for p in revision.paths if p not in (self._held or ())),
+                default=NEVER_RAN / 100,
+            )
+            for revision in line[1:]
+        ]
+
+    def _bisect(self, line: Sequence[Revision]) -> Break:
+        def is_red(at: int) -> bool | None:
+            return {"red": True, "green": False, "other": None}[self.probe(line[at])]
+
+        green, red = boundary(self._weights(line), is_red, self._inquiry.trials.jobs)
+        return Break(line[green], line[red], tuple(line[green + 1 : red]))
+
+    def _inside_merges(self, found: Break) -> Break:
+        """A merge is itself to blame only if the branch that it brought in was not already red."""
+        for parent in found.red.parents[1:]:
+            side = line_between(self._lab.git, found.green.commit, parent)
+            if len(side) > 1 and self.probe(side[-1]) == "red" and self.probe(side[0]) == "green":
+                return self._inside_merges(self._bisect(side))
+        return found
+
+    def _no_green(self, line: Sequence[Revision], seen: dict[int, Verdict]) -> Ruling:
+        oldest_red = line[min(at for at, verdict in seen.items() if verdict == "red")]
+        if len(line) == 1:
+            return Ruling(
+                "untested",
+                "there is no earlier commit to compare with",
+                "Give --good an earlier commit on which the loop passes.",
+            )
+        if seen.get(0) == "red":
+            given = self._inquiry.trials.request.good
+            where = "the commit given as green" if given else "the oldest commit searched"
+            return Ruling("rejected", f"it fails the same way at {oldest_red.name}, {where}")
+        broken = line[max(at for at, verdict in seen.items() if verdict == "other")]
+        return Ruling(
+            "inconclusive",
+            f"no commit was found on which it passes: it is red back to {oldest_red.name}, and "
+            f"{broken.name} cannot be tested ({self._inquiry.why(self.world(broken))})",
+            "Give --good a commit on which today's test passes. A test that has never passed has "
+            "no commit to blame.",
+        )
+
+
+def _places_to_look(
+    weights: Sequence[float], seen: dict[int, Verdict], *, start_is_given: bool
+) -> Iterator[int]:
+    """Where a green commit may be, best guess first. Reads `seen` as the caller fills it."""
+    if not weights:
+        return
+    if start_is_given:
+        likeliest = max(range(len(weights)), key=weights.__getitem__)
+        if weights[likeliest] > sum(weights) / 2 and likeliest:
+            yield likeliest
+        yield 0
+        if seen[0] == "red":
+            return
+    untestable = 0
+    for at in _ever_further_back(weights):
+        if at not in seen:
+            yield at
+        untestable = untestable + 1 if seen[at] == "other" else 0
+        if untestable == MAX_UNTESTABLE_IN_A_ROW:
+            break
+    yield from _beside_the_untestable(seen)
+
+
+def _ever_further_back(weights: Sequence[float]) -> Iterator[int]:
+    """Just before the latest change that matters, before the 2nd, 4th, 8th..., then the start."""
+    mattering = [at for at in reversed(range(len(weights))) if weights[at] > NEVER_RAN]
+    yield from (mattering[2**power - 1] for power in range(len(mattering).bit_length()))
+    yield 0
+
+
+def _beside_the_untestable(seen: dict[int, Verdict]) -> Iterator[int]:
+    """A young test was green for a short while, between its first commit and the first red one."""
+    guesses = 0
+    while guesses < MAX_UNTESTABLE:
+        gaps = [(a, b) for a, b in pairwise(sorted(seen)) if b - a > 1 and seen[a] == "other"]
+        if not gaps:
+            return
+        start, end = max(gaps, key=lambda gap: (seen[gap[1]] == "red", gap[1] - gap[0]))
+        guesses += seen[end] != "red"
+        yield (start + end) // 2

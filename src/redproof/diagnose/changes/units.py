@@ -1,0 +1,84 @@
+"""Join a delta's hunks into units that make sense alone, and tell each unit's statements."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+from redproof.code.statements import Statement, statements_of
+from redproof.diagnose.changes.delta import ChangedFile, Delta, Difference
+
+
+@dataclass(eq=False)
+class Unit:
+    """A difference, with the statements that it changes on each side. Equal only to itself."""
+
+    difference: Difference
+    parsed: bool = False
+    green: list[Statement] = field(default_factory=list, repr=False)
+    red: list[Statement] = field(default_factory=list, repr=False)
+
+    @property
+    def file(self) -> ChangedFile:
+        return self.difference.file
+
+    @property
+    def line(self) -> int:
+        """Where it starts in the red file, from 0."""
+        return self.difference.hunks[0].new.start if self.difference.hunks else 0
+
+
+@dataclass
+class FileUnits:
+    file: ChangedFile
+    units: list[Unit]
+    green: list[Statement]  # all of the file's, changed or not
+    red: list[Statement]
+
+
+def units_of(delta: Delta, file: ChangedFile, *, parse: bool = True) -> FileUnits:
+    differences = delta.files[file]
+    green = statements_of(file.change.old_path, b"".join(file.green)) if parse else None
+    red = statements_of(file.path, b"".join(file.red)) if parse else None
+    if green is None or red is None:
+        return FileUnits(file, [Unit(difference) for difference in differences], [], [])
+    green_index, red_index = _Index(green), _Index(red)
+    units: list[Unit] = []
+    for difference in differences:
+        unit = Unit(difference, parsed=True)
+        for hunk in difference.hunks:
+            unit.green += green_index.touching(hunk.old)
+            unit.red += red_index.touching(hunk.new)
+        if units and _share_a_statement(units[-1], unit):
+            unit = _joined(units.pop(), unit)
+        units.append(unit)
+    return FileUnits(file, units, green, red)
+
+
+class _Index:
+    def __init__(self, statements: Sequence[Statement]) -> None:
+        self._statements = sorted(statements, key=lambda statement: statement.lines.start)
+        self._starts = [statement.lines.start for statement in self._statements]
+
+    def touching(self, lines: range) -> Iterator[Statement]:
+        """An empty range is a gap between two lines, and touches a statement that spans it."""
+        before = bisect_right(self._starts, lines.start) - 1
+        first = bisect_left(self._starts, self._starts[before]) if before >= 0 else 0
+        for statement in self._statements[
+            max(first - 1, 0) : bisect_left(self._starts, lines.stop)
+        ]:
+            if statement.lines.stop > lines.start:
+                yield statement
+
+
+def _share_a_statement(first: Unit, second: Unit) -> bool:
+    return not {*first.green, *first.red}.isdisjoint({*second.green, *second.red})
+
+
+def _joined(first: Unit, second: Unit) -> Unit:
+    hunks = first.difference.hunks + second.difference.hunks
+    return Unit(
+        Difference(first.file, "lines", hunks),
+        parsed=True,
+        green=list(dict.fromkeys(first.green + second.green)),
+        red=list(dict.fromkeys(first.red + second.red)),
+    )

@@ -1,0 +1,100 @@
+"""One symptom under study: its red world, and the probe that every family asks through."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from redproof.diagnose import trace
+from redproof.diagnose.rates import clean_runs_needed, describe, rate_of
+from redproof.diagnose.search import in_parallel
+from redproof.diagnose.trials import Trial, Trials
+from redproof.loop.judge import judge
+from redproof.loop.symptom import Symptom
+from redproof.loop.world import World
+from redproof.model.diagnosis import Rate, Verdict
+
+# A rate is measured over at least MIN_RUNS runs, and on to MAX_RUNS until it has shown MIN_RED.
+MIN_RUNS = 20
+MIN_RED = 5
+MAX_RUNS = 200
+
+
+class Unsteady(Exception):
+    """One world gave two answers, so single runs cannot be trusted until the rate is measured."""
+
+
+@dataclass
+class Inquiry:
+    trials: Trials
+    symptom: Symptom
+    suite: World  # the red state under the command as given
+    red: World  # the red state under the minimised loop
+    alone: Verdict | None = None  # the failing tests by themselves; None if not tried
+    rate: Rate | None = None  # None while the failure has been steady
+    can_trace: bool = True
+    last_green: str | None = None  # a commit that passes with today's packages and environment
+    narrowed: list[str] = field(default_factory=list)
+
+    def learn(self, fact: str) -> None:
+        """Note something established, to be reported even if nothing is proven in the end."""
+        if fact not in self.narrowed:
+            self.narrowed.append(fact)
+            self.trials.watcher.found(fact)
+
+    def with_tree(self, tree: str) -> World:
+        return replace(self.red, tree=tree)
+
+    def verdict(self, trial: Trial) -> Verdict:
+        return judge(self.symptom, trial.outcome).verdict
+
+    def verdicts(self, world: World) -> list[Verdict]:
+        return [self.verdict(trial) for trial in self.trials.past(world)]
+
+    def why(self, world: World) -> str:
+        """The reason for the verdict on a world's latest run."""
+        return judge(self.symptom, self.trials.past(world)[-1].outcome).reason
+
+    def trace_of(self, world: World) -> trace.Trace:
+        traces = (trial.trace for trial in self.trials.past(world))
+        return next((found for found in traces if found.run or found.imported), trace.Trace())
+
+    @property
+    def clean_runs(self) -> int:
+        """How many runs without the symptom make a world green."""
+        return clean_runs_needed(self.rate) if self.rate else 1
+
+    def probe(self, world: World, what: str, *, traced: bool = False) -> Verdict:
+        """Judge a world, running it only as often as past runs leave necessary."""
+        inject = trace.INJECT if traced and self.can_trace else None
+        while True:
+            seen = self.verdicts(world)
+            if "red" in seen:
+                return "red"
+            if seen.count("other") > seen.count("green"):
+                return "other"
+            if seen.count("green") >= self.clean_runs:
+                return "green"
+            self.trials.run(world, what, None if seen else inject)
+
+    def rerun(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
+        """A fresh run. Raises Unsteady if a steady failure's world changes its answer."""
+        trial = self.trials.run(world, what, inject)
+        if self.rate is None and {"red", "green"} <= set(self.verdicts(world)):
+            raise Unsteady
+        return trial
+
+    def rate_in(self, world: World, what: str) -> Rate:
+        """Measure how often a world is red."""
+        jobs = self.trials.jobs
+        while True:
+            seen = self.verdicts(world)
+            red = seen.count("red")
+            if len(seen) >= MAX_RUNS or (len(seen) >= MIN_RUNS and red >= MIN_RED):
+                return rate_of(red, len(seen))
+            in_parallel(lambda _: self.trials.run(world, what), range(jobs), jobs)
+
+    def measure(self) -> None:
+        self.learn("The loop does not give the same answer every time.")
+        self.rate = self.rate_in(self.red, "measuring how often it fails")
+        self.last_green = None
+        self.narrowed.clear()  # all of it rested on single runs
+        self.learn(f"The loop is {describe(self.rate)}.")

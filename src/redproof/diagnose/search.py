@@ -1,0 +1,140 @@
+"""The one search behind every family. It learns about the world only through a probe.
+
+Weights say where to look first. They change the number of probes, never what counts as an answer.
+"""
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import accumulate, pairwise
+from typing import TypeVar
+
+T = TypeVar("T", bound=Hashable)
+A = TypeVar("A")
+B = TypeVar("B")
+
+# After this many untestable positions, stop looking for testable ones in between them.
+MAX_UNTESTABLE = 6
+
+# Undoes the given differences. If that is green, it answers with what it really undid, which may
+# be more than it was asked to: some differences only work together. Otherwise None.
+Cure = Callable[[frozenset[T]], frozenset[T] | None]
+
+
+def in_parallel(work: Callable[[A], B], items: Sequence[A], jobs: int) -> list[B]:
+    if jobs == 1 or len(items) < 2:
+        return [work(item) for item in items]
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        return list(pool.map(work, items))
+    finally:
+        # On Ctrl-C the lab kills the runs; waiting for them here would hold that up.
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def boundary(
+    weights: Sequence[float], is_past: Callable[[int], bool | None], jobs: int = 1
+) -> tuple[int, int]:
+    """The last position before a change and the first one past it.
+
+    Position 0 is before and `len(weights)` is past; `weights[i]` is the belief that the change
+    is the step from i to i + 1. `is_past` answers None where it cannot tell, and only then can
+    the two positions be more than one step apart.
+    """
+    belief = [0.0, *accumulate(weights)]
+    low, high = 0, len(weights)
+    untestable: set[int] = set()
+    while positions := _next_positions(belief, low, high, untestable, jobs):
+        answers = dict(zip(positions, in_parallel(is_past, positions, jobs), strict=True))
+        high = min((at for at, past in answers.items() if past), default=high)
+        low = max((at for at, past in answers.items() if past is False and at < high), default=low)
+        untestable.update(at for at, past in answers.items() if past is None)
+    return low, high
+
+
+def _next_positions(
+    belief: Sequence[float], low: int, high: int, untestable: set[int], wanted: int
+) -> list[int]:
+    holes = {at for at in untestable if low < at < high}
+    chosen: set[int] = set()
+    for _ in range(wanted):
+        gaps = [
+            (start, end)
+            for start, end in pairwise(sorted({low, high} | holes | chosen))
+            if end - start > 1 and not (len(holes) >= MAX_UNTESTABLE and {start, end} <= holes)
+        ]
+        if not gaps:
+            break
+        start, end = max(gaps, key=lambda gap: belief[gap[1]] - belief[gap[0]])
+        middle = (belief[start] + belief[end]) / 2
+        chosen.add(min(range(start + 1, end), key=lambda at: abs(belief[at] - middle)))
+    return sorted(chosen)
+
+
+def minimal(
+    differences: Iterable[T],
+    is_green: Callable[[frozenset[T]], bool],
+    *,
+    weight: Callable[[T], float] = lambda _: 1.0,
+    cure: Cure[T] | None = None,
+    jobs: int = 1,
+) -> frozenset[T] | None:
+    """A set of differences whose undoing is green, and from which no single one can be spared.
+
+    Undoing none is taken to be red. None means that no green set was found, not even all of them.
+    """
+    attempt = cure or (lambda chosen: chosen if is_green(chosen) else None)
+    ranked = sorted(differences, key=weight, reverse=True)
+    found = _shortest_prefixes(ranked, attempt, weight, jobs)
+    if found is None:
+        return None
+    return _spare_singles([item for item in reversed(ranked) if item in found], is_green, jobs)
+
+
+def _shortest_prefixes(
+    ranked: list[T], cure: Cure[T], weight: Callable[[T], float], jobs: int
+) -> frozenset[T] | None:
+    """The last difference of the shortest green prefix is needed. Keep it, and search before it."""
+    kept: frozenset[T] = frozenset()
+    best: frozenset[T] | None = None
+    while ranked:
+        length, cured = _shortest_prefix(kept, ranked, cure, weight, jobs)
+        if cured is None and best is None:
+            cured = cure(frozenset(ranked))
+            if cured is None:
+                return None
+        best = cured or best
+        kept |= {ranked[length - 1]}
+        ranked = ranked[: length - 1]
+        if ranked and (cured := cure(kept)):
+            return cured
+    return best
+
+
+def _shortest_prefix(
+    kept: frozenset[T], ranked: list[T], cure: Cure[T], weight: Callable[[T], float], jobs: int
+) -> tuple[int, frozenset[T] | None]:
+    cures: dict[int, frozenset[T] | None] = {}
+
+    def is_enough(length: int) -> bool:
+        cures[length] = cure(kept.union(ranked[:length]))
+        return cures[length] is not None
+
+    _, length = boundary([weight(item) for item in ranked], is_enough, jobs)
+    return length, cures.get(length)
+
+
+def _spare_singles(
+    unlikeliest_first: list[T], is_green: Callable[[frozenset[T]], bool], jobs: int
+) -> frozenset[T]:
+    kept = frozenset(unlikeliest_first)
+    untried = list(unlikeliest_first)
+    while untried and len(kept) > 1:
+        batch, untried = untried[:jobs], untried[jobs:]
+        smaller = [kept - {item} for item in batch]
+        for candidate, green in zip(smaller, in_parallel(is_green, smaller, jobs), strict=True):
+            if green:
+                # Sparing one can free another, so those already tried get another turn, last.
+                kept = candidate
+                untried += [i for i in unlikeliest_first if i in kept and i not in untried]
+                break
+    return kept

@@ -1,0 +1,91 @@
+"""Run worlds within a budget, and remember every run."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from redproof.config import Settings
+from redproof.diagnose.trace import Trace, read_trace
+from redproof.loop.lab import Lab
+from redproof.loop.outcome import INJECT, Outcome, read_outcome
+from redproof.loop.world import Run, World
+from redproof.model.request import Request, Watcher
+
+# Unless a time-out is set, the first run may take this share of the budget...
+FIRST_RUN_SHARE = 1 / 3
+# ...and later ones this many times as long as it took, since undoing code can make it loop.
+SLOWDOWN = 10
+MIN_TIMEOUT_SECONDS = 30
+
+
+class OutOfBudget(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Trial:
+    run: Run
+    outcome: Outcome
+
+    @cached_property
+    def trace(self) -> Trace:
+        return read_trace(self.run)
+
+
+class Trials:
+    def __init__(self, lab: Lab, request: Request, settings: Settings, watcher: Watcher) -> None:
+        self.lab, self.request, self.settings, self.watcher = lab, request, settings, watcher
+        self.jobs = request.jobs or settings.diagnose.jobs
+        self.budget = 60 * (request.budget_minutes or settings.diagnose.budget_minutes)
+        self.count = 0
+        self._started = time.monotonic()
+        self._set_timeout = request.timeout_seconds or settings.loop.timeout_seconds
+        self._timeout = self._set_timeout or self.budget * FIRST_RUN_SHARE
+        self._past: dict[World, list[Trial]] = defaultdict(list)
+        self._lock = threading.Lock()
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def past(self, world: World) -> list[Trial]:
+        return list(self._past.get(_experiment(world), ()))
+
+    def run(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
+        timeout = self._start(what)
+        run = self.lab.run(world, timeout=timeout, inject={**INJECT, **(inject or {})})
+        self._check(run, timeout)
+        trial = Trial(run, read_outcome(run, self.settings.triage))
+        with self._lock:
+            if not self._past and not self._set_timeout:
+                self._timeout = min(self._timeout, max(MIN_TIMEOUT_SECONDS, SLOWDOWN * run.seconds))
+            self._past[_experiment(world)].append(trial)
+        return trial
+
+    def tree_after(self, world: World, what: str) -> tuple[Run, str]:
+        """Run a command that edits files, and return the tree that it leaves."""
+        timeout = self._start(what)
+        run, tree = self.lab.tree_after(world, timeout=timeout)
+        self._check(run, timeout)
+        return run, tree
+
+    def _start(self, what: str) -> float:
+        remaining = self.budget - self.seconds
+        if remaining <= 0:
+            raise OutOfBudget
+        with self._lock:
+            self.count += 1
+            self.watcher.trying(f"run {self.count}: {what}")
+        return min(self._timeout, remaining)
+
+    def _check(self, run: Run, timeout: float) -> None:
+        if run.exit_code is None and timeout < self._timeout:
+            raise OutOfBudget  # cut short by us, so it is no sign of a hang
+
+
+def _experiment(world: World) -> World:
+    """The same files are the same experiment, whichever commit they came from."""
+    return replace(world, commit="")
