@@ -1,6 +1,8 @@
 """Build the red loop: see the failure, cut the command down to it, and see it again."""
 
 from dataclasses import replace
+from importlib import import_module
+from importlib.util import find_spec
 
 from redproof.diagnose import trace
 from redproof.diagnose.inquiry import Inquiry, Unsteady
@@ -49,6 +51,8 @@ def build_loop(inquiry: Inquiry) -> None:
             _see_again(inquiry, inquiry.red)
         if {"red", "green"} <= set(inquiry.verdicts(inquiry.red)):
             raise Unsteady
+        if find_spec("redproof.diagnose.scenario"):
+            import_module("redproof.diagnose.scenario").minimise(inquiry)
     except Unsteady:
         inquiry.measure()
 

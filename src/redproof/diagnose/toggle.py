@@ -33,12 +33,16 @@ def toggle(inquiry: Inquiry, candidate: Candidate) -> Toggle:
     steps: list[ToggleStep] = []
     watched: dict[Verdict, Trial] = {}
     reds_before = inquiry.verdicts(sides["red"][0]).count("red")
-    for number, wanted in enumerate(legs(reds_before, steady=inquiry.rate is None)):
+    steady = inquiry.rate is None or candidate.pinned
+    if candidate.on and inquiry.rate:
+        reds_before = 0  # this red side, too, was picked for its answer
+    for number, wanted in enumerate(legs(reds_before, steady=steady)):
+        runs = 1 if steady else inquiry.clean_runs * (PATIENCE if wanted == "red" else 1)
         # The first three legs are the proof proper, and run bare.
         inject = candidate.watch.inject if candidate.watch and number >= 3 else None
-        step, watched[wanted] = _leg(inquiry, *sides[wanted], wanted, inject)
+        step, watched[wanted] = _leg(inquiry, *sides[wanted], runs, inject)
         if inject and step.verdict == "other":
-            step, watched[wanted] = _leg(inquiry, *sides[wanted], wanted, None)
+            step, watched[wanted] = _leg(inquiry, *sides[wanted], runs, None)
         steps.append(step)
         if step.verdict != wanted:
             return Toggle(tuple(steps), holds=False)
@@ -61,9 +65,8 @@ def legs(reds_before: int, *, steady: bool) -> list[Verdict]:
 
 
 def _leg(
-    inquiry: Inquiry, world: World, label: str, wanted: Verdict, inject: Mapping[str, str] | None
+    inquiry: Inquiry, world: World, label: str, runs: int, inject: Mapping[str, str] | None
 ) -> tuple[ToggleStep, Trial]:
-    runs = inquiry.clean_runs * (PATIENCE if wanted == "red" and inquiry.rate else 1)
     trials: list[Trial] = []
     verdict: Verdict = "green"
     while verdict == "green" and len(trials) < runs:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from importlib.resources import files
 
 from redproof.config import Settings
 from redproof.diagnose.trace import Trace, read_trace
@@ -19,6 +20,8 @@ FIRST_RUN_SHARE = 1 / 3
 # ...and later ones this many times as long as it took, since undoing code can make it loop.
 SLOWDOWN = 10
 MIN_TIMEOUT_SECONDS = 30
+
+_INJECTABLE = files("redproof.loop") / "inject"
 
 
 class OutOfBudget(Exception):
@@ -56,7 +59,9 @@ class Trials:
 
     def run(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
         timeout = self._start(what)
-        run = self.lab.run(world, timeout=timeout, inject={**INJECT, **(inject or {})})
+        run = self.lab.run(
+            world, timeout=timeout, inject={**INJECT, **_asked_for(world), **(inject or {})}
+        )
         self._check(run, timeout)
         trial = Trial(run, read_outcome(run, self.settings.triage))
         with self._lock:
@@ -84,6 +89,15 @@ class Trials:
     def _check(self, run: Run, timeout: float) -> None:
         if run.exit_code is None and timeout < self._timeout:
             raise OutOfBudget  # cut short by us, so it is no sign of a hang
+
+
+def _asked_for(world: World) -> dict[str, str]:
+    """A world asks for an injected module, such as a faked clock, by setting its variable."""
+    return {
+        name.lower(): value
+        for name, value in world.env
+        if value is not None and (_INJECTABLE / f"{name.lower()}.py").is_file()
+    }
 
 
 def _experiment(world: World) -> World:

@@ -32,6 +32,7 @@ class Candidate:
     off_label: str  # "with the patch"
     on: World | None = None  # None: the inquiry's red world
     on_label: str = "without it"
+    pinned: bool = False  # both sides fix what left the failure to chance, so each is steady
     cause: str
     key: str
     evidence: tuple[Evidence, ...] = ()
