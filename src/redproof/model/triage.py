@@ -32,7 +32,8 @@ class Failure(msgspec.Struct, frozen=True, kw_only=True):
     test: str | None = None  # as its runner spells it
     path: str | None = None
     line: int | None = None
-    rule: str | None = None  # a linter's or compiler's code
+    rule: str | None = None  # a linter's or compiler's code; "format" for a formatter
+    kind: Kind = "other"
 
 
 class Triage(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,3 +45,5 @@ class Triage(msgspec.Struct, frozen=True, kw_only=True):
     excerpt: tuple[Line, ...]
     signature: str
     failures: tuple[Failure, ...] = ()
+    reproduce: str | None = None  # a shell line, where one can be told; never run by triage
+    cut_off: bool = False  # the log stops before the job did

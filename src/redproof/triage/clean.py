@@ -17,17 +17,28 @@ _CONTROLS = bytes([*range(9), 11, 12, *range(14, 32), 127])
 _JENKINS_NOTE = re.compile(rb"ha:////[A-Za-z0-9+/=]+\x1b\[0m")
 
 _ISO = rb"\d\d\d\d-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d{1,9})?Z"
+_JOB_AND_STEP = re.compile(rb"\n[^\t\n]{1,200}\t[^\t\n]{1,200}\t")  # gh run view --log
+_JOB_STEP_AND_TIME = re.compile(_JOB_AND_STEP.pattern + _ISO)
 _PREFIXES = tuple(
     re.compile(rb"\n" + prefix)
     for prefix in (
-        rb"[^\t\n]{1,200}\t[^\t\n]{1,200}\t" + _ISO + rb" ?",  # gh run view --log
         _ISO + rb"(?: \d\d[OE][ +]| ?)",  # Actions, Azure, and GitLab with its stream number
         rb"\[" + _ISO + rb"\] ?",  # Jenkins pipelines
         rb"\d\d:\d\d:\d\d {1,2}",  # Jenkins' timestamper
     )
 )
+_MARKERS = (
+    re.compile(rb"travis_(?:time|fold):(?:start|end):[\w.:,=-]*"),
+    re.compile(rb"section_(?:start|end):\d+:[\w.-]*(?:\[collapsed=\w+\])?"),
+)
 _SAMPLE_BYTES = 16 << 10
-_BUILDKIT = re.compile(rb"\n#\d{1,4} \d{1,6}\.\d{1,3} ")
+# Tools that relay other tools' output, each line behind a label: Docker, Compose, Turborepo, pnpm.
+_RELAYS = (
+    (b"[internal] load ", re.compile(rb"\n#\d{1,4} \d{1,6}\.\d{1,3} ")),
+    (b"Attaching to ", re.compile(rb"\n[\w.-]{1,60}[_-]\d{1,2} {1,40}\| ?")),
+    (b" Packages in scope: ", re.compile(rb"\n[@\w/.-]{1,80}:[a-z][\w:-]{1,40}: ")),
+    (b" workspace projects\n", re.compile(rb"\n[\w.-]{1,40}/[\w./-]{1,80} [a-z][\w:-]{1,40}: ")),
+)
 _KEY_BODY = re.compile(
     rb"(PRIVATE KEY(?: BLOCK)?-----\n)((?:[ \t]{0,40}[\w+/=:, -]{0,100}\n){1,200})"
 )
@@ -46,6 +57,8 @@ def clean(chunk: bytes) -> bytes:
     chunk = _without_prefixes(b"\n" + chunk.translate(None, _CONTROLS))[1:]
     if b"\r" in chunk:
         chunk = _last_drawn(chunk)
+    for marker in _MARKERS:
+        chunk = marker.sub(b"", chunk)
     if b"PRIVATE KEY" in chunk:
         # Lines are redacted one by one later, when a key's body can no longer be recognised.
         chunk = _KEY_BODY.sub(lambda m: m[1] + _BASE64_LINE.sub(MASK.encode(), m[2]), chunk)
@@ -53,12 +66,17 @@ def clean(chunk: bytes) -> bytes:
 
 
 def _without_prefixes(chunk: bytes) -> bytes:
+    if _JOB_STEP_AND_TIME.search(chunk, 0, _SAMPLE_BYTES):
+        chunk = _JOB_AND_STEP.sub(b"\n", chunk)
     sample = chunk[:_SAMPLE_BYTES] + chunk[-_SAMPLE_BYTES:]
     for prefix in _PREFIXES:
         if prefix.search(sample):
             chunk = prefix.sub(b"\n", chunk)
             break
-    return _BUILDKIT.sub(b"\n", chunk) if b"[internal] load " in chunk else chunk
+    for banner, prefix in _RELAYS:
+        if banner in chunk:
+            chunk = prefix.sub(b"\n", chunk)
+    return chunk
 
 
 def _last_drawn(chunk: bytes) -> bytes:

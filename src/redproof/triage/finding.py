@@ -6,7 +6,11 @@ from dataclasses import dataclass
 from functools import cache
 
 from redproof.model.triage import Kind
+from redproof.triage.cues import holds_cue
 from redproof.triage.log import Log
+
+PATH = r"(?:##\[error\])?(?P<path>(?:[A-Za-z]:)?[^\s:()]+)"
+LINE = r"(?P<line>\d{1,9})"
 
 compiled = cache(re.compile)  # a tool's patterns are compiled only if a log mentions the tool
 
@@ -25,7 +29,7 @@ class Finding:
     command: tuple[str, ...] = ()  # runs this alone again
     essence: str | None = None  # what is signed, where the message varies with the tool's options
     also: tuple[int, ...] = ()  # lines elsewhere that name it, such as a closing summary
-    secondary: bool = False  # counts only if nothing more exact is found: "make: *** Error 2"
+    transient: bool | None = None  # None: the message decides
 
 
 Reader = Callable[[Log], Iterator[Finding]]
@@ -33,11 +37,11 @@ Reader = Callable[[Log], Iterator[Finding]]
 
 @dataclass(frozen=True, slots=True)
 class Rule:
-    """A tool whose error is one recognisable line, perhaps with some lines after it.
+    """A tool whose error is one recognisable line, perhaps with some lines around it.
 
     `pattern` must match from the start of a line that contains `literal`. Its groups `test`,
-    `path`, `line`, `rule` and `message` fill the finding. Without `message`, that is the line,
-    or for a test the lines below it.
+    `path`, `line`, `rule` and `message` fill the finding. The rule is tried only if one of the
+    log's likely lines contains `needs`, or failing that is itself a match.
     """
 
     tool: str
@@ -45,32 +49,44 @@ class Rule:
     literal: str
     pattern: str
     until: str = r"\S|$"  # the first line that no longer belongs to it
-    before: int = 0
     limit: int = 30
-    needs: str = ""  # text that the log must also contain
+    before: int = 0  # how many lines above belong to it
+    opens: str = ""  # or the line above with which it begins
+    needs: str = ""
     command: str = ""  # words, which may name the groups: "rspec {path}:{line}"
-    secondary: bool = False
+    rule: str | None = None
+    message: str = ""
+    message_at: int = 0  # without a message group: this many lines into it. For a test, 1
 
     def __call__(self, log: Log) -> Iterator[Finding]:
-        if (self.needs and not log.has(self.needs)) or not log.has(self.literal):
+        if not log.has(self.needs or self.literal):
             return
-        for index, match in log.grep(self.literal, compiled(self.pattern)):
+        pattern = compiled(self.pattern)
+        if not (self.needs or holds_cue(self.literal) or log.hints(self.literal, pattern)):
+            return
+        for index, match in log.grep(self.literal, pattern):
             found = {name: text.strip() for name, text in match.groupdict().items() if text}
-            end = log.until(index, compiled(self.until), self.limit)
-            below = log.text(range(index + 1, end), 1) if "test" in found else ""
+            span = self._span(log, index)
+            skipped = self.message_at or "test" in found
+            below = log.text(span[skipped:], 1) if skipped else ""
             yield Finding(
                 tool=self.tool,
                 kind=self.kind,
                 index=index,
-                span=range(max(index - self.before, 0), end),
-                message=found.get("message") or below or log.lines[index].strip(),
+                span=span,
+                message=found.get("message") or self.message or below or log.lines[index].strip(),
                 test=found.get("test"),
                 path=found.get("path"),
                 line=int(found["line"]) if "line" in found else None,
-                rule=found.get("rule"),
+                rule=found.get("rule", self.rule),
                 command=self._command(found),
-                secondary=self.secondary,
             )
+
+    def _span(self, log: Log, index: int) -> range:
+        start = max(index - self.before, 0)
+        if self.opens and (top := log.first(compiled(self.opens), range(index, index - 200, -1))):
+            start = top[0]
+        return range(start, log.until(index, compiled(self.until), self.limit))
 
     def _command(self, found: dict[str, str]) -> tuple[str, ...]:
         try:

@@ -1,33 +1,25 @@
 """A log in bounded memory, with a fast way to look things up in it.
 
-Few lines of a log hold a *cue*, a fragment such as "fail". Those lines are gathered once, and a
-search for text that contains a cue looks only at them. Past `WHOLE_BYTES`, the older part of a log
-keeps only the lines near a cue.
+Past `WHOLE_BYTES`, the older part of a log keeps only the lines near a cue.
 """
 
 import re
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
 from typing import BinaryIO
 
 from redproof.triage.clean import clean
+from redproof.triage.cues import cued_lines, holds_cue
 from redproof.triage.encoding import whole_lines
 
 MAX_LINE_CHARS = 1000
 WHOLE_BYTES = 6 << 20
 OLDER_BYTES = 4 << 20
 _LINE_COST = 24  # so that a flood of short lines is bounded as well
-_BEFORE, _AFTER = 8, 24
-
-CUES = (
-    *("err", "fail", "exception", "fatal", "panic", "traceback", "not ok", "##[", "exit"),
-    *("timed out", "not found", "cannot", "could not", "unable to", "expected", "warn"),
-    *("✖", "✗", "✕", "✘", "●", "×", "❌"),
-)
-_ASCII_CUES = tuple(cue.encode() for cue in CUES if cue.isascii())
-_SIGNS = re.compile(b"|".join(cue.encode() for cue in CUES if not cue.isascii()))
+_BEFORE, _AFTER = 8, 24  # lines kept around a cue
+_TAIL = 60
 
 
 @dataclass(slots=True)
@@ -42,47 +34,82 @@ class _Part:
         return len(self.data) + _LINE_COST * len(self.numbers)
 
 
-class Log:
-    """Cleaned lines. An *index* counts the lines kept; `numbers` has their places in the file."""
+class _Search:
+    """Some of a log's lines as one text, which is far quicker to search than a list."""
 
-    def __init__(self, parts: Sequence[_Part], total: int, thinned: bool) -> None:
-        self.total = total
-        self.thinned = thinned
-        self.lines: list[str] = []
-        self.numbers: list[int] = []
-        self.cued: list[int] = []
-        for part in parts:
-            self.cued += [len(self.lines) + index for index in _cued_lines(part.data)]
-            self.lines += _decode(part.data).split("\n")[:-1]
-            self.numbers += part.numbers
-        if max(map(len, self.lines), default=0) > MAX_LINE_CHARS:
-            self.lines = [line[:MAX_LINE_CHARS] for line in self.lines]
-        self._cued_text = "\n".join([self.lines[index] for index in self.cued])
-        self._whole_text: str | None = None
+    def __init__(self, text: str, indexes: Sequence[int]) -> None:
+        self.text = text
+        self.indexes = indexes
 
     def having(self, literal: str) -> Iterator[int]:
-        """The indexes of the lines that contain `literal`."""
-        if _holds_cue(literal):
-            text, indexes = self._cued_text, self.cued
-        else:
-            if self._whole_text is None:
-                self._whole_text = "\n".join(self.lines)
-            text, indexes = self._whole_text, None
+        text = self.text
         row = position = 0
         while (found := text.find(literal, position)) >= 0:
             row += text.count("\n", position, found)
-            yield row if indexes is None else indexes[row]
+            yield self.indexes[row]
             if (position := text.find("\n", found)) < 0:
                 return
 
+
+class Log:
+    """Cleaned lines. An *index* counts the lines kept; `number` gives its place in the file.
+
+    Searches look at the whole log until `focus` narrows them.
+    """
+
+    def __init__(self, parts: Sequence[_Part]) -> None:
+        self._numbers = [part.numbers for part in parts]
+        text = b"".join([part.data for part in parts]).decode("utf-8", "replace")
+        self.lines = text.split("\n")[:-1]
+        if max(map(len, self.lines), default=0) > MAX_LINE_CHARS:
+            self.lines = [
+                line if len(line) <= MAX_LINE_CHARS else _clipped(line) for line in self.lines
+            ]
+        self._all = self._likely = _Search(text, range(len(self.lines)))
+
+    def number(self, index: int) -> int:
+        for numbers in self._numbers:
+            if index < len(numbers):
+                break
+            index -= len(numbers)
+        return numbers[index]
+
+    def focus(self, spans: Sequence[range]) -> "Log":
+        """The same log, searched only within `spans`."""
+        indexes = [index for span in spans for index in span]
+        text = "\n".join(["\n".join(self.lines[span.start : span.stop]) for span in spans if span])
+        cued = [indexes[row] for row in cued_lines(text.encode() + b"\n")]
+        likely = sorted({*cued, *(index for span in spans for index in span[-_TAIL:])})
+        view = copy(self)
+        view._all = _Search(text, indexes)
+        view._likely = _Search("\n".join([self.lines[index] for index in likely]), likely)
+        return view
+
+    @property
+    def focused(self) -> Sequence[int]:
+        return self._all.indexes
+
+    @property
+    def likely(self) -> Sequence[int]:
+        """The lines in focus that hold a cue or stand near the end."""
+        return self._likely.indexes
+
     def has(self, literal: str) -> bool:
-        return next(self.having(literal), None) is not None
+        """Whether one of the likely lines contains `literal`."""
+        return literal in self._likely.text
+
+    def having(self, literal: str) -> Iterator[int]:
+        return (self._likely if holds_cue(literal) else self._all).having(literal)
 
     def grep(self, literal: str, pattern: re.Pattern[str]) -> Iterator[tuple[int, re.Match[str]]]:
         """The lines that contain `literal` and match `pattern` from their start."""
         for index in self.having(literal):
             if match := pattern.match(self.lines[index]):
                 yield index, match
+
+    def hints(self, literal: str, pattern: re.Pattern[str]) -> bool:
+        """Whether a likely line matches: a cheap test before a `grep` that has no cue."""
+        return any(pattern.match(self.lines[index]) for index in self._likely.having(literal))
 
     def until(self, index: int, pattern: re.Pattern[str], limit: int = 200) -> int:
         """Where the block that starts at `index` ends: at the next line that matches."""
@@ -101,12 +128,12 @@ class Log:
         return " ".join([line for line in filled if line][:limit])
 
 
-def load(stream: BinaryIO) -> Log:
+def load(stream: BinaryIO, wanted: Callable[[str], bool] | None = None) -> Log:
+    """`wanted` names lines that are as good as a cue when a long log is thinned."""
     recent: deque[_Part] = deque()
     earliest: list[_Part] = []
     later: deque[_Part] = deque()
     total = recent_cost = earliest_cost = later_cost = 0
-    thinned = False
     for chunk in whole_lines(stream):
         data = clean(chunk if chunk.endswith(b"\n") else chunk + b"\n")
         count = data.count(b"\n")
@@ -114,9 +141,8 @@ def load(stream: BinaryIO) -> Log:
         total += count
         recent_cost += recent[-1].cost
         while recent_cost > WHOLE_BYTES and len(recent) > 1:
-            thinned = True
             recent_cost -= recent[0].cost
-            part = _near_cues(recent.popleft())
+            part = _near_cues(recent.popleft(), wanted)
             # The first errors are often the cause, and the last ones the verdict: keep both.
             if earliest_cost < OLDER_BYTES // 2:
                 earliest.append(part)
@@ -126,43 +152,24 @@ def load(stream: BinaryIO) -> Log:
                 later_cost += part.cost
                 while later_cost > OLDER_BYTES // 2:
                     later_cost -= later.popleft().cost
-    return Log([*earliest, *later, *recent], total, thinned)
+    return Log([*earliest, *later, *recent])
 
 
-def _near_cues(part: _Part) -> _Part:
+def _near_cues(part: _Part, wanted: Callable[[str], bool] | None) -> _Part:
     count = len(part.numbers)
+    lines = part.data.split(b"\n")
+    cued = cued_lines(part.data)
+    if wanted:
+        own = [index for index in range(count) if wanted(lines[index].decode("utf-8", "replace"))]
+        cued = sorted(cued + own)
     # The edges stay, because a cue in the neighbouring chunk may need them.
     kept = list(range(min(_AFTER, count)))
-    for index in [*_cued_lines(part.data), count - 1]:
+    for index in [*cued, count - 1]:
         kept += range(max(index - _BEFORE, kept[-1] + 1), min(index + _AFTER, count))
-    lines = part.data.split(b"\n")
     return _Part(b"\n".join([lines[i] for i in kept]) + b"\n", [part.numbers[i] for i in kept])
 
 
-def _cued_lines(data: bytes) -> list[int]:
-    lower = data.lower()
-    ends = set()
-    for cue in _ASCII_CUES:
-        end = 0
-        while (found := lower.find(cue, end)) >= 0:
-            ends.add(end := lower.find(b"\n", found))
-    if not data.isascii():
-        end = 0
-        while sign := _SIGNS.search(data, end):
-            ends.add(end := data.find(b"\n", sign.end()))
-    indexes = []
-    row = position = 0
-    for end in sorted(ends):
-        row += data.count(b"\n", position, end)
-        position = end
-        indexes.append(row)
-    return indexes
-
-
-def _decode(data: bytes) -> str:
-    return data.decode("utf-8", "replace")
-
-
-@cache
-def _holds_cue(literal: str) -> bool:
-    return any(cue in literal.lower() for cue in CUES)
+def _clipped(line: str) -> str:
+    """Both ends of a long line. The second starts at a word: half a secret is not recognised."""
+    end = MAX_LINE_CHARS // 4
+    return f"{line[: MAX_LINE_CHARS - end - 3]} … {line[-end:].partition(' ')[2]}"

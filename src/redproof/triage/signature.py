@@ -35,7 +35,8 @@ _MASKS = tuple(
         (r"(?<=\w)@[0-9a-f]{6,8}\b", "@<address>"),
         (r"(?<![\w.])(?=[0-9a-f]{0,63}[a-f])(?=[a-f]{0,63}\d)[0-9a-f]{12,64}\b", "<id>"),
         (r"\btmp(?=[a-z_]{0,7}\d)[a-z0-9_]{8}\b", "<temp>"),
-        (rf"(?<![\w.])(?:\d+[hm] ?){{0,2}}\d+(?:\.\d+)? ?{_UNIT}\b", "<duration>"),
+        # A duration that opens a quoted string is a value under test, not a measurement.
+        (rf"(?<![\w.'\"])(?:\d+[hm] ?){{0,2}}\d+(?:\.\d+)? ?{_UNIT}\b", "<duration>"),
         (r"(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|::1?\]?)(?::|', )\d{2,5}\b", r"\1:<port>"),
         (r"(://[\w.-]+):\d{2,5}\b", r"\1:<port>"),
         (rf"(?i)\b({_NUMBERED})([ =:#]{{1,3}}'?)\d{{3,}}\b", r"\1\2<n>"),
@@ -47,11 +48,15 @@ _MASKS = tuple(
 
 def mask(text: str) -> str:
     """`text` without its times, ids, addresses, folders, ports and line numbers."""
-    text = _PATH.sub(_without_folder, " ".join(text[:MAX_CHARS].split()))
+    text = mask_folders(" ".join(text[:MAX_CHARS].split()))
     if any(map(str.isdigit, text)):
         for pattern, mark in _MASKS:
             text = pattern.sub(mark, text)
     return text
+
+
+def mask_folders(text: str) -> str:
+    return _PATH.sub(_without_folder, text)
 
 
 def sign(*parts: str) -> str:

@@ -1,16 +1,63 @@
-"""Whether a rerun with no change should pass. In doubt it should not."""
+"""Whether a rerun with no change should pass. In doubt it should not.
+
+A time-out of the job or of a test, a killed process and a refused connection to the job's own
+machine are never enough: a change in the code causes each of them as easily as chance does.
+"""
 
 import re
 
-_NETWORK = re.compile(
-    r"connection reset by peer|econnreset|etimedout|eai_again|temporary failure in name resolution"
-    r"|tls handshake timeout|50[234] (?:bad gateway|service (?:temporarily )?unavailable|gateway)",
-    re.IGNORECASE,
+_MACHINE = (
+    r"job failed \(system failure\)|cannot connect to the docker daemon|no space left on device"
+    r"|runner has received a shutdown signal|lost communication with the server"
+    r"|runner system failure|agent went offline|channelclosedexception|pod failed to come online"
+    r"|could not get lock /var/lib|unable to acquire the dpkg|hash sum mismatch"
+    r"|not enough space on the disk|error on zipfile|at least one invalid signature"
+    r"|job failed: failed to pull image|`\S*rustc .*\(signal: \d+, sig(?:segv|bus)"
 )
-_LOCAL = re.compile(r"localhost|127\.0\.0\.1|assert", re.IGNORECASE)
+_NETWORK = (
+    r"connection (?:was )?(?:reset|timed out|closed by remote)|econnreset|e(?:socket)?timedout"
+    r"|eai_again|enetunreach|ehostunreach|socket hang up|network is unreachable|no route to host"
+    r"|temporary failure (?:in name resolution|resolving)|could not resolve host: ?(?:\w+\.)*git"
+    r"|tls handshake timeout|i/o timeout|(?:read|connect) timed out|readtimeouterror"
+    r"|client\.timeout exceeded|request canceled while waiting for connection"
+    r"|bad gateway|service (?:temporarily )?unavailable|gateway time-?out|too ?many ?requests"
+    r"|(?:https?(?:/[\d.]+)?|status|status code|response|returned error|error|responded with)"
+    r"[ :=]{1,3}(?:429|50[234])\b|(?:http status|returned error):? 500\b|\be50[234]\b"
+    r"|rate limit exceeded|secondary rate limit|remote end hung up unexpectedly|early eof"
+    r"|rpc failed; curl|unexpected disconnect|gnutls recv error|ssl_error_syscall"
+    r"|stream error: stream id|spurious network error|curl: \((?:18|28|35|52|55|56|92)\)"
+    r"|failed to fetch `\S+-index`|client connection lost|batch response: .*gitlab-ci-token"
+    r"|failed to connect to \S+\.\w+ port|incompleteread|remotedisconnected"
+    r"|(?:https://|server at \")[\w-]+\.[\w.-]+.{0,300}connection refused"
+)
+_TRANSIENT = re.compile(f"{_MACHINE}|{_NETWORK}")
+_OWN_DOING = re.compile(
+    r"localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1?\]|\bexample\.(?:com|org)|assert|\bexpect(?:ed)?\b"
+    r"|\bmock|\bfake|\bsimulat"
+)
+_REMOTE = re.compile(
+    r"\w\.(?:com|org|net|io|dev|co)(?![\w.(])|https://[\w-]+\.|host='[\w-]+\.|eai_again"
+    r"|temporary failure in name resolution"
+)
+_LASTING = re.compile(
+    r"\b40[0134]\b(?!\.)|not found|manifest unknown|no such (?:file|host)|denied|unauthorized"
+    r"|syntax ?error|assert|invalid reference|does not exist|undefined|no rule to make"
+    r"|\b(?:type|name|attribute|key|value|import|reference)error"
+)
+_MAX_CHARS = 2000
 
 
 def is_transient(message: str) -> bool:
-    """Whether one error message blames the network or the machine, and not the code."""
-    message = message[:2000]
-    return bool(_NETWORK.search(message)) and not _LOCAL.search(message)
+    """Whether a test's error is transient. Tests provoke errors, so it must name a remote host."""
+    return blames_surroundings(message) and bool(_REMOTE.search(message[:_MAX_CHARS].lower()))
+
+
+def blames_surroundings(message: str) -> bool:
+    """Whether an error blames the network or the machine, and not the code."""
+    lower = message[:_MAX_CHARS].lower()
+    return bool(_TRANSIENT.search(lower)) and not (_OWN_DOING.search(lower) or is_lasting(lower))
+
+
+def is_lasting(message: str) -> bool:
+    """Whether one error message names a fault that a rerun will meet again."""
+    return bool(_LASTING.search(message[:_MAX_CHARS].lower()))

@@ -1,9 +1,23 @@
-"""The table of tools. Where two readers claim a line, the first wins."""
+"""The tables of tools. Where two readers claim one line, the first wins."""
 
 from redproof.triage.finding import Reader
-from redproof.triage.tools import go, javascript, node, pytest, python, rust
+from redproof.triage.tools import (
+    compilers,
+    formatters,
+    go,
+    installers,
+    javascript,
+    jvm,
+    linters,
+    node,
+    numbered,
+    pytest,
+    python,
+    runners,
+    rust,
+)
 
-READERS: tuple[Reader, ...] = (
+TEST_RUNNERS: tuple[Reader, ...] = (
     pytest.read,
     python.read_unittest,
     javascript.read_jest,
@@ -13,7 +27,33 @@ READERS: tuple[Reader, ...] = (
     node.read_spec,
     go.read,
     rust.read_tests,
+    jvm.read_surefire,
+    jvm.read_gradle_tests,
+    numbered.read_rspec,
+    numbered.read_minitest,
+    numbered.read_phpunit,
+    numbered.EXUNIT,
+    *runners.RULES,
+)
+
+CHECKERS: tuple[Reader, ...] = (
     rust.read_errors,
+    linters.read_eslint,
+    linters.read_ruff,
+    *formatters.RULES,
+    *linters.RULES,
+    *jvm.RULES,
+    *compilers.RULES,
+)
+
+# Asked only when the tables above find nothing: a tool that passes on another's failure, or a
+# traceback, which passing programs print too.
+WRAPPERS: tuple[Reader, ...] = (
+    *installers.RULES,
+    javascript.FAILED_FILE,
+    jvm.read_builds,
+    *compilers.WRAPPERS,
+    linters.read_hooks,
     python.read_tracebacks,
     node.read_uncaught,
 )

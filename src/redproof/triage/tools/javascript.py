@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from redproof.triage.finding import Finding, place
+from redproof.triage.finding import Finding, Rule, place
 from redproof.triage.log import Log
 
 FRAME = re.compile(
@@ -13,7 +13,7 @@ FRAME = re.compile(
 _SOURCE_OR_STACK = re.compile(r"\s*(?:at \S|❯ |>? *\d+ ?\||Require stack:|⎯)")
 
 _JEST_TITLE = re.compile(r" {1,4}● (?P<test>(?!Console$|Deprecation|Validation Warning)\S.*)")
-_JEST_END = re.compile(r" {1,4}● | ?(?:PASS|FAIL) |Test Suites:|Summary of all|\S")
+_JEST_END = re.compile(r" {1,4}● | ?(?:PASS|FAIL) |\S")
 _JEST_FILE = re.compile(r" ?FAIL +(?:\S+ +)??(?P<path>\S+\.\w+)(?: \(.*\))?$")
 _VITEST_TITLE = re.compile(
     r" FAIL +(?:\|\S+\| +|\S+  )?(?P<path>\S+\.\w+)(?: > (?P<name>.+)| \[ .* \])$"
@@ -21,8 +21,8 @@ _VITEST_TITLE = re.compile(
 _VITEST_END = re.compile(r"⎯+\[\d+/\d+\]|⎯{3}| Test Files ")
 _NOT_VITEST_TITLE = re.compile(r"(?! FAIL )")
 _MOCHA_COUNT = re.compile(r" +(\d{1,6}) failing$")
-_MOCHA_TITLE = re.compile(r" {2,4}\d+\) (?P<title>\S.*)")
-_MOCHA_END = re.compile(r" {2,4}\d+\) |\S")
+_MOCHA_TITLE = re.compile(r" {2,4}\d+\) (?P<title>.*)")
+_UNINDENTED = re.compile(r"\S")
 
 
 def error_text(log: Log, span: range) -> str:
@@ -42,7 +42,7 @@ def read_jest(log: Log) -> Iterator[Finding]:
     file = None
     for index in sorted([*files, *log.having("● ")]):
         if index in files:
-            file = files[index]["path"]
+            file = files[index]["path"].removeprefix("./")
         elif match := _JEST_TITLE.match(log.lines[index]):
             span = range(index, log.until(index, _JEST_END))
             path, line = place(log, FRAME, span)
@@ -91,7 +91,10 @@ def read_mocha(log: Log) -> Iterator[Finding]:
         for _ in range(int(count[1])):
             if not (found := log.first(_MOCHA_TITLE, range(index, index + 200))):
                 break
-            span = range(found[0], log.until(found[0], _MOCHA_END))
+            span = range(found[0], log.until(found[0], _MOCHA_TITLE))
+            # A message may have unindented lines, so only those after the stack end it.
+            stack = log.first(_SOURCE_OR_STACK, span) or found
+            span = range(span.start, min(span.stop, log.until(stack[0], _UNINDENTED)))
             last = next((i for i in span[:12] if log.lines[i].endswith(":")), span.start)
             test = f"{found[1]['title']} {log.text(range(span.start + 1, last + 1), 12)}"
             test = test.strip().removesuffix(":")
@@ -108,3 +111,9 @@ def read_mocha(log: Log) -> Iterator[Finding]:
                 command=("npx", "mocha", "--fgrep", test),
             )
             index = span.stop
+
+
+# jest's third-party runners keep its heading and change the rest.
+FAILED_FILE = Rule(
+    "jest", "test", "FAIL ", r" ?FAIL +(?P<test>\S+\.[cm]?[jt]sx?)\b", until=r" ?(?:PASS|FAIL) "
+)

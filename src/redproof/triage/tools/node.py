@@ -102,5 +102,4 @@ def read_uncaught(log: Log) -> Iterator[Finding]:
                 message=error_text(log, range(index, stack[0])) or match["message"],
                 path=path,
                 line=line,
-                secondary=True,
             )

@@ -17,6 +17,9 @@ _PROGRESS = re.compile(rf"{_ID} (?:<- \S+ )?(?:FAILED|ERROR)\b")
 _BANNER = re.compile(r"=+ (?:FAILURES|ERRORS) =+$")
 _TITLE = re.compile(r"_+ (?!_ )(?:ERROR (?:at \w+ of|(collecting)) )?(\S.*?) _+$")
 _SECTION_END = re.compile(r"={3,} \w.* =+$|!{3,} |\d+ (?:failed|errors?)\b.* in \d")
+_SUBTEST = re.compile(r"^\[doctest\] |(?<=\w) [(\[].*[)\]]$")
+_ONE_LINE = re.compile(r"\S+:\d+: (.*)")
+_WHERE = re.compile(r"\+ +where \w+ = ([\w.]+)")
 _CAPTURED = re.compile(r"-+ Captured ")
 _PLACE = re.compile(
     r'(?:E? +File ")?(?P<path>[^\s:"]+\.\w+)(?::|", line )(?P<line>\d{1,9})(?::|$|,)'
@@ -31,8 +34,12 @@ _SURVIVING_CHARS = 12
 def read(log: Log) -> Iterator[Finding]:
     named = _named_tests(log)
     sections = _sections(log)
+    untitled = sections.pop("", [])  # --tb=line: they come in the order of the summary
+    failed = [test for test, (index, _) in named.items() if "FAIL" in log.lines[index]]
+    if len(untitled) == len(failed):
+        sections.update({test: [span] for test, span in zip(failed, untitled, strict=True)})
     for test, (index, message) in named.items():
-        waiting = sections.get(_title(test)) or sections.get(test)
+        waiting = sections.get(test) or sections.get(_title(test))
         yield _finding(log, test, _take(log, waiting, test) if waiting else None, index, message)
     if not named:  # run with -rN, or cut off before the summary
         for title, spans in sections.items():
@@ -44,7 +51,8 @@ def _named_tests(log: Log) -> dict[str, tuple[int, str]]:
     for word in ("FAIL", "ERROR"):
         for index, match in log.grep(word, _SUMMARY):
             if "::" in match["test"] or match["test"].endswith(".py"):
-                named[match["test"]] = index, match["message"] or ""
+                named.setdefault(match["test"], (index, match["message"] or ""))
+    for word in ("FAIL", "ERROR"):
         for index, match in log.grep(f" {word}", _PROGRESS):
             if "::" in match["test"]:
                 named.setdefault(match["test"], (index, ""))
@@ -64,7 +72,10 @@ def _sections(log: Log) -> dict[str, list[range]]:
             if log.lines[index].startswith("_") and (match := _TITLE.match(log.lines[index]))
         ]
         for (start, title), (end, _) in zip(titles, [*titles[1:], (reached, "")], strict=False):
-            sections[title].append(range(start, end))
+            sections[_SUBTEST.sub("", title)].append(range(start, end))
+        if not titles:
+            ends = [i + 1 for i in range(banner, reached) if _ONE_LINE.match(log.lines[i])]
+            sections[""] += map(range, [banner + 1, *ends], ends)
     return sections
 
 
@@ -110,17 +121,10 @@ def _finding(log: Log, test: str, span: range | None, named_at: int, message: st
 def _error(log: Log, span: range) -> tuple[int, str, list[str]] | None:
     """The last exception of a chain: its line, its message, and the explanation below it."""
     marked = [i for i in span if log.lines[i].startswith("E  ") or log.lines[i] == "E"]
-    if not marked:  # --tb=native
-        marked = [
-            i for i in span if _EXCEPTION.match(log.lines[i]) or log.lines[i][:7] == "assert "
-        ]
-        if not marked:
-            return None
-        below = [line.strip() for line in log.lines[marked[-1] + 1 : span.stop]]
-        return marked[-1], log.lines[marked[-1]].strip(), below
-    while len(marked) > 1 and marked[-1] - marked[0] >= len(marked):
-        gap = max(n for n in range(1, len(marked)) if marked[n] != marked[n - 1] + 1)
-        marked = marked[gap:]
+    if not marked:
+        return _unmarked_error(log, span)
+    gaps = [n for n in range(1, len(marked)) if marked[n] != marked[n - 1] + 1]
+    marked = marked[max(gaps, default=0) :]
     texts = [log.lines[i][1:].strip() for i in marked]
     start = 0
     if texts[0].startswith('File "'):  # a syntax error quotes the source first
@@ -128,11 +132,23 @@ def _error(log: Log, span: range) -> tuple[int, str, list[str]] | None:
     return marked[start], texts[start], texts[start + 1 :]
 
 
+def _unmarked_error(log: Log, span: range) -> tuple[int, str, list[str]] | None:
+    """With --tb=native, and with --tb=line before pytest 9."""
+    if found := log.first(_EXCEPTION, span[::-1]):
+        below = [line.strip() for line in log.lines[found[0] + 1 : span.stop]]
+        return found[0], log.lines[found[0]].strip(), below
+    if found := log.first(_ONE_LINE, span[-1:]):
+        return found[0], found[1][1], []
+    return None
+
+
 def _essence(message: str, details: list[str]) -> str:
     """The error, less whatever changes with pytest's verbosity."""
     message = message.replace("AssertionError: assert ", "assert ", 1)
     if message.endswith(":") or message == "AssertionError":  # numpy and mock explain below
         return " ".join([message, *filter(None, details)][:5])
+    if message in ("assert False", "assert None") and details:  # say which call was false
+        return f"{message} {where[1] if (where := _WHERE.match(details[0])) else ''}"
     if not (match := _COMPARISON.fullmatch(message)):
         return message
     left, operator, right = match.groups()

@@ -8,7 +8,7 @@ from redproof.triage.log import Log
 
 _HEADER = re.compile(
     r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
-    r"(?P<name>\S+)(?: \((?P<owner>[\w.<>]+)\))?"
+    r"(?P<name>\S+)(?: \((?P<owner>[\w.<>*]+)\))?"
 )
 _END = re.compile(r"={20,}$|Ran \d+ tests? in ")
 _TRACEBACK = re.compile(r"(?P<indent> *)Traceback \(most recent call last\):")
@@ -69,7 +69,6 @@ def _crash(log: Log, span: range) -> Finding:
         message=log.lines[span[-1]].strip(),
         path=path,
         line=line,
-        secondary=True,
     )
 
 

@@ -7,8 +7,11 @@ from redproof.model.triage import Kind
 from redproof.triage.finding import Finding, place
 from redproof.triage.log import Log
 
-_FAILED = re.compile(r"\s*test (?P<test>\S.*?)(?: - should panic)? (?:\.\.\.|---) FAILED")
+_FAILED = re.compile(
+    r"\s*(?:test|\*\*\*) (?P<test>\S.*?)(?: - should panic)? (?:\.\.\.|---) FAILED"
+)
 _NEXTEST = re.compile(r" +(?:FAIL|SIG[A-Z]+) \[ *[\d.]+s\] (?:\(.*?\) )?\S+ (?P<test>\S+)$")
+_FLAKY = re.compile(r" +FLAKY \d+/\d+ \[.* (?P<test>\S+)$")
 _OUTPUT = re.compile(r"---- (?P<test>.+) stdout ----$")
 _OUTPUT_END = re.compile(r"---- .+ ----$|failures:$")
 _PANIC = re.compile(
@@ -16,7 +19,7 @@ _PANIC = re.compile(
     r"(?P<path>\S+?):(?P<line>\d{1,9}):\d+"
 )
 _PANIC_END = re.compile(r"\s*(?:$|note: run with|stack backtrace:|test \S+ \.\.\.|FAILED$)")
-_ERROR = re.compile(r"error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
+_ERROR = re.compile(r"(?:##\[error\])?error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
 _ARROW = re.compile(r" *--> (?P<path>\S+?):(?P<line>\d{1,9}):\d+")
 _ERROR_END = re.compile(r"$|error|warning")
 _LINT = re.compile(r".*(?:rust-clippy/\S+#(\w+)|`-D ([\w:-]+)` implied|#\[deny\(([\w:]+)\))")
@@ -26,14 +29,16 @@ def read_tests(log: Log) -> Iterator[Finding]:
     named = {
         m["test"]: i for i, m in [*log.grep(" FAILED", _FAILED), *log.grep("FAIL [", _NEXTEST)]
     }
-    if not (named or log.has("test result: FAILED")):
+    for _, match in log.grep(" FLAKY ", _FLAKY) if named else ():
+        named.pop(match["test"], None)
+    if not (named or log.has(" result: FAILED")):
         return
     outputs = {
         match["test"]: range(index, log.until(index, _OUTPUT_END, 2000))
         for index, match in log.grep(" stdout ----", _OUTPUT)
     }
     panics = {match["test"]: index for index, match in log.grep("panicked at", _PANIC)}
-    for test in named or outputs:  # -q prints no line for each test
+    for test in named or ({} if log.has(" FLAKY ") else outputs):  # -q prints no line for each test
         span = outputs.get(test) or range(start := panics.get(test, named.get(test, 0)), start + 1)
         index, message = span.start, log.text(span[1:], 3)
         if panic := log.first(_PANIC, span[::-1]):

@@ -1,0 +1,79 @@
+"""Gather what a log holds against the job: tools' findings, or failing that its likeliest error."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice
+
+from redproof.config import TriageSettings
+from redproof.triage.fallback import Grade, graded_lines
+from redproof.triage.finding import Finding, Reader
+from redproof.triage.last_words import last_words, silence
+from redproof.triage.log import Log
+from redproof.triage.patterns import read_patterns
+from redproof.triage.steps import Job
+from redproof.triage.tools import CHECKERS, TEST_RUNNERS, WRAPPERS
+
+MAX_FAILURES = 1000
+
+Discounted = Callable[[str], bool]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    findings: list[Finding]
+    grades: dict[int, Grade]
+    exact: bool  # a test runner, a compiler, a linter or the user's pattern named the failure
+
+
+def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounted) -> Evidence:
+    if job.outcome == "passed":
+        return Evidence([], {}, exact=False)
+    log = whole.focus(_spans(job))
+    grades = graded_lines(log, discounted)
+    own = _read(log, [lambda log: read_patterns(log, settings)], discounted)
+    tests = _read(log, TEST_RUNNERS, discounted)
+    checks = _outside(_read(log, CHECKERS, discounted), tests)
+    if exact := _with_patterns(tests + checks, own):
+        return Evidence(exact[:MAX_FAILURES], grades, exact=True)
+    findings = last_words(log, job, grades, _read(log, WRAPPERS, discounted))
+    if not findings and job.outcome == "failed":
+        # A step that only passes on a verdict: the tests ran earlier, and were allowed to fail.
+        earlier = whole.focus([range(job.steps[0].output.start)])
+        if tests := _read(earlier, TEST_RUNNERS, discounted):
+            return Evidence(tests, grades, exact=True)
+        findings = [silence(log, job.steps[0], discounted)]
+    return Evidence(findings, grades, exact=False)
+
+
+def _spans(job: Job) -> list[range]:
+    spans = []
+    for step in job.steps:
+        spans.append(step.output)
+        if step.verdict is not None and step.verdict not in step.output:
+            spans.append(range(step.verdict, step.verdict + 1))
+    return spans
+
+
+def _read(log: Log, readers: Iterable[Reader], discounted: Discounted) -> list[Finding]:
+    found: dict[int, Finding] = {}
+    for read in readers:
+        for finding in islice(read(log), MAX_FAILURES):
+            if not all(discounted(log.lines[i]) for i in (finding.index, *finding.also)):
+                found.setdefault(finding.index, finding)
+    return [found[index] for index in sorted(found)][:MAX_FAILURES]
+
+
+def _with_patterns(found: list[Finding], own: list[Finding]) -> list[Finding]:
+    """A user's pattern that matches inside a known failure describes it; elsewhere it is one."""
+    owners = {index: finding for finding in found for index in finding.span} if own else {}
+    for match in own:
+        if owner := owners.get(match.index):
+            owner.transient = match.transient
+            owner.kind = owner.kind if match.kind == "other" else match.kind
+    return found + [match for match in own if match.index not in owners]
+
+
+def _outside(checks: list[Finding], tests: list[Finding]) -> list[Finding]:
+    """A compiler's error that a failing test quotes is not a second failure."""
+    quoted = {index for test in tests for index in test.span} if checks else set()
+    return [check for check in checks if check.index not in quoted]

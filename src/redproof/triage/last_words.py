@@ -1,0 +1,151 @@
+"""Name the error of a step that no test runner, compiler or linter explains."""
+
+import re
+from collections.abc import Callable
+
+from redproof.triage.fallback import Grade, grade
+from redproof.triage.finding import LINE, Finding
+from redproof.triage.kinds import guess_kind
+from redproof.triage.log import Log
+from redproof.triage.steps import Job, Step
+from redproof.triage.transient import blames_surroundings, is_lasting
+
+_NEAR_END = 60  # a mere word of trouble counts only this close to the end of its step
+_ONE_STORY = 12  # error lines this close together are about one error
+_PLACE = re.compile(rf"(?<![\w/:.@-])(?P<path>[\w./-]+\.[A-Za-z]\w{{0,7}}):{LINE}\b")
+_RETRY = re.compile(r".*(?:retrying|will retry|retry \d|trying again|attempt \d)", re.IGNORECASE)
+_PASSING_REMARK = re.compile(r"\W{0,4}(?:npm )?warn|\$ |\+ ", re.IGNORECASE)
+_SUCCESS = re.compile(
+    r"[= ]*\d+ passed(?!.*(?:failed|error))|OK(?: \(.*)?$|ok +\t|test result: ok|[#ℹ] fail 0$"
+    r"| *Tests:? +\d+ passed| +\d+ passing|(?:\[INFO\] )?BUILD SUCCESS"
+    r"|Successfully (?:installed|built)"
+    r"|added \d+ packages|\d+ examples?, 0 failures|Passed! |All checks passed|Success: "
+    r"|.*\b(?:succeeded|[Ss]uccess(?:ful)?) (?:on|after) (?:attempt|retry|\d)"
+)
+_TIMING = re.compile(r"(?:real|user|sys)\t|\s*$")
+
+
+def last_words(log: Log, job: Job, grades: dict[int, Grade], known: list[Finding]) -> list[Finding]:
+    """The error with which each failed step ended. `known` is what wrappers' readers found."""
+    findings = []
+    for step in job.steps:
+        own = {i: found for i, found in grades.items() if i in step.output or i == step.verdict}
+        failed = job.outcome == "failed" or Grade.ECHO in own.values()
+        success = log.first(_SUCCESS, step.output[: -_NEAR_END * 4 : -1])
+        survived = success[0] if success else -1
+        own = {i: found for i, found in own.items() if not _was_retried(log, i)}
+        # What came before a success was survived, unless a failed step offers nothing else.
+        later = {i: found for i, found in own.items() if i > survived}
+        if not failed or max(later.values(), default=Grade.NONE) > Grade.ECHO:
+            own, since = later, survived
+        else:
+            since = -1
+        story = _last_story(step, own, failed)
+        finding = _wrapped([f for f in known if f.index in step.output and f.index > since], story)
+        if finding is None and story:
+            finding = _unknown(log, range(story[0], story[-1] + 1))
+        if finding is None and failed and job.outcome != "failed":
+            finding = silence(log, step, lambda line: False)
+        if finding:
+            _settle(log, step, finding, survived)
+            findings.append(finding)
+    return findings
+
+
+def silence(log: Log, step: Step, discounted: Callable[[str], bool]) -> Finding:
+    """A step that failed without an error. An exit code names nothing; its last words may."""
+    said = [
+        index
+        for index in step.output[-12:]
+        if not (_TIMING.match(line := log.lines[index]) or discounted(line))
+        and grade(line) is not Grade.ECHO
+    ]
+    index = said[-1] if said else step.verdict or step.output.start
+    verdict = "" if step.verdict is None else log.lines[step.verdict]
+    command = _command(log, step)
+    message = f"`{command}` failed" if command else "The job failed"
+    after = f"after: {log.lines[index].strip()}" if said else "and printed nothing"
+    return Finding(
+        tool="",
+        kind=guess_kind(command=command, context=f"{log.text(step.output[-12:], 12)} {verdict}"),
+        index=index,
+        span=range(index, index + 1),
+        message=f"{message} {after}",
+        transient=False,
+    )
+
+
+def _last_story(step: Step, grades: dict[int, Grade], failed: bool) -> list[int]:
+    indexes = [index for index in grades if grades[index] is Grade.STRONG]
+    if failed and (not indexes or indexes[-1] < step.output.stop - _NEAR_END):
+        weak = [index for index in grades if grades[index] is Grade.WEAK]
+        indexes = [index for index in weak if index >= step.output.stop - _NEAR_END] or indexes
+    story = indexes[-1:]
+    for index in reversed(indexes[-8:-1]):
+        if story[0] - index > _ONE_STORY:
+            break
+        story.insert(0, index)
+    return story
+
+
+def _wrapped(known: list[Finding], story: list[int]) -> Finding | None:
+    """A wrapper's finding, unless the step went on and met another error."""
+    recent = [f for f in known if not story or story[0] - f.span.stop < _NEAR_END]
+    crashes = [f for f in recent if not story or story[0] - f.span.stop < _ONE_STORY]
+    return next((f for f in recent if f.kind != "other"), crashes[-1] if crashes else None)
+
+
+def _unknown(log: Log, span: range) -> Finding:
+    message = _error(log, span.start)
+    place = _PLACE.search(message)
+    return Finding(
+        tool="",
+        kind="other",
+        index=span.start,
+        span=span,
+        message=message,
+        path=place and place["path"],
+        line=place and int(place["line"]),
+    )
+
+
+def _error(log: Log, index: int) -> str:
+    """An error's line, and the next if the first only introduces it."""
+    line = log.lines[index].strip().removeprefix("##[error]")
+    if line.endswith(":") or len(re.findall(r"\w+", line)) < 3:
+        return f"{line} {log.text(range(index + 1, index + 4), 1)}".strip()
+    return line
+
+
+def _settle(log: Log, step: Step, finding: Finding, survived: int) -> None:
+    """Decide whether the network or the machine caused an inexact finding, or else its kind."""
+    stop = max(finding.span.stop, min(finding.span.stop + _ONE_STORY, step.output.stop))
+    near = [*range(max(finding.index - 3, step.output.start), stop)]
+    near += [] if step.verdict is None else [step.verdict]
+    causes = [i for i in near if blames_surroundings(log.lines[i]) and not _was_retried(log, i)]
+    lasting = [i for i in near if is_lasting(log.lines[i])]
+    finding.transient = (
+        bool(causes) and max([survived, *lasting]) < causes[-1] and _ended_it(log, step, causes[-1])
+    )
+    if finding.transient:
+        finding.kind = "infrastructure"
+        if not blames_surroundings(finding.message):
+            finding.index, finding.message = causes[-1], _error(log, causes[-1])
+    elif finding.kind == "other":
+        context = log.text(range(max(finding.index - 3, step.output.start), stop), 20)
+        finding.kind = guess_kind(finding.message, _command(log, step), context)
+
+
+def _was_retried(log: Log, index: int) -> bool:
+    following = log.first(_RETRY, range(index, index + 3))
+    return bool(following or _PASSING_REMARK.match(log.lines[index]))
+
+
+def _ended_it(log: Log, step: Step, index: int) -> bool:
+    """Whether little but stack frames and further complaints came after this line."""
+    after = log.lines[index + 1 : step.output.stop]
+    return sum(line[:1].isalnum() and not grade(line) for line in after[:400]) <= _ONE_STORY
+
+
+def _command(log: Log, step: Step) -> str:
+    return log.text(step.script[:1]).removeprefix("##[group]Run ").removeprefix("$ ")

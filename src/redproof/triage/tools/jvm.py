@@ -1,0 +1,164 @@
+"""Maven, Gradle, javac, kotlinc and sbt."""
+
+import re
+from collections.abc import Iterator
+
+from redproof.model.triage import Kind
+from redproof.triage.finding import LINE, PATH, Finding, Rule
+from redproof.triage.log import Log
+
+_SUREFIRE = re.compile(
+    r"(?:\[ERROR\] )?(?!Tests run:|\[)(?P<name>\S.*?)"
+    r" +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
+)
+_METHOD_FIRST = re.compile(r"(?P<method>.+)\((?P<owner>[\w$*]+(?:\.[\w$*]+)+)\)$")
+_SUREFIRE_END = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|Running |Tests run:|Results ?:|.*<<< ")
+_STACK = re.compile(r"\s+at ")
+_RESULTS = re.compile(r"(?:\[ERROR\] )?(?:Failures|Errors|Failed tests|Tests in error): *(.*)")
+_RESULTS_END = re.compile(r"(?:\[\w+\] )?(?:Tests run:|Flakes:|Flaked tests|Errors:|Tests in e)")
+_RESULT = re.compile(
+    r"(?:\[ERROR\] |Failed tests: )? {2}(?!Run \d)"
+    r"(?P<test>[\w$*]+(?:[.>][\w$*]+)+|[\w*]+\([\w.$*]+\))"
+    r"(?::(?P<line>\d{1,9}))?\S* ?(?:» )?(?P<message>.*)"
+)
+_FLAKES = re.compile(r"(?:\[WARNING\] )?(?:Flakes|Flaked tests): *$")
+_TOTALS = re.compile(r"(?:\[\w+\] )?Tests run:")
+_GRADLE_TEST = re.compile(r"(?!> Task)(?P<owner>\S.*?) > (?P<name>.+) FAILED$")
+_GRADLE_END = re.compile(r"\S")
+_WENT_WRONG_END = re.compile(r"\* Try:|\* Exception is|={20}")
+_TASK_FAILED = re.compile("Execution failed for task")
+_GOAL = re.compile(r"\[ERROR\] (?P<message>(?:Failed to execute goal|Plugin \S+ or one of) .*)")
+_GOAL_END = re.compile(r"(?!\[ERROR\])|\[ERROR\] To see the full")
+_TASK_KINDS: tuple[tuple[str, Kind], ...] = (
+    (r"could not (?:be )?resolve|could not (?:find|transfer) artifact", "dependency"),
+    (r"spotless|format|ktfmt", "format"),
+    (r"checkstyle|pmd|spotbugs|findbugs|lint|detekt|enforcer|license", "lint"),
+    (r"surefire|failsafe|failing tests|test'", "test"),
+)
+
+
+def read_surefire(log: Log) -> Iterator[Finding]:
+    flaky = " ".join(
+        log.text(range(index, log.until(index, _TOTALS)), 200)
+        for index, _ in log.grep("Flake", _FLAKES)
+    ) if log.has("Flakes: ") else ""  # fmt: skip
+    listed = dict(_listed(log))
+    methods = set()
+    for index, match in log.grep("<<< ", _SUREFIRE) if log.has("<<< ") else ():
+        test = _qualified(match["name"])
+        methods.add(method := _method(test))
+        if re.search(rf"\b{re.escape(method)}\b", flaky):
+            continue
+        span = range(index, log.until(index, _SUREFIRE_END, 80))
+        message = log.text(range(index + 1, min(log.until(index, _STACK), span.stop)))
+        also = tuple(i for i, found in listed.items() if _method(found["test"]) == method)
+        yield _test("maven", log, test, span, message, also)
+    for index, match in listed.items():
+        if _method(match["test"]) not in methods:
+            span = range(index, index + 1)
+            yield _test("maven", log, _qualified(match["test"]), span, match["message"], ())
+
+
+def _listed(log: Log) -> Iterator[tuple[int, re.Match[str]]]:
+    for word in ("Failures: ", "Errors: ", "Failed tests:", "Tests in error:"):
+        for start, _ in log.grep(word, _RESULTS) if log.has("Tests run:") else ():
+            for index in range(start, log.until(start, _RESULTS_END)):
+                if match := _RESULT.match(log.lines[index]):
+                    yield index, match
+
+
+def _qualified(name: str) -> str:
+    match = _METHOD_FIRST.match(name)
+    return f"{match['owner']}.{match['method']}" if match else name
+
+
+def _method(test: str) -> str:
+    return re.split(r"[(\[{]", test)[0].rpartition(".")[2]
+
+
+def _test(
+    tool: str, log: Log, test: str, span: range, message: str, also: tuple[int, ...]
+) -> Finding:
+    plain = re.split(r"[(\[{]", test)[0]
+    owner = plain.rpartition(".")[0]
+    file = re.escape(owner.rpartition(".")[2].partition("$")[0])
+    frames = (re.search(rf"\b({file}\.\w+):(\d{{1,9}})", log.lines[i]) for i in span[1:30])
+    frame = next(filter(None, frames), None) if file else None
+    maven = ("mvn", "test", f"-Dtest={owner}#{_method(test)}" if owner else f"-Dtest={plain}")
+    return Finding(
+        tool=tool,
+        kind="test",
+        index=span.start,
+        span=span,
+        message=message or "failed",
+        test=test,
+        path=frame and frame[1],
+        line=frame and int(frame[2]),
+        command=maven if tool == "maven" else ("./gradlew", "test", "--tests", plain),
+        also=also,
+    )
+
+
+def read_gradle_tests(log: Log) -> Iterator[Finding]:
+    for index, match in log.grep(" FAILED", _GRADLE_TEST):
+        span = range(index, log.until(index, _GRADLE_END, 60))
+        test = f"{match['owner']}.{match['name'].removesuffix('()')}"
+        yield _test("gradle", log, test, span, log.text(span[1:], 1), ())
+
+
+def read_builds(log: Log) -> Iterator[Finding]:
+    """The build tool's last word, which names the task when nothing more exact was printed."""
+    for index, match in log.grep("[ERROR] ", _GOAL):
+        span = range(index, log.until(index, _GOAL_END, 30))
+        yield _build("maven", index, span, match["message"])
+    for index in log.having("* What went wrong:") if log.has("FAILURE: Build") else ():
+        span = range(index, log.until(index, _WENT_WRONG_END, 30))
+        # Lines from the other output stream often land in between.
+        task = log.first(_TASK_FAILED, span)
+        start = task[0] if task else span[:2][-1]
+        yield _build("gradle", start, span, log.text(range(start, span.stop)))
+
+
+def _build(tool: str, index: int, span: range, message: str) -> Finding:
+    kinds = (kind for words, kind in _TASK_KINDS if re.search(words, message, re.IGNORECASE))
+    kind = next(kinds, "build")
+    return Finding(tool=tool, kind=kind, index=index, span=span, message=message)
+
+
+RULES = (
+    Rule(
+        "javac",
+        "build",
+        "[ERROR] ",
+        rf"\[ERROR\] {PATH}:\[{LINE},\d+\] (?:error: )?(?P<message>(?!\(\w+\) \w+: ).*)",
+        until=r"\[INFO\]|\[WARNING\]|\[ERROR\] \S|$",
+    ),
+    Rule(
+        "checkstyle",
+        "lint",
+        "[ERROR] ",
+        rf"(?:\[ant:checkstyle\] )?\[ERROR\] {PATH}:(?:\[)?{LINE}[\d,:\]]* "
+        r"(?=.*\[\w+\]$|\(\w+\) \w+: )(?P<message>.*?)(?: \[(?P<rule>\w+)\])?$",
+    ),
+    Rule("javac", "build", ".java:", rf"\s*(?:\[\w+\] )?{PATH}:{LINE}: error: (?P<message>.*)"),
+    Rule(
+        "kotlinc",
+        "build",
+        ".kt",
+        rf"e: (?:file://)?{PATH}(?::|: \(){LINE}[:, \d]*\)?:? (?P<message>.*)",
+    ),
+    Rule(
+        "scalac",
+        "build",
+        "[error] ",
+        rf"\[error\] (?=\S+\.scala:){PATH}:{LINE}:(?:\d+:)? (?P<message>.*)",
+        until=r"(?!\[error\]  )",
+    ),
+    Rule(
+        "scalatest",
+        "test",
+        "*** FAILED ***",
+        r"(?:\[info\] )? *- (?P<test>.+) \*\*\* FAILED \*\*\*",
+        until=r"(?!(?:\[info\] )?  +[^- ])",
+    ),
+)

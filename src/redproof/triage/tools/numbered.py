@@ -1,0 +1,94 @@
+"""Runners that number their failures: RSpec, Minitest, PHPUnit and ExUnit."""
+
+import re
+from collections.abc import Iterator
+
+from redproof.triage.finding import LINE, PATH, Finding, Rule, place
+from redproof.triage.log import Log
+
+_RSPEC_TITLE = re.compile(r" {2}\d+\) (?P<test>.+)")
+_RSPEC_END = re.compile(r" {2}\d+\) |\S")
+_RSPEC_FRAME = re.compile(r"\s+# (?P<path>\S+?_spec\.rb):(?P<line>\d{1,9})")
+_RSPEC_STACK = re.compile(r"\s+# ")
+_RSPEC_RERUN = re.compile(r"rspec '?(?P<place>\S+?)'? # (?P<test>.+)")
+_PHPUNIT_HEAD = re.compile(r"There (?:was 1|were \d+) (?:failure|error)s?:$")
+_PHPUNIT_TITLE = re.compile(r"\d+\) (?P<test>[\w\\]+(?:::\w+)?)(?P<data> with data set \S+|#\d+)?")
+_PHPUNIT_END = re.compile(r"--$|FAILURES!|ERRORS!|There w(?:as|ere) \d")
+_PHPUNIT_FRAME = re.compile(rf"{PATH}:{LINE}$")
+
+
+def read_rspec(log: Log) -> Iterator[Finding]:
+    if not log.has("Failure/Error"):
+        return
+    reruns = {match["test"]: (index, match) for index, match in log.grep("rspec ", _RSPEC_RERUN)}
+    for start in log.having("Failures:"):
+        index = start + 1
+        while title := log.first(_RSPEC_TITLE, range(index, index + 2)):
+            span = range(title[0], index := log.until(title[0], _RSPEC_END, 500))
+            path, line = place(log, _RSPEC_FRAME, span)
+            stack = min(log.until(span.start, _RSPEC_STACK), span.stop)
+            rerun = reruns.get(title[1]["test"])
+            yield Finding(
+                tool="rspec",
+                kind="test",
+                index=span.start,
+                span=span,
+                message=log.text(range(span.start + 1, stack)).removeprefix("Failure/Error: "),
+                test=title[1]["test"],
+                path=path,
+                line=line,
+                command=("rspec", rerun[1]["place"]) if rerun else (),
+                also=(rerun[0],) if rerun else (),
+            )
+
+
+def read_phpunit(log: Log) -> Iterator[Finding]:
+    for start, _ in [*log.grep(" error", _PHPUNIT_HEAD), *log.grep(" failure", _PHPUNIT_HEAD)]:
+        stop = log.until(start, _PHPUNIT_END, 5000)
+        index = start
+        while title := log.first(_PHPUNIT_TITLE, range(index, stop)):
+            span = range(title[0], index := min(log.until(title[0], _PHPUNIT_TITLE), stop))
+            frame = log.first(_PHPUNIT_FRAME, span)
+            path, line = place(log, _PHPUNIT_FRAME, span[::-1])
+            yield Finding(
+                tool="phpunit",
+                kind="test",
+                index=span.start,
+                span=span,
+                message=log.text(range(span.start + 1, frame[0] if frame else span.stop), 10),
+                test=title[1]["test"] + (title[1]["data"] or ""),
+                path=path,
+                line=line,
+                command=("phpunit", "--filter", title[1]["test"].rpartition("\\")[2]),
+            )
+
+
+_MINITEST_TITLE = re.compile(rf"(?P<test>\S.*#.+?)(?: \[{PATH}:{LINE}\])?:$")
+_MINITEST_HEAD = re.compile(r"(?: +\d+\) )?(?:Failure|Error):$")
+_BLANK = re.compile(r"\s*$")
+
+
+def read_minitest(log: Log) -> Iterator[Finding]:
+    for index, _ in [*log.grep("Failure:", _MINITEST_HEAD), *log.grep("Error:", _MINITEST_HEAD)]:
+        if title := log.first(_MINITEST_TITLE, range(index + 1, index + 2)):
+            span = range(index, log.until(index, _BLANK, 40))
+            yield Finding(
+                tool="minitest",
+                kind="test",
+                index=title[0],
+                span=span,
+                message=log.text(span[2:], 2),
+                test=title[1]["test"],
+                path=title[1]["path"],
+                line=int(title[1]["line"]) if title[1]["line"] else None,
+            )
+
+
+EXUNIT = Rule(
+    "exunit",
+    "test",
+    ") test ",
+    r" +\d+\) (?P<test>test .+ \([\w.]+\))$",
+    until=r" {0,3}\S",
+    message_at=2,
+)
