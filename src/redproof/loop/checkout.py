@@ -54,6 +54,11 @@ class Checkout:
         tree = self._git("write-tree", index=index).decode().strip()
         return edit_tree(self._private, tree, {p: self.files[p] for p in self._submodules})
 
+    def leftovers(self) -> set[str]:
+        """What differs from the tree: changed files, and new files and folders, ignored or not."""
+        listing = self._git("ls-files", "-z", "--others", "--directory", "--modified")
+        return set(filter(None, os.fsdecode(listing).split("\0")))
+
     def _git(self, *args: str, stdin: bytes = b"", index: Path | None = None) -> bytes:
         env = {
             "GIT_DIR": str(self._private.root / ".git"),

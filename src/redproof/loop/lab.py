@@ -2,96 +2,144 @@
 
 import contextlib
 import itertools
-import os
 import threading
-import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from redproof.config import LoopSettings
-from redproof.git import REPOSITORY_VARIABLES, Git
-from redproof.loop.checkout import Checkout
+from redproof.git import Git
+from redproof.loop import toolchains
+from redproof.loop.bench import Bench
+from redproof.loop.checks import outside_reason, refuse_global_installs, refuse_missing_program
+from redproof.loop.job import PREPARATION_SECONDS
 from redproof.loop.processes import Processes
+from redproof.loop.project import Project
 from redproof.loop.repository import create_private, require_history
 from redproof.loop.scratch import scratch_folder
 from redproof.loop.snapshot import LITTER, take_snapshot
+from redproof.loop.toolchains import node_packages, python_packages
+from redproof.loop.trees import list_tree
 from redproof.loop.world import Run, World
 
 __all__ = ["Lab", "require_history"]
-INJECT = Path(__file__).parent / "inject"
 
 
 class Lab:
+    """Safe to share between threads: each run in progress has a checkout to itself."""
+
     @classmethod
     @contextlib.contextmanager
     def open(cls, git: Git, cwd: Path, command: str, settings: LoopSettings) -> Iterator["Lab"]:
         with scratch_folder() as folder:
-            lab = cls(git, cwd, command, folder)
+            lab = cls(git, cwd, command, settings, folder)
             try:
                 yield lab
             finally:
-                lab._processes.stop()
+                lab._close()
 
-    def __init__(self, user: Git, cwd: Path, command: str, folder: Path) -> None:
+    def __init__(
+        self, user: Git, cwd: Path, command: str, settings: LoopSettings, folder: Path
+    ) -> None:
+        root = user.root.resolve()
         self.head = user.commit("HEAD")
         self.git = create_private(user, folder / "repository", self.head)
-        self.red = World(take_snapshot(user, self.git, self.head).tree, self.head, command)
-        self.dirty = self.red.tree != self.git.text("rev-parse", "HEAD^{tree}")
-        self.subfolder = "/".join(cwd.resolve().relative_to(user.root.resolve()).parts)
-        self.notes: list[str] = []
+        snapshot = take_snapshot(user, self.git, self.head)
+        self.red = World(snapshot.tree, self.head, command)
+        self.dirty = snapshot.tree != self.git.text("rev-parse", "HEAD^{tree}")
+        self.subfolder = "/".join(cwd.resolve().relative_to(root).parts)
+        files = list_tree(self.git, snapshot.tree)
+        self._project = Project(
+            root,
+            self.subfolder,
+            command,
+            settings,
+            self.git,
+            snapshot.tree,
+            files,
+            snapshot.ignored,
+        )
+        refuse_global_installs(self._project.shell_lines)
+        self.notes = self._project.notes  # grows when a run has to install or build something
         self._folder = folder
         self._processes = Processes()
         self._numbers = itertools.count()
-        self._idle: list[Checkout] = []
-        self._lock = threading.Lock()
+        self._changed = threading.Condition()
+        self._busy = 0
+        self._red_run: Run | None = None
+        self._idle = [self._new_bench()]
 
     def run(self, world: World, *, timeout: float, inject: Mapping[str, str] = {}) -> Run:
-        with self._checkout() as checkout:
-            return self._run(checkout, world, timeout, inject)
+        """Raises BadInput if the red world's command names a program that does not exist."""
+        self._learn_interpreter_for(world)
+        with self._bench() as bench:
+            return self._run(bench, world, timeout, inject)
 
     def tree_after(self, world: World, *, timeout: float) -> tuple[Run, str]:
-        with self._checkout() as checkout:
-            return self._run(checkout, world, timeout, {}), checkout.current_tree(LITTER)
+        """The run, and the tree as its command left it."""
+        self._learn_interpreter_for(world)
+        with self._bench() as bench:
+            run = self._run(bench, world, timeout, {})
+            return run, bench.checkout.current_tree(LITTER)
 
     def blind(self, run: Run) -> str | None:
-        return None
+        """Why `run` evidently took the project's code from outside its checkout, if it did."""
+        return outside_reason(run, self._project)
 
-    @contextlib.contextmanager
-    def _checkout(self) -> Iterator[Checkout]:
-        with self._lock:
-            home = self._folder / f"bench-{next(self._numbers)}"
-            checkout = (
-                self._idle.pop()
-                if self._idle
-                else Checkout(self.git, home / "checkout", home / "index")
-            )
-        yield checkout
-        self._idle.append(checkout)
+    def installed(self) -> dict[str, str]:
+        """The red loop's dependencies: normalised Python names, and npm's as `npm:NAME`."""
+        self._ensure_red_run()
+        python = self._project.interpreter
+        return {**(python.packages if python else {}), **self._project.node_packages}
 
-    def _run(
-        self, checkout: Checkout, world: World, timeout: float, inject: Mapping[str, str]
-    ) -> Run:
-        checkout.switch(world.tree, world.commit)
+    def published(self, name: str) -> list[str]:
+        """A package's releases, oldest first, without pre-releases. Empty if none can be found."""
+        self._ensure_red_run()
+        if name.startswith(node_packages.PREFIX):
+            return node_packages.published(self._project, name)
+        return python_packages.published(self._project, name)
+
+    def _run(self, bench: Bench, world: World, timeout: float, inject: Mapping[str, str]) -> Run:
         folder = self._folder / f"run-{next(self._numbers)}"
         folder.mkdir()
-        env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
-        env = {k: v for k, v in {**env, **dict(world.env)}.items() if v is not None}
-        modules = {
-            m: o
-            for m, o in {"redproof_pytest": "", **inject}.items()
-            if (INJECT / f"{m}.py").exists()
-        }
-        env |= {name.upper(): options for name, options in modules.items()}
-        env |= {
-            "REDPROOF_CHAIN": "1",
-            "REDPROOF_RUN": str(folder),
-            "REDPROOF_CHECKOUT": str(checkout.root),
-            "REDPROOF_INJECT": " ".join(modules),
-            "PYTHONDONTWRITEBYTECODE": "1",
-            "PYTHONPATH": os.pathsep.join(filter(None, [str(INJECT), env.get("PYTHONPATH")])),
-        }
-        started, log = time.monotonic(), folder / "loop.log"
-        cwd = checkout.root / self.subfolder
-        cwd.mkdir(parents=True, exist_ok=True)
-        code = self._processes.run(world.command, cwd=cwd, env=env, log=log, timeout=timeout)
-        return Run(world, "loop", code, time.monotonic() - started, log, checkout.root, folder)
+        run = bench.run(world, folder, timeout, inject)
+        if world == self.red and self._red_run is None:
+            refuse_missing_program(run)
+            self._project.interpreter = python_packages.interpreter_of(run)
+            self._project.node_packages = node_packages.installed(self._project, bench.checkout)
+            self._red_run = run
+        return run
+
+    def _learn_interpreter_for(self, world: World) -> None:
+        if python_packages.pins(world):
+            self._ensure_red_run()
+
+    def _ensure_red_run(self) -> None:
+        """Only a run can tell which interpreter a shell line ends up in."""
+        if self._red_run is None:
+            self.run(
+                self.red, timeout=self._project.settings.timeout_seconds or PREPARATION_SECONDS
+            )
+
+    def _new_bench(self) -> Bench:
+        home = self._folder / f"bench-{next(self._numbers)}"
+        return Bench(self._project, home, self._processes, toolchains.create(self._project, home))
+
+    @contextlib.contextmanager
+    def _bench(self) -> Iterator[Bench]:
+        with self._changed:
+            self._processes.check_not_stopped()
+            bench = self._idle.pop() if self._idle else None
+            self._busy += 1
+        try:
+            bench = bench or self._new_bench()
+            yield bench
+            self._idle.append(bench)  # not after an error, which may have left it half switched
+        finally:
+            with self._changed:
+                self._busy -= 1
+                self._changed.notify_all()
+
+    def _close(self) -> None:
+        with self._changed:
+            self._processes.stop()
+            self._changed.wait_for(lambda: not self._busy, timeout=30)

@@ -36,7 +36,7 @@ class Processes:
         self, command: str, *, cwd: Path, env: Mapping[str, str], log: Path, timeout: float
     ) -> int | None:
         """The exit code, as a shell gives it, or None after a time-out. `env` holds the marker."""
-        self._check_not_stopped()
+        self.check_not_stopped()
         started = time.time()
         with log.open("wb", buffering=0) as file:
             capped = _CappedLog(file)
@@ -56,7 +56,7 @@ class Processes:
                 code = self._follow(process, pipe, capped, time.monotonic() + timeout)
             finally:
                 _kill_family(process)
-                kill_marked(Path(env[MARKER]), since=started)
+                kill_marked(Path(env[MARKER]), Path(env["REDPROOF_CHECKOUT"]), since=started)
                 capped.finish(pipe)
                 process.stdout.close()
         return code if code is None or code >= 0 else 128 - code
@@ -68,13 +68,13 @@ class Processes:
         with selectors.DefaultSelector() as selector:
             selector.register(pipe, selectors.EVENT_READ)
             while process.poll() is None and time.monotonic() < deadline:
-                self._check_not_stopped()
+                self.check_not_stopped()
                 if selector.select(_POLL_SECONDS) and not log.read_from(pipe):
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         process.wait(_POLL_SECONDS)
         return process.returncode
 
-    def _check_not_stopped(self) -> None:
+    def check_not_stopped(self) -> None:
         if self._stopped.is_set():
             raise KeyboardInterrupt
 
@@ -122,10 +122,10 @@ def _kill_family(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def kill_marked(folder: Path, since: float = 0) -> None:
+def kill_marked(folder: Path, checkout: Path, since: float = 0) -> None:
     """Kill what the runs in `folder` started. A daemon leaves its group but keeps its variables."""
     for _ in range(100):  # one may fork while we kill another
-        found = list(_marked(folder, since))
+        found = list(_marked(folder, checkout, since))
         if not found:
             return
         for process in found:
@@ -135,10 +135,20 @@ def kill_marked(folder: Path, since: float = 0) -> None:
         time.sleep(0.01)
 
 
-def _marked(folder: Path, since: float) -> Iterator[psutil.Process]:
+def _marked(folder: Path, checkout: Path, since: float) -> Iterator[psutil.Process]:
     for pid in psutil.pids():
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            recent = process.create_time() >= since - _CLOCK_SLACK_SECONDS
-            if recent and Path(process.environ().get(MARKER, "")).is_relative_to(folder):
+            if process.create_time() < since - _CLOCK_SLACK_SECONDS:
+                continue
+            marker = process.environ().get(MARKER, "")
+            if Path(marker).is_relative_to(folder) or _is_orphan_in(process, checkout):
                 yield process
+
+
+def _is_orphan_in(process: psutil.Process, checkout: Path) -> bool:
+    """Catches a daemon that cleared its variables, and spares a person who is looking around."""
+    if not Path(process.cwd()).is_relative_to(checkout) or process.terminal():
+        return False
+    parent = process.parent()
+    return parent is None or parent.pid == 1 or parent.name() == "systemd"

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from redproof.errors import BadInput
@@ -39,6 +40,13 @@ def require_history(git: Git) -> None:
             "This is a shallow clone, so its oldest commit would seem to have added everything.",
             "Run `git fetch --unshallow`; in GitHub Actions, check out with `fetch-depth: 0`.",
         )
+    if git.succeeds("config", "--get-regexp", r"^remote\..*\.promisor$"):
+        objects = git.run("rev-list", "--objects", "--missing=print", "--no-object-names", "HEAD")
+        if b"?" in objects:
+            raise BadInput(
+                "This is a partial clone, and lacks the files of earlier commits.",
+                "Run `git fetch --refetch --no-filter`.",
+            )
 
 
 def create_private(user: Git, folder: Path, head: str) -> Git:
@@ -53,7 +61,8 @@ def create_private(user: Git, folder: Path, head: str) -> Git:
         name, has_value, value = setting.partition("\n")
         git.run("config", name, value if has_value else "true")
     common = user.common_dir()
-    borrow_objects(git, common)
+    for git_dir in (common, *_submodule_stores(common / "modules")):
+        borrow_objects(git, git_dir)
     (dot_git / "info").mkdir(exist_ok=True)
     for name in ("shallow", "info/attributes", "info/exclude"):
         if (common / name).is_file():
@@ -61,6 +70,16 @@ def create_private(user: Git, folder: Path, head: str) -> Git:
     (dot_git / "packed-refs").write_bytes(list_refs(user))
     (dot_git / "HEAD").write_text(f"{head}\n")
     return git
+
+
+def _submodule_stores(folder: Path) -> Iterator[Path]:
+    """These outlive a submodule's removal, so older commits can still be checked out."""
+    for child in folder.iterdir() if folder.is_dir() else ():
+        if (child / "HEAD").is_file():
+            yield child
+            yield from _submodule_stores(child / "modules")
+        else:
+            yield from _submodule_stores(child)
 
 
 def borrow_objects(private: Git, git_dir: Path) -> None:

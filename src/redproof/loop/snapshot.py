@@ -1,6 +1,8 @@
 """Record a working tree, uncommitted changes included, as a tree in the private repository."""
 
+import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable
@@ -8,6 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from redproof.git import Git
+from redproof.loop.checkout import exact_pattern
 from redproof.loop.repository import borrow_objects
 from redproof.loop.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
 
@@ -30,10 +33,12 @@ class Snapshot:
     ignored: list[str] = field(default_factory=list)
 
 
-def take_snapshot(user: Git, private: Git, head: str) -> Snapshot:
+def take_snapshot(user: Git, private: Git, head: str, nested: bool = False) -> Snapshot:
     with tempfile.TemporaryDirectory(dir=private.root.parent) as folder:
         index = _Index(user, private, Path(folder))
         index.add_working_tree()
+        if not nested:
+            _keep_line_endings(index, private)
         tree, ignored = index.git("write-tree")[0].strip(), index.left_out()
     edits: dict[str, Entry | None] = {
         change.old_path: change.old
@@ -44,13 +49,32 @@ def take_snapshot(user: Git, private: Git, head: str) -> Snapshot:
         if entry.mode == GITLINK and (user.root / path / ".git").exists():
             submodule = Git(user.root / path)
             borrow_objects(private, submodule.common_dir())
-            inner = take_snapshot(submodule, private, entry.oid)
+            inner = take_snapshot(submodule, private, entry.oid, nested=True)
             ignored += [f"{path}/{name}" for name in inner.ignored]
             if inner.tree != private.text("rev-parse", f"{entry.oid}^{{tree}}"):
                 message = ("-m", "Uncommitted changes")
                 commit = private.text("commit-tree", inner.tree, "-p", entry.oid, *message)
                 edits[path] = Entry(GITLINK, commit)
     return Snapshot(edit_tree(private, tree, edits), ignored)
+
+
+def _keep_line_endings(index: "_Index", private: Git) -> None:
+    """A file saved with endings other than git would give it keeps them: they may be the cause."""
+    autocrlf = private.attempt("config", "core.autocrlf").stdout.strip().lower()
+    if autocrlf in (b"", b"false") and not (index.user.root / ".gitattributes").exists():
+        return
+    rules = []
+    for line in index.git("ls-files", "-z", "--eol"):
+        details, path = line.split("\t", 1)
+        stored, on_disk = details.split()[:2]
+        usual = "eol=crlf" in details or (
+            autocrlf == b"true" and not re.search("eol=|-text", details)
+        )
+        if stored == "i/lf" and on_disk == ("w/lf" if usual else "w/crlf"):
+            pattern = json.dumps(exact_pattern(path), ensure_ascii=False)
+            rules.append(f"\n{pattern} eol={on_disk[2:]}")
+    with (private.root / ".git/info/attributes").open("ab") as attributes:
+        attributes.write(os.fsencode("".join(rules)))
 
 
 class _Index:

@@ -1,0 +1,60 @@
+"""Signs that a command cannot serve as a loop."""
+
+import re
+
+from redproof.errors import BadInput
+from redproof.loop.job import OUTSIDE
+from redproof.loop.processes import SHELL_NAME
+from redproof.loop.project import Project
+from redproof.loop.world import Run
+from redproof.text import one_line
+
+_MISSING = re.compile(
+    rf"^{SHELL_NAME}: (?:line )?(?:\d+: )?(?:exec: )?(.+?): "
+    r"(?:command not found|not found|No such file or directory|cannot execute: .*)$",
+    re.MULTILINE,
+)
+_MISSING_RUNNER = re.compile(
+    r"\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|flake8|black|coverage)"
+    r"|error: Failed to spawn: `(.+)`\s+\S.*No such file.*"
+)
+_GLOBAL_INSTALL = re.compile(
+    r"\buv pip (?:install|sync|uninstall)\b[^;&|\n]*--system\b"
+    r"|\b(?:npm|pnpm) (?:i|install|add)\b[^;&|\n]* (?:-g|--global)\b"
+    r"|\b(?:conda|mamba|micromamba) (?:install|update|remove)\b"
+)
+
+
+def refuse_global_installs(lines: str) -> None:
+    if found := _GLOBAL_INSTALL.search(lines):
+        raise BadInput(
+            f"`{one_line(found[0])}` would change your installed environment.",
+            "Run that step yourself, and give redproof the rest.",
+        )
+
+
+def refuse_missing_program(run: Run) -> None:
+    """Exit code 127 alone proves nothing: a test may return it. Our own shell must complain."""
+    if run.exit_code not in (1, 2, 127):
+        return
+    log = run.log.read_text(errors="replace").strip()
+    found = _MISSING.search(log) if run.exit_code == 127 else _MISSING_RUNNER.fullmatch(log)
+    if found:
+        name = one_line(found[found.lastindex or 0]).removeprefix(f"{run.checkout}/")
+        what = "The command" if run.phase == "loop" else f"The {run.phase} command"
+        raise BadInput(
+            f"{what} cannot start: {name} was not found.",
+            "Check the spelling, install it or activate its environment. "
+            "If git ignores it, list it in [loop] copy.",
+        )
+
+
+def outside_reason(run: Run, project: Project) -> str | None:
+    if (run.folder / OUTSIDE).exists():
+        return (run.folder / OUTSIDE).read_text(errors="replace").partition("\n")[0]
+    # Any language's stack trace gives it away.
+    frame = rf"(?<![\w.-]){re.escape(str(project.root))}/([^\n\":]+)(?::\d+|\", line \d+)"
+    for path in re.findall(frame, run.log.read_text(errors="replace")):
+        if path in project.files:
+            return f"Its output points at {path} in your working tree, not in the checkout."
+    return None

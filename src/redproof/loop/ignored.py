@@ -1,0 +1,98 @@
+"""Files that git ignores but a loop needs: generated modules, programs, the `copy` setting."""
+
+import glob
+import os
+import re
+import shutil
+from pathlib import Path
+
+from redproof.errors import BadInput
+from redproof.loop.job import Job
+from redproof.loop.project import Project
+from redproof.loop.scratch import copy_tree
+
+# Made by an install, beside tracked files. Whole ignored folders, like dist/, are never guessed.
+_GENERATED = re.compile(r"(\.(py|pyi|so|pyd|dylib)|\.egg-info/|(^|/)(Cargo\.lock|go\.work))$")
+_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+
+
+class IgnoredFiles:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._wanted = [path.rstrip("/") for path in project.ignored if _GENERATED.search(path)]
+        if self._wanted:
+            project.note(f"copied, though git ignores them: {', '.join(self._wanted[:8])}")
+        self._wanted += listed_for_copying(project)
+        self._conda = [p for p in project.ignored if os.path.isdir(project.root / p / "conda-meta")]  # noqa: PTH112
+        self._programs = []
+        for path in [*project.named_paths().values(), project.root / ".env"]:
+            if not (project.is_ignored(path) and path.is_file()) or self._is_provided(path):
+                continue
+            name = path.relative_to(project.root).as_posix()
+            if os.access(path, os.X_OK):
+                self._programs.append(name)
+            else:
+                project.note(f"not copied: {name}; if the loop reads it, add it to [loop] copy")
+
+    def copy_into(self, job: Job) -> None:
+        for name in self._wanted:
+            target = job.root / name
+            if name not in job.checkout.files and self._has_a_place(job, name):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                copy_tree(self._project.root / name, target, self._project.root, job.root)
+        for name in self._conda:
+            if (job.root / name).parent.is_dir():
+                (job.root / name).symlink_to(self._project.root / name)
+
+    def copy_programs_into(self, job: Job) -> None:
+        """Last of all, so that a program which the build makes is never the user's stale one."""
+        for name in self._programs:
+            target = job.root / name
+            if not os.path.lexists(target):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(self._project.root / name, target)
+                os.utime(target, (0, 0))  # older than any source, should the command run `make`
+                job.copied_programs.append(name)
+                self._project.note(f"copied, though git ignores it: {name}")
+
+    def doubt_programs(self, job: Job) -> None:
+        for name in job.copied_programs:
+            program = job.root / name
+            if program.exists() and program.stat().st_mtime == 0:
+                job.doubt(
+                    f"It ran a copy of your {name}, which nothing rebuilt. "
+                    "Set [loop] build, or list it in [loop] copy if it is only a tool."
+                )
+
+    def _has_a_place(self, job: Job, name: str) -> bool:
+        """A generated file must not bring back a package that this world lacks."""
+        parent = (self._project.root / name).parent
+        return (job.root / name).parent.is_dir() or self._project.is_ignored(parent)
+
+    def _is_provided(self, path: Path) -> bool:
+        copied = any(path.is_relative_to(self._project.root / name) for name in self._wanted)
+        return copied or any(
+            folder.name == "node_modules" or any((folder / m).exists() for m in _ENVIRONMENT_MARKS)
+            for folder in path.parents
+            if folder.is_relative_to(self._project.root)
+        )
+
+
+def listed_for_copying(project: Project) -> list[str]:
+    found = []
+    for pattern in project.settings.copy:
+        if Path(pattern).is_absolute() or ".." in Path(pattern).parts:
+            raise BadInput(
+                f"[loop] copy names {pattern!r}, which is not a path inside the repository.",
+                "Write it relative to the repository's root.",
+            )
+        matches = glob.glob(pattern, root_dir=project.root, recursive=True, include_hidden=True)  # noqa: PTH207
+        if not matches:
+            project.note(f"[loop] copy: nothing matches {pattern}")
+        # Tracked files come from the world under test, so only the ignored part of a match counts.
+        for match in (Path(match).as_posix() for match in matches):
+            if project.is_ignored(project.root / match):
+                found.append(match)
+            else:
+                found += [p.rstrip("/") for p in project.ignored if p.startswith(f"{match}/")]
+    return found

@@ -1,0 +1,146 @@
+"""What the lab knows of the user's project, and how its paths translate to a checkout."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+from redproof.config import LoopSettings
+from redproof.git import Git
+from redproof.loop.trees import Entry, read_blobs
+from redproof.text import decode
+
+# Manifests below these folders describe samples, not the project.
+_SAMPLES = re.compile(r"(^|/)(_*fixtures?_*|testdata|templates?|vendor|third_party|node_modules)/")
+_MANIFEST = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|Gemfile|(package|composer)\.json|Cargo\.toml"
+    r"|go\.(mod|sum|work)|pom\.xml|[^/]*[.-]lock(\.json|\.yaml)?|pnpm-workspace\.yaml"
+    r"|[^/]*(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in))$"
+)
+# Not the tail of a longer path or of a URL's "//"; but `-I/path` counts.
+_PATH_START = r"""(?:(?<![\w.})*~-])(?<!\w["'])(?<!:/)|(?<=-[IL]))"""
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    """The Python that ran the loop, as it described itself."""
+
+    executable: str
+    base_executable: str
+    tag: str
+    version: str
+    packages: dict[str, str]
+
+    def line(self, *arguments: str) -> str:
+        return shlex.join([self.executable, *arguments])
+
+
+@dataclass
+class Project:
+    root: Path  # the user's working tree: read, never written
+    subfolder: str
+    command: str
+    settings: LoopSettings
+    git: Git  # the private repository
+    tree: str  # the red state
+    files: Mapping[str, Entry]
+    ignored: list[str]
+    notes: list[str] = field(default_factory=list)
+    # Learnt from the first run of the red state:
+    interpreter: Interpreter | None = None
+    node_packages: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def cwd(self) -> Path:
+        return self.root / self.subfolder
+
+    @property
+    def shell_lines(self) -> str:
+        """Everything that the user asked us to run."""
+        return "\n".join(filter(None, [self.settings.setup, self.settings.build, self.command]))
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def read(self, files: Mapping[str, Entry], paths: Iterable[str]) -> dict[str, str]:
+        oids = {path: files[path].oid for path in paths if path in files}
+        blobs = read_blobs(self.git, oids.values())
+        return {path: decode(blobs[oid]) for path, oid in oids.items()}
+
+    def is_ignored(self, path: Path) -> bool:
+        if not path.is_relative_to(self.root):
+            return False
+        name = f"{path.relative_to(self.root).as_posix()}/"
+        return any(name.startswith(f"{entry.rstrip('/')}/") for entry in self.ignored)
+
+    def nearest(self, *names: str) -> str | None:
+        """The first tracked file of these names in the user's folder or above it."""
+        start = PurePosixPath(self.subfolder)
+        paths = (str(folder / name) for folder in (start, *start.parents) for name in names)
+        return next((path for path in paths if path in self.files), None)
+
+    def named_paths(self) -> dict[str, Path]:
+        """Each word of the shell lines, as the path that it would be in the user's folder."""
+        return {
+            word: Path(os.path.abspath(self.cwd / os.path.expanduser(os.path.expandvars(word))))  # noqa: PTH100, PTH111
+            for word in words(self.shell_lines)
+        }
+
+    def spellings(self) -> set[str]:
+        """The ways to write the root: a shell may have reached it through a link."""
+        found = {str(self.root)}
+        logical = os.environ.get("PWD", "").removesuffix(f"/{self.subfolder}")
+        if logical.startswith("/") and Path(logical).resolve() == self.root:
+            found.add(logical)
+        for word, path in self.named_paths().items():
+            if word.startswith("/") and "\0" not in word:
+                found |= {str(p) for p in (path, *path.parents) if _same_folder(p, self.root)}
+        return found
+
+
+def _same_folder(one: Path, other: Path) -> bool:
+    try:
+        return one.samefile(other)
+    except OSError:
+        return False
+
+
+def words(line: str) -> list[str]:
+    """A shell line's words, and the parts of those such as `A=x:y` or `sh -c 'x y'`."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        whole = list(lexer)
+    except ValueError:
+        whole = line.split()
+    parts = [part for word in whole for gap in ("[=:]", r"[=:\s]") for part in re.split(gap, word)]
+    return [word for word in dict.fromkeys(whole + parts) if 0 < len(word) < 250]
+
+
+def manifests(files: Iterable[str], name: str = "") -> list[str]:
+    """The files that declare dependencies; with `name`, only those so called."""
+    return [
+        path
+        for path in files
+        if (f"/{path}".endswith(f"/{name}") if name else _MANIFEST.search(path))
+        and not _SAMPLES.search(path)
+    ]
+
+
+def folder_of(path: str) -> str:
+    return path.rpartition("/")[0]
+
+
+def relocate(text: str, moves: Mapping[str, str]) -> str:
+    """Rewrite the paths in a command or a variable. The longest match wins."""
+    spelt = dict(moves)
+    home = str(Path.home())
+    for old, new in moves.items():
+        if old.startswith(f"{home}/"):
+            spelt |= {short + old.removeprefix(home): new for short in ("~", "$HOME", "${HOME}")}
+    spelt |= {old.replace(" ", "\\ "): new for old, new in spelt.items()}
+    choices = "|".join(map(re.escape, sorted(spelt, key=len, reverse=True)))
+    return re.sub(rf"{_PATH_START}({choices})(?![\w.+@-])", lambda found: spelt[found[1]], text)

@@ -1,0 +1,40 @@
+"""Each checkout keeps its own `target`. Cargo trusts file times, which a switch keeps honest."""
+
+import os
+import re
+import shlex
+from pathlib import Path
+
+from redproof.loop.job import Job
+from redproof.loop.project import Project, folder_of, manifests
+
+
+class Cargo:
+    def __init__(self, project: Project, home: Path) -> None:
+        self._project = project
+        self._crates = [folder_of(path) for path in manifests(project.files, "Cargo.toml")]
+        self._private_target = home / "cargo-target"
+
+    def tidy(self) -> list[str]:
+        return [f"{crate}/target".lstrip("/") for crate in self._crates]
+
+    def provide(self, job: Job) -> None:
+        if self._crates and _has_shared_target(job.env):
+            if shared := job.env.get("CARGO_TARGET_DIR", "").rstrip("/"):
+                if not Path(shared).is_absolute():
+                    return
+                job.moves[shared] = str(self._private_target)
+            job.env["CARGO_TARGET_DIR"] = str(self._private_target)
+
+    def finish(self, job: Job) -> None:
+        manifest = self._project.nearest("Cargo.toml")
+        binary = re.search(r"target/(debug|release)/", job.world.command)
+        if manifest and binary and not re.search(r"\bcargo b(uild)?\b", job.world.command):
+            profile = " --release" if binary[1] == "release" else ""
+            job.builds.append(f"cargo build{profile} --manifest-path {shlex.quote(manifest)}")
+
+
+def _has_shared_target(env: dict[str, str]) -> bool:
+    config = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo", "config.toml")
+    configured = config.is_file() and b"target-dir" in config.read_bytes()
+    return configured or bool(env.keys() & {"CARGO_TARGET_DIR", "CARGO_BUILD_TARGET_DIR"})

@@ -1,0 +1,54 @@
+"""Ask a package registry, and install from it, through the user's own client and settings."""
+
+import dataclasses
+import hashlib
+import os
+import re
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from redproof.loop.job import Job
+from redproof.loop.project import Project
+from redproof.loop.scratch import cache_folder, remove
+
+_ANSWER_SECONDS = 60
+
+
+def ask(command: list[str], project: Project) -> str:
+    """A read-only command's output in the user's folder; nothing if it cannot be run."""
+    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1"}
+    try:
+        done = subprocess.run(
+            command,
+            cwd=project.cwd,
+            env=env,
+            input=b"",
+            capture_output=True,
+            timeout=_ANSWER_SECONDS,
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return ""
+    return os.fsdecode(done.stdout)
+
+
+def cached_install(job: Job, kind: tuple[str, ...], what: str, line: Callable[[Path], str]) -> Path:
+    """The folder that `line(folder)` fills. It appears whole or not at all."""
+    digest = hashlib.sha256(what.encode()).hexdigest()[:8]
+    name = re.sub(r"[^\w.]+", "-", what.split()[0])[:80].strip("-")
+    folder = cache_folder("packages", *kind) / f"{name}-{digest}"
+    with FileLock(f"{folder}.lock"):
+        if not folder.exists():
+            partial = Path(f"{folder}.partial")
+            remove(partial)
+            partial.mkdir()
+            # The installer must not run the code under study, which may be one of its own needs.
+            env = {k: v for k, v in job.env.items() if k != "PYTHONPATH"}
+            env |= {"REDPROOF_PYTHON_PLAN": "", "REDPROOF_INJECT": "", "PYTHONSAFEPATH": "1"}
+            moves = {str(job.root): str(job.root)}
+            installer = dataclasses.replace(job, env=env, moves=moves)
+            installer.require("setup", line(partial), job.project.subfolder)
+            partial.rename(folder)
+    return folder

@@ -1,0 +1,213 @@
+import shlex
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from lab_support import at, lab_for, output, shell
+from redproof.errors import BadInput
+from redproof.git import Git
+from redproof.loop.lab import require_history
+from redproof.loop.trees import changed_entries, list_tree
+from support import Repo, needs
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "my project")
+
+
+def test_red_state_is_what_is_on_disk(repo):
+    repo.commit({".gitignore": "*.log\n", ".harness/a": "1", "staged": "1", "edited": "1"})
+    repo.commit({"deleted": "1", "overlooked": "1"})
+    repo.git("update-index", "--assume-unchanged", "overlooked")
+    repo.write({"staged": "2", ".harness/a": "2"})
+    repo.git("add", "--all")
+    repo.write({"edited": "2", "deleted": None, "new file": "2", "overlooked": "2", "x.log": "2"})
+    repo.write({".harness/b": "2", "env/pyvenv.cfg": "", "env/lib/x.py": "", "node_modules/x": ""})
+    with lab_for(repo, "cat staged edited 'new file' overlooked") as lab:
+        changed = {change.new_path for change in changed_entries(lab.git, lab.head, lab.red.tree)}
+        assert changed == {"staged", "edited", "deleted", "new file", "overlooked"}
+        assert lab.dirty
+        assert output(lab) == "2222"
+
+
+def test_git_in_a_checkout_sees_tags_and_cannot_reach_the_user(repo):
+    old = repo.commit({"sub/a": "1"})
+    repo.git("tag", "-a", "v1", "-m", "One")
+    repo.commit({"sub/a": "2"})
+    repo.git("remote", "add", "origin", str(repo.root))
+    repo.write({".harness/incidents.jsonl": "{}"})
+    command = "echo $(git describe --dirty)$(git remote) $(cat a); git tag -d v1 >/dev/null"
+    with lab_for(repo, command, "sub") as lab:
+        assert (lab.dirty, lab.subfolder) == (False, "sub")
+        assert output(lab).startswith("v1-1-g")
+        assert output(lab, at(lab, old)) == "v1 1"
+
+
+def test_nothing_of_one_run_reaches_the_next(repo):
+    repo.commit({"a": "1", "d/b": "1", ".gitignore": "dist\n"})
+    mess = (
+        "printf 2 > a; rm -r d .git; ln -s / d; mkdir -p dist/x; touch dist/x/y; chmod 500 dist/x"
+    )
+    with lab_for(repo, "echo $(cat a d/b; ls) $(git status --short)") as lab:
+        for _ in range(3):
+            assert output(lab) == "11a d"
+            output(lab, command=mess)
+
+
+def test_concurrent_runs_have_their_own_checkouts(repo, tmp_path):
+    commits = [repo.commit({"a": str(n)}) for n in range(3)]
+    meet = f"touch {tmp_path}/in$(cat a); until [ $(ls {tmp_path} | grep -c ^in) = 3 ]; do :; done"
+    with lab_for(repo, f"{meet}; cat a") as lab, ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda commit: output(lab, at(lab, commit)), commits)) == list("012")
+        again = {lab.run(lab.red, timeout=60).checkout for _ in range(2)}
+        assert len(again) == 1
+
+
+def test_paths_to_the_users_tree_lead_to_the_checkout(repo, tmp_path, monkeypatch):
+    old = repo.commit({"a": "1", "bin/show": "#!/bin/sh\necho 1"})
+    repo.write({"a": "2", "bin/show": "#!/bin/sh\necho 2", "../my project-2/a": "x"})
+    (tmp_path / "link").symlink_to(repo.root)
+    monkeypatch.setenv("DATA", f"{repo.root}/a")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", f"{repo.root}/bin", prepend=":")
+    quoted, escaped = shlex.quote(f"{repo.root}/a"), f"{repo.root}/a".replace(" ", "\\ ")
+    files = f'{quoted} {escaped} "$DATA" ~/my\\ project/a {tmp_path}/link/a "{repo.root}-2/a"'
+    with lab_for(repo, f"cat {files}; bash show; touch {quoted}.new") as lab:
+        assert output(lab, at(lab, old)) == "11111x1"
+
+
+def test_neighbouring_folders_are_reachable(repo):
+    repo.commit({"../shared/a": "near"})
+    with lab_for(repo, "cat ../shared/a") as lab:
+        assert output(lab) == "near"
+
+
+def test_submodules_follow_the_world_and_keep_their_dirt(repo, tmp_path):
+    inner = Repo(tmp_path / "inner")
+    inner.commit({"a": "1"})
+    without = repo.commit({"top": ""})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "add", str(inner.root), "lib/a b")
+    old = repo.commit()
+    shutil.rmtree(inner.root)
+    shell("printf 2 > a && git commit -qam Two", repo.root / "lib/a b")
+    middle = repo.commit()
+    repo.write({"lib/a b/a": "3", "lib/a b/new": "4"})
+    with lab_for(
+        repo, "cat lib/*/* || echo none; touch lib/*/ && echo 9 > 'lib/a b/junk'; :"
+    ) as lab:
+        assert lab.dirty
+        assert output(lab) == "34"
+        assert output(lab, at(lab, old)) == "1"
+        assert output(lab, at(lab, without, command="ls")) == "top"
+        assert output(lab, at(lab, middle)) == "2"
+        assert lab.tree_after(replace(lab.red, command=":"), timeout=60)[1] == lab.red.tree
+
+
+@pytest.mark.parametrize("autocrlf", ["true", "input", "false"])
+def test_line_endings_are_those_on_disk(repo, autocrlf):
+    repo.git("config", "core.autocrlf", autocrlf)
+    repo.commit({"dos file": b"a\r\nb\r\n", "unix": b"a\nb\n"})
+    with lab_for(repo, "echo $(wc -c < 'dos file') $(wc -c < unix)") as lab:
+        assert not lab.dirty
+        assert output(lab) == "6 4"
+
+
+def test_sparse_checkouts_do_not_look_like_deletions(repo):
+    repo.commit({"in/a": "1", "out/a": "2"})
+    repo.git("sparse-checkout", "set", "--sparse-index", "in")
+    repo.write({"in/a": "3"})
+    with lab_for(repo, "cat */a") as lab:
+        assert output(lab) == "32"
+
+
+@needs("git-lfs")
+def test_lfs_files_come_from_the_users_store(repo):
+    repo.git("lfs", "install", "--local")
+    repo.git("lfs", "track", "*.bin")
+    old = repo.commit({"a.bin": "1"})
+    repo.write({"a.bin": "22"})
+    with lab_for(repo, "cat a.bin") as lab:
+        assert [output(lab), output(lab, at(lab, old))] == ["22", "1"]
+
+
+def test_tree_after_holds_what_a_fixer_wrote(repo):
+    repo.commit({"a": "1", "b": "1", ".gitignore": "cache\n"})
+    with lab_for(repo, "echo 2 > a; rm b; touch c cache") as lab:
+        _, tree = lab.tree_after(lab.red, timeout=60)
+        assert sorted(list_tree(lab.git, tree)) == [".gitignore", "a", "c"]
+        assert lab.git.read(tree, "a") == b"2\n"
+
+
+def test_setup_build_and_copy_settings(repo, tmp_path):
+    old = repo.commit({".gitignore": "*.env\nout\n", "conf/a": "1", "requirements.txt": "1"})
+    same = repo.commit({"conf/a": "2"})
+    repo.commit({"conf/a": "3", "requirements.txt": "2"})
+    repo.write({"conf/x.env": "E"})
+    settings = {
+        "setup": f"printf . >> {tmp_path}/n",
+        "build": "cat conf/* > out",
+        "copy": ("conf",),
+    }
+    with lab_for(repo, f"cat out {tmp_path}/n", **settings) as lab:
+        worlds = at(lab, old), at(lab, same), lab.red
+        assert [output(lab, world) for world in worlds] == ["1E.", "2E.", "3E.."]
+    with lab_for(repo, "cat made", setup="cp conf/a made") as lab:
+        assert [output(lab, at(lab, old)), output(lab, at(lab, same))] == ["1", "2"]
+
+
+@pytest.mark.parametrize("phase", ["setup", "build"])
+def test_a_failed_step_is_named(repo, phase):
+    repo.commit()
+    with lab_for(repo, "true", **{phase: "echo broken; exit 3"}) as lab:
+        run = lab.run(lab.red, timeout=60)
+        assert (run.phase, run.exit_code, run.log.read_text()) == (phase, 3, "broken\n")
+
+
+def test_an_ignored_program_runs_but_is_suspect(repo):
+    repo.commit({".gitignore": "out\n", "out/app": "#!/bin/sh\necho stale"})
+    (repo.root / "out/app").chmod(0o755)
+    with lab_for(repo, "out/app") as lab:
+        run = lab.run(lab.red, timeout=60)
+        assert run.log.read_text() == "stale\n"
+        assert "out/app" in lab.blind(run)
+    with lab_for(repo, "out/app", copy=("out/app",)) as lab:
+        assert output(lab) == "stale"
+
+
+@pytest.mark.parametrize(
+    ("command", "settings", "message"),
+    [
+        ("pytset -q", {}, "pytset was not found"),
+        ("true && ./missing.sh", {}, "missing.sh was not found"),
+        ("uv pip install --system . && true", {}, "would change your installed"),
+        ("true", {"copy": ("../x",)}, "not a path inside"),
+    ],
+)
+def test_bad_input(repo, command, settings, message):
+    repo.commit()
+    with pytest.raises(BadInput, match=message), lab_for(repo, command, **settings) as lab:
+        lab.run(lab.red, timeout=60)
+
+
+def test_a_script_that_lacks_a_program_is_a_failure_to_study(repo):
+    repo.commit({"test.sh": "no-such-tool"})
+    with lab_for(repo, "sh test.sh") as lab:
+        assert lab.run(lab.red, timeout=60).exit_code == 127
+
+
+def test_missing_history(repo, tmp_path):
+    with pytest.raises(BadInput, match="no commit yet"), lab_for(repo, "true"):
+        pass
+    repo.commit({"a": "1"})
+    repo.commit({"a": "2"})
+    require_history(Git(repo.root))
+    repo.git("config", "uploadpack.allowFilter", "true")
+    for kind, option in {"shallow": "--depth=1", "partial": "--filter=blob:none"}.items():
+        repo.git("clone", option, repo.root.as_uri(), str(tmp_path / kind))
+        with pytest.raises(BadInput, match=f"{kind} clone") as refusal:
+            require_history(Git(tmp_path / kind))
+        shell(refusal.value.next_step.split("`")[1], tmp_path / kind)
+        require_history(Git(tmp_path / kind))

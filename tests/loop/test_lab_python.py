@@ -1,0 +1,200 @@
+import sys
+from dataclasses import replace
+
+import pytest
+
+from lab_support import BACKEND, TOOLS, at, contents, lab_for, make_venv, output, shell, wheel
+from redproof.errors import BadInput
+from support import PYTHON, Repo
+
+PROJECT = """
+[build-system]
+requires = []
+build-backend = "backend"
+backend-path = ["."]
+
+[project]
+name = "shop"
+version = "1"
+dependencies = [{}]
+"""
+SHOP = "from shop._version import VERSION\ndef main():\n    print({}, VERSION)\n"
+MAIN = "-c 'import shop; shop.main()'"
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "my project")
+
+
+@pytest.fixture(autouse=True)
+def index(tmp_path, monkeypatch):
+    """Three releases of `dep`, and no way to any other index."""
+    folder = tmp_path / "wheels"
+    for version in ("1.0", "2.0", "10.0", "11.0rc1"):
+        files = {"dep/__init__.py": f"V = {version!r}\ndef main(): print(V)", "space/dep.py": ""}
+        files[f"dep/only_{version[:-2]}.py"] = ""
+        wheel(folder, "dep", version, files, ["other"] * (version == "10.0"), "dep = dep:main")
+    wheel(folder, "other", "1.0", {"other.py": ""})
+    wheel(folder, "friend", "1.0", {"space/friend.py": ""})
+    (tmp_path / "uv.toml").write_text(f"no-index = true\nfind-links = [{str(folder)!r}]")
+    monkeypatch.setenv("UV_CONFIG_FILE", str(tmp_path / "uv.toml"))
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv-cache"))
+    monkeypatch.setenv("UV_PYTHON_DOWNLOADS", "never")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(folder))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PATH", str(TOOLS), prepend=":")
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    monkeypatch.delenv("VIRTUAL_ENV", raising=False)
+
+
+@pytest.fixture
+def old(repo):
+    """The commit where the shop prints 1. Today it prints 2, from a file of the same size."""
+    files = {"pyproject.toml": PROJECT.format(""), "backend.py": BACKEND}
+    files[".gitignore"] = ".venv\n_version.py\n__pycache__\n"
+    commit = repo.commit({**files, "src/shop/__init__.py": SHOP.format(1)})
+    repo.commit({"src/shop/__init__.py": SHOP.format(2)})
+    return commit
+
+
+def install(repo, what, venv=".venv"):
+    site = make_venv(repo.root / venv)
+    shell(f"uv pip install --python {venv} {what}", repo.root)
+    return site
+
+
+@pytest.mark.parametrize("how", ["-e .", "."])
+def test_an_installed_project_runs_from_the_checkout(repo, old, how):
+    install(repo, how)
+    commands = [
+        f".venv/bin/python {MAIN}",
+        ".venv/bin/shop",
+        f"'{repo.root}/.venv/bin/shop'",
+        ". .venv/bin/activate && shop",
+        f"env -i .venv/bin/python -I {MAIN}",
+    ]
+    with lab_for(repo, commands[0]) as lab:
+        for command in commands:
+            assert output(lab, at(lab, old), command=command) == "1 7"
+            assert output(lab, command=command) == "2 7"
+
+
+def test_an_environment_outside_the_tree(repo, old, tmp_path, monkeypatch):
+    install(repo, "-e .", "../env")
+    before = contents(tmp_path / "env")
+    monkeypatch.setenv("PATH", f"{tmp_path}/env/bin", prepend=":")
+    for command in ("shop", "../env/bin/shop", f"PYTHONPATH=x {tmp_path}/env/bin/python {MAIN}"):
+        with lab_for(repo, command) as lab:
+            assert output(lab, at(lab, old)) == "1 7"
+    assert contents(tmp_path / "env") == before
+
+
+def test_the_import_hook_of_setuptools(repo, old):
+    template = pytest.importorskip("setuptools.command.editable_wheel")._finder_template
+    repo.write({"src/shop/_version.py": "VERSION = 7"})
+    site = make_venv(repo.root / ".venv")
+    finder = template("shop", {"shop": str(repo.root / "src/shop")}, {})
+    (site / "__editable___shop_finder.py").write_text(finder)
+    (site / "shop.pth").write_text("import __editable___shop_finder as f; f.install()")
+    with lab_for(repo, f".venv/bin/python {MAIN}") as lab:
+        assert output(lab, at(lab, old)) == "1 7"
+
+
+def test_pythonpath_and_the_users_own_sitecustomize(repo, old, monkeypatch):
+    repo.write({"src/shop/_version.py": "VERSION = 7", "src/sitecustomize.py": "print(end='hi ')"})
+    monkeypatch.setenv("PYTHONPATH", str(repo.root / "src"))
+    base = sys._base_executable
+    with lab_for(repo, f"{base} {MAIN}") as lab:
+        assert [output(lab, at(lab, old)), output(lab)] == ["1 7", "hi 2 7"]
+        injected = "import sys; print('redproof_pytest' in sys.modules)"
+        assert output(lab, command=f'PYTHONPATH=src {base} -c "{injected}"') == "hi True"
+
+
+def test_a_path_written_into_the_code_is_noticed(repo, old):
+    script = f"import sys; sys.path.insert(0, {str(repo.root / 'src')!r}); import shop"
+    repo.write({"src/shop/_version.py": "VERSION = 7", "run.py": script})
+    with lab_for(repo, f"{PYTHON} run.py") as lab:
+        assert "imported shop" in lab.blind(lab.run(lab.red, timeout=60))
+
+
+def test_a_compiled_module_is_suspect_once_its_source_differs(repo):
+    old = repo.commit({"fast.c": "1", ".gitignore": "*.so\n", "fast.abi3.so": "built"})
+    repo.commit({"fast.c": "2"})
+    with lab_for(repo, "cat fast.abi3.so") as lab:
+        assert output(lab) == "built"
+        assert "fast.abi3.so" in lab.blind(lab.run(at(lab, old), timeout=60))
+
+
+def test_libraries_are_compiled_once_and_never_stale(repo, old):
+    site = install(repo, "dep==1.0")
+    spy = (
+        "sys.addaudithook(lambda e, a: e == 'compile' and 'dep' in str(a[1]) and print(end='new '))"
+    )
+    with lab_for(repo, f'.venv/bin/python -c "import sys; {spy}; import dep; dep.main()"') as lab:
+        source = (site / "dep/__init__.py").read_text()
+        (site / "dep/__init__.py").write_text(f"{source}\nV = {str(site)!r}")
+        assert [output(lab), output(lab)] == [f"new {site}", str(site)]
+        (site / "dep/__init__.py").write_text(source)
+        assert output(lab).endswith("1.0")
+
+
+@pytest.mark.parametrize("installer", ["uv pip", f"{PYTHON} -m pip --python .venv/bin/python"])
+def test_a_loop_that_installs_changes_only_its_layer(repo, old, installer):
+    install(repo, "dep==1.0")
+    with lab_for(repo, f"{installer} install dep==2.0 && .venv/bin/dep") as lab:
+        assert output(lab) == "2.0"
+        assert output(lab, command=".venv/bin/dep") == "1.0"
+
+
+def test_what_setup_installs_is_kept(repo, old, tmp_path):
+    setup = f"uv venv -q env && uv pip install -p env dep==2.0 && printf . >> {tmp_path}/n"
+    with lab_for(repo, "env/bin/dep", setup=setup) as lab:
+        assert [output(lab), output(lab, at(lab, old))] == ["2.0", "2.0"]
+    assert (tmp_path / "n").read_text() == "."
+
+
+@pytest.mark.parametrize("synced", [True, False])
+def test_uv_run_follows_the_lock_file(repo, old, synced):
+    commits = []
+    for version in ("1.0", "2.0"):
+        repo.write({"pyproject.toml": PROJECT.format(f'"dep=={version}"')})
+        shell("uv sync" if synced else "uv lock", repo.root)
+        commits.append(repo.commit())
+    repo.write({"src/shop/__init__.py": SHOP.format(3)})
+    with lab_for(repo, "echo $(uv run shop) $(uv run --frozen dep)") as lab:
+        assert output(lab) == "3 7 2.0"
+        assert any("uv sync" in note for note in lab.notes) is not synced
+        assert output(lab, at(lab, commits[0])) == "2 7 1.0"
+        assert output(lab, at(lab, commits[1])) == "2 7 2.0"
+        assert output(lab, at(lab, commits[0])) == "2 7 1.0"
+        assert lab.installed() == {"dep": "2.0"}
+        assert output(lab, packages=(("dep", "1.0"),)) == "3 7 1.0"
+
+
+def test_pinned_versions_replace_the_installed_ones(repo, old):
+    install(repo, "dep==2.0 friend")
+    report = """
+        from importlib import metadata, util
+        names = "dep", "dep.only_2", "space.dep", "space.friend", "other"
+        found = [n for n in names if util.find_spec(n.split(".")[0]) and util.find_spec(n)]
+        print(*found, *(d.version for d in metadata.distributions() if d.name == "dep"))
+    """
+    repo.write({"report.py": report})
+    with lab_for(repo, f"'{repo.root}/.venv/bin/python' report.py") as lab:
+        assert output(lab, packages=(("Dep", "1.0"),)) == "dep space.dep space.friend 1.0"
+        assert output(lab, packages=(("dep", None),)) == "space.friend"
+        assert output(lab, packages=(("dep", "10.0"),)).endswith("other 10.0")
+        assert output(lab) == "dep dep.only_2 space.dep space.friend 2.0"
+        assert output(lab, command=".venv/bin/dep", packages=(("dep", "1.0"),)) == "1.0"
+        assert lab.installed() == {"dep": "2.0", "friend": "1.0"}
+        assert lab.published("dep") == ["1.0", "2.0", "10.0"]
+        for pin in (("dep", "3.0"), ("--help", "1")):
+            assert lab.run(replace(lab.red, packages=(pin,)), timeout=60).phase == "setup"
+
+
+def test_a_missing_test_runner_is_bad_input(repo, old):
+    make_venv(repo.root / ".venv")
+    for command in (".venv/bin/python -m pytest", ".venv/bin/pytest"):
+        with pytest.raises(BadInput, match="pytest was not found"), lab_for(repo, command) as lab:
+            lab.run(lab.red, timeout=60)

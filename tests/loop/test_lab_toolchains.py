@@ -1,0 +1,133 @@
+import io
+import json
+import shutil
+import tarfile
+import threading
+from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from lab_support import at, lab_for, output, shell
+from support import needs
+
+MANAGERS = [pytest.param(name, marks=needs(name)) for name in ("npm", "pnpm")]
+
+
+def package(name, **fields):
+    return json.dumps({"name": name, "version": "1.0.0", **fields})
+
+
+@pytest.fixture
+def registry(tmp_path, monkeypatch):
+    """Releases of `dep`, on loopback."""
+    folder = tmp_path / "registry"
+    folder.mkdir()
+    handler = partial(SimpleHTTPRequestHandler, directory=folder)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        url, versions = f"http://127.0.0.1:{server.server_port}", {}
+        for version in ("1.0.0", "10.0.0", "2.0.0", "11.0.0-rc.1"):
+            manifest = {"name": "dep", "version": version, "bin": {"dep": "cli.js"}}
+            files = {"package.json": json.dumps(manifest), "index.js": f"exports.v = '{version}'"}
+            files["cli.js"] = "#!/usr/bin/env node\nconsole.log(require('./index').v)"
+            with tarfile.open(folder / f"dep-{version}.tgz", "w:gz") as archive:
+                for name, text in files.items():
+                    member = tarfile.TarInfo(f"package/{name}")
+                    member.size = len(text)
+                    archive.addfile(member, io.BytesIO(text.encode()))
+            versions[version] = {**manifest, "dist": {"tarball": f"{url}/dep-{version}.tgz"}}
+        listing = {"name": "dep", "versions": versions, "dist-tags": {"latest": "10.0.0"}}
+        (folder / "dep").write_text(json.dumps(listing))
+        settings = {"registry": url, "cache": tmp_path / "npm", "store_dir": tmp_path / "store"}
+        settings |= {"audit": "false", "update_notifier": "false", "noproxy": "127.0.0.1"}
+        for name, value in settings.items():
+            monkeypatch.delenv(f"NPM_CONFIG_{name.upper()}", raising=False)
+            monkeypatch.setenv(f"npm_config_{name}", str(value))
+        monkeypatch.delenv("CI", raising=False)
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield folder
+        server.shutdown()
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_a_workspace_is_built_and_linked_inside_the_checkout(repo, registry, manager):
+    build = {"build": "mkdir -p dist && cp src.js dist/index.js"}
+    link = "workspace:*" if manager == "pnpm" else "*"
+    repo.write(
+        {
+            ".gitignore": "node_modules\ndist\n",
+            "package.json": package("root", workspaces=["packages/*"]),
+            "pnpm-workspace.yaml": "packages: ['packages/*']",
+            "packages/lib/package.json": package("@my/lib", main="dist/index.js", scripts=build),
+            "packages/lib/src.js": "exports.v = 1",
+            "packages/lib/dist/index.js": "exports.v = 'stale'",
+            "packages/app/package.json": package("app", dependencies={"@my/lib": link}),
+        }
+    )
+    shell(f"{manager} install", repo.root)
+    old = repo.commit()
+    repo.commit({"packages/lib/src.js": "exports.v = 2", "node_modules/.cache/user": ""})
+    command = "mkdir ../../node_modules/.cache && node -p 'require(\"@my/lib\").v'"
+    with lab_for(repo, command, "packages/app") as lab:
+        assert [output(lab), output(lab, at(lab, old))] == ["2", "1"]
+        assert f"build (inferred): cd packages/lib && {manager} run build" in lab.notes
+        assert lab.installed() == {}
+
+
+@pytest.mark.parametrize("manager", MANAGERS)
+def test_lock_files_and_pinned_versions(repo, registry, manager):
+    commits = []
+    for version in ("1.0.0", "2.0.0"):
+        manifest = package("app", dependencies={"dep": version})
+        repo.write({".gitignore": "node_modules\n", "package.json": manifest})
+        shell(f"{manager} install", repo.root)
+        commits.append(repo.commit())
+    with lab_for(repo, "node_modules/.bin/dep") as lab:
+        worlds = [lab.red, at(lab, commits[0])] * 2
+        assert [output(lab, world) for world in worlds] == ["2.0.0", "1.0.0"] * 2
+        assert lab.installed() == {"npm:dep": "2.0.0"}
+        assert output(lab, packages=(("npm:dep", "10.0.0"),)) == "10.0.0"
+        absent = replace(
+            lab.red, command="node -e 'require(\"dep\")'", packages=(("npm:dep", None),)
+        )
+        assert "Cannot find module 'dep'" in lab.run(absent, timeout=60).log.read_text()
+        assert output(lab) == "2.0.0"
+        if manager == "npm":
+            assert lab.published("npm:dep") == ["1.0.0", "2.0.0", "10.0.0"]
+            unknown = replace(lab.red, packages=(("npm:dep", "3.0.0"),))
+            assert lab.run(unknown, timeout=60).phase == "setup"
+
+
+@needs("npm")
+def test_modules_are_borrowed_when_a_lock_file_cannot_be_installed(repo, registry):
+    old = repo.commit({"package-lock.json": "broken", ".gitignore": "node_modules\n"})
+    repo.write({"package-lock.json": None, "package.json": package("a", dependencies={"dep": "2"})})
+    shell("npm install", repo.root)
+    with lab_for(repo, "node_modules/.bin/dep") as lab:
+        assert output(lab, at(lab, old)) == "2.0.0"
+        assert any("borrowed yours instead" in note for note in lab.notes)
+    shutil.rmtree(repo.root / "node_modules")
+    with lab_for(repo, "node_modules/.bin/dep") as lab:
+        assert output(lab) == "2.0.0"
+
+
+@needs("cargo")
+def test_cargo_rebuilds_in_a_target_of_its_own(repo, monkeypatch):
+    files = {"Cargo.toml": '[package]\nname = "app"\nversion = "1.0.0"', ".gitignore": "target\n"}
+    old = repo.commit({**files, "src/main.rs": 'fn main() { println!("1") }'})
+    repo.commit({"src/main.rs": 'fn main() { println!("2") }'})
+    monkeypatch.setenv("CARGO_NET_OFFLINE", "true")
+    with lab_for(repo, "target/debug/app") as lab:
+        assert [output(lab), output(lab, at(lab, old)), output(lab)] == ["2", "1", "2"]
+    monkeypatch.setenv("CARGO_TARGET_DIR", str(repo.root / "target"))
+    with lab_for(repo, "cargo run -q") as lab:
+        assert output(lab) == "2"
+
+
+@needs("go")
+def test_go_never_answers_from_its_cache(repo):
+    test = 'package app\nimport "testing"\nfunc TestIt(t *testing.T) {}'
+    repo.commit({"go.mod": "module app\n", "app_test.go": test})
+    with lab_for(repo, "go test -vet=off ./...") as lab:
+        assert "cached" not in output(lab) + output(lab)
