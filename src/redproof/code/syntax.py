@@ -98,7 +98,7 @@ class Parsed:
                 text = node.text()
                 plain = "\\" not in text and not re.search("['\"]", text[1:-1])
                 yield self._requoted(text) if plain else text
-            elif node in without:
+            elif node in without and node != top:
                 continue
             elif not node.is_leaf() or node == self.root:
                 yield f"\0{kind}"

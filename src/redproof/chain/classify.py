@@ -1,0 +1,90 @@
+"""Gather the facts for the gate. Nothing is written in the working tree."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from redproof.chain.breaker import breaker_status
+from redproof.code import paths
+from redproof.code.impact import Survey, find_impact
+from redproof.code.patch import Unusable, apply_patch
+from redproof.config import Settings, committed_settings
+from redproof.fence import Fence
+from redproof.gate.decide import Facts, decide, failed
+from redproof.gate.known import bearing_on
+from redproof.gate.radius import judge_radius, unassessed
+from redproof.gate.surfaces import PIPELINE
+from redproof.git import Git
+from redproof.memory.search import similar
+from redproof.memory.store import INCIDENTS, Memory
+from redproof.model.gate import Decision, Radius, Similar
+from redproof.redact import redact, redact_fields
+from redproof.text import one_line
+
+
+def classify(
+    git: Git,
+    memory: Memory,
+    *,
+    cause: str | None,
+    cause_key: str | None = None,
+    proven: bool,
+    rejected: Sequence[str] = (),
+    patch: str | None,
+    reasoning: str = "",
+) -> Decision:
+    """Decide on a cause and its patch, a unified diff against the working tree."""
+    tripped = False
+    try:
+        breaker = breaker_status(memory)
+        tripped = breaker.tripped
+        # Only committed settings may group files or call them tests: both can lower the radius.
+        fence, settings = Fence.load(git, "HEAD"), committed_settings(git, "HEAD")
+        stored = redact(cause or "")  # records are redacted, so compare like with like
+        alike = similar(memory.incidents(), stored, 5)
+        facts = Facts(
+            breaker_tripped=tripped,
+            remediations=breaker.count,
+            unreadable=tuple(
+                f"line {u.line} of {INCIDENTS} {u.problem}" for u in memory.unreadable()
+            ),
+            cause=stored,
+            cause_key=cause_key,
+            proven=proven,
+            rejected=tuple(map(redact, rejected)),
+            incidents=bearing_on(memory.incidents(), stored, cause_key),
+            similar=tuple(Similar(found.id, one_line(found.cause, 300)) for found in alike),
+            radius=assess_radius(git.root, patch, fence, settings),
+            reasoning=reasoning,
+        )
+        decision = decide(facts)
+    except BaseException as error:
+        # A panic in the parser's native code is not an Exception.
+        if isinstance(error, KeyboardInterrupt | SystemExit):
+            raise
+        decision = failed(one_line(str(error) or type(error).__name__, 500), tripped)
+    return msgspec.convert(redact_fields(msgspec.to_builtins(decision)), Decision)
+
+
+def assess_radius(root: Path, patch: str | None, fence: Fence, settings: Settings) -> Radius:
+    """The blast radius of a diff against the git working tree at `root`."""
+    if patch is None:
+        return unassessed("there is no patch to assess")
+    try:
+        applied = apply_patch(root, patch)
+    except Unusable as problem:
+        return unassessed(f"the patch {problem}")
+
+    @cache
+    def is_test(path: str) -> bool:
+        return paths.is_test(path, settings.loop.tests)
+
+    survey = Survey(
+        groups=settings.gate.modules,
+        is_test=is_test,
+        runs=lambda path: bool(PIPELINE.path and PIPELINE.path.search(path)),
+        follow_uses=bool(fence.hosts or fence.databases or fence.spending),
+    )
+    return judge_radius(applied, find_impact(root, applied, survey), fence, is_test)

@@ -1,0 +1,324 @@
+"""Who, outside a module, uses what a change reaches."""
+
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+
+from redproof.code.languages import language_of
+from redproof.code.outline import SELF, WHOLE_EXPORT, Dynamic, Import, Unit, Use
+from redproof.code.project import MAX_PARSED_BYTES, TooMuchCode
+from redproof.code.reach import Reach
+from redproof.code.resolve import Resolution
+
+Place = tuple[str, int]
+
+# With a receiver of unknown type, these are far more often a built-in's than the project's.
+_EVERYDAY = frozenset(
+    "add append clear close copy count encode decode extend filter find format get has index insert"  # noqa: SIM905
+    " items iter join keys len length map match name next pop push put read remove replace set size"
+    " sort split strip test update value values write clone toString String Error".split()
+)
+
+
+@dataclass
+class Callers:
+    callers: set[Place] = field(default_factory=set)
+    tests: set[Place] = field(default_factory=set)
+    exports: set[Place] = field(default_factory=set)  # passed on to whoever imports that file
+    doubts: dict[str, None] = field(default_factory=dict)  # what might reach it, each in words
+
+
+def find_callers(reach: Reach, is_test: Callable[[str], bool]) -> Callers:
+    search = _Search(reach, is_test)
+    try:
+        search.run()
+    except TooMuchCode:
+        limit = MAX_PARSED_BYTES >> 20
+        search.found.doubts[f"the search for callers stopped after {limit} MiB of source"] = None
+    return search.found
+
+
+class _Search:
+    def __init__(self, reach: Reach, is_test: Callable[[str], bool]) -> None:
+        self.reach, self.is_test = reach, is_test
+        self.project, self.resolver, self.layout = (
+            reach.project,
+            reach.resolver,
+            reach.resolver.layout,
+        )
+        self.found = Callers()
+        self.words = reach.words
+        self.carriers = set(reach.files)  # the module, and the files that re-export from it
+        self.linked: set[str] = set()  # files that import or use anything of the module
+        self.users: set[str] = set()  # those that use it
+        self.own = {
+            n
+            for p in reach.files
+            for n in self.project.scope(p).units
+            if not self.project.scope(p).imports.get(n)
+        }
+        self.guesses: dict[
+            tuple[str, int, str], None
+        ] = {}  # a member's name, on an unknown receiver
+        outside = (
+            p
+            for p in self.project.paths
+            if language_of(p) is reach.language and p not in reach.files
+        )
+        self.outside = sorted(outside, key=is_test)
+
+    def run(self) -> None:
+        candidates: dict[str, None] = {}
+        size = -1
+        while size != (size := len(self.words) + len(self.carriers)):
+            for path in self.outside:
+                if path in candidates or self._is_candidate(path):
+                    candidates[path] = None
+                    self._scan(path)
+        for path in self.reach.files:
+            for use, unit in self.project.outline(path).uses:
+                if unit.test and self._is_direct(path, use):
+                    self.found.tests.add((path, use.lines[-1]))
+        self._settle_guesses()
+        if not self.found.callers:
+            self._promote_imported_tests()
+        if not self.found.callers:  # or the radius is high already
+            self._find_dynamic(candidates)
+
+    def _is_candidate(self, path: str) -> bool:
+        if self.project.mentions(path, self.words):
+            return True
+        if self.reach.loaded and self.layout.may_import(path, self.reach.loaded, for_effect=True):
+            return True
+        return self.layout.modules_are_values and self.layout.may_import(path, self.carriers, False)
+
+    def _scan(self, path: str) -> None:
+        outline = self.project.outline(path)
+        words = self.words | self.own
+        imports = [(i, unit) for i, unit in outline.imports if self._may_lead_here(path, i, words)]
+        words |= {found.local for found, _ in imports}
+        imports += [(i, unit) for i, unit in outline.imports if not i.module and i.path[0] in words]
+        words |= {found.local for found, _ in imports}
+        uses = [(use, unit) for use, unit in outline.uses if not words.isdisjoint(use.chain)]
+        if any(self._touches(self.resolver.resolve(path, use.chain)) for use, _ in uses):
+            self.users.add(path)
+        imported = (self.resolver.resolve(path, found) for found, _ in imports if found.line)
+        if path in self.users or any(map(self._touches, imported)):
+            self.linked.add(path)
+        inherits = any(use.inherits and self._is_direct(path, use) for use, _ in uses)
+        for use, unit in uses:
+            self._judge_use(path, use, unit, inherits)
+        for found, unit in imports:
+            self._judge_import(path, found, unit)
+        if (
+            outline.has_errors
+            and not self._is_listed(path)
+            and self.project.mentions(path, self.words)
+        ):
+            self._doubt(path, 1, "cannot be parsed, and names the changed code")
+
+    def _may_lead_here(self, path: str, found: Import, words: set[str]) -> bool:
+        if not words.isdisjoint(found.path):
+            return True
+        if not self.layout.modules_are_values and not self.reach.loaded:
+            return bool(found.module) and self._names_carrier(self.layout.find(path, found.module))
+        if not found.module:
+            return not self.layout.modules_are_values
+        keys = [*self.layout.find(path, found.module)]
+        inner = [
+            child
+            for key in keys
+            for name in found.path[:1]
+            for child in self.layout.child(key, name)
+        ]
+        above = any(f.startswith(f"{key}/") for key in inner or keys for f in self.carriers)
+        loads = any(f in self.reach.loaded for key in keys for f in self.layout.loads(key))
+        return (
+            loads or self._names_carrier(keys + inner) or (above and bool(inner or not found.path))
+        )
+
+    def _names_carrier(self, keys: Iterable[str]) -> bool:
+        return any(file in self.carriers for key in keys for file in self.layout.files(key))
+
+    def _touches(self, found: Resolution) -> bool:
+        ours = self.reach.files
+        return any(
+            hit.path in ours or (hit.path, hit.name) in self.reach.holders for hit in found.hits
+        ) or any(file in ours for key in found.modules for file in self.layout.loads(key)[:1])
+
+    def _is_direct(self, path: str, use: Use) -> bool:
+        hits = self.resolver.resolve(path, use.chain).hits
+        if use.inherits and any((hit.path, hit.name) in self.reach.holders for hit in hits):
+            return True
+        if any(map(self.reach.includes, hits)):
+            return True
+        return not self.reach.ambient.isdisjoint(use.chain) and all(
+            len(hit.rest) >= len(use.chain) - 1 > 0 for hit in hits
+        )
+
+    def _judge_use(self, path: str, use: Use, unit: Unit, inherits: bool) -> None:
+        found, head = self.resolver.resolve(path, use.chain), use.chain[0]
+        bare = inherits and self.reach.language.READER.bare_members and head in self.reach.members
+        if bare or self._is_direct(path, use):
+            named = (
+                line for name, line in zip(use.chain, use.lines, strict=True) if name in self.words
+            )
+            self._add(path, next(named, use.lines[0]), unit)
+            return
+        if (
+            self.layout.modules_are_values
+            and not unit.test
+            and any(map(self._carries, found.modules))
+        ):
+            self._doubt(path, use.lines[0], "uses the module as a value, so it may call any of it")
+        for name, line in list(zip(use.chain, use.lines, strict=True))[1:]:
+            if (
+                name in found.members
+                and name in self.reach.members
+                and self.reach.may_mean(use, name)
+            ):
+                on_self = head in SELF and use.chain[1] == name
+                self._judge_member(path, line, name, unit, own=on_self and not inherits)
+
+    def _judge_member(self, path: str, line: int, name: str, unit: Unit, own: bool) -> None:
+        members = self.reach.members[name]
+        declared = (unit.parent, name) in self.project.scope(path).members
+        if own and declared and not any(member.overrides for member in members):
+            return
+        linked = path in self.linked
+        if linked and not own and name not in _EVERYDAY:
+            self._add(path, line, unit)
+        elif (linked or not all(m.private or m.static for m in members)) and not unit.test:
+            self.guesses[path, line, name] = None
+
+    def _judge_import(self, path: str, found: Import, unit: Unit) -> None:
+        target = self.resolver.resolve(path, found)
+        keys = {*target.modules, *(self.layout.find(path, found.module) if found.module else ())}
+        runs = any(file in self.reach.loaded for key in keys for file in self.layout.loads(key))
+        breaks = any((hit.path, hit.name) in self.reach.removed for hit in target.hits)
+        if found.line and (breaks or runs):
+            self._add(path, found.line, unit)
+        if not found.exported or not found.local:
+            return
+        passes_on = any(
+            self.reach.includes(hit) or (hit.path, hit.name) in self.reach.holders
+            for hit in target.hits
+        )
+        if passes_on or self._names_carrier(target.modules):
+            if found.local not in ("*", "default", WHOLE_EXPORT) and passes_on:
+                self.words.add(found.local)
+            if not self._is_listed(path) and not self.is_test(path):
+                if (
+                    passes_on
+                    or found.local == "*"
+                    or "__init__" in path
+                    or not path.endswith(".py")
+                ):
+                    self.carriers.add(path)
+                if passes_on and path not in self.users:
+                    self.found.exports.add((path, found.line))
+
+    def _carries(self, key: str) -> bool:
+        """Whether reached code can be got from this module by a computed name."""
+        if any(
+            file.startswith(f"{key}/") or file in self.layout.files(key)
+            for file in self.reach.files
+        ):
+            return True
+        return self._names_carrier([key])
+
+    def _settle_guesses(self) -> None:
+        """A same-named method is another type's only if none of ours ever leaves the module."""
+        for path, line, name in self.guesses:
+            contained = not self._escapes() and not any(
+                m.overrides for m in self.reach.members[name]
+            )
+            if not (contained and self._has_rival(path, name)):
+                self._doubt(path, line, f"uses .{name} on a value whose type is not known")
+
+    def _escapes(self) -> bool:
+        return not all(map(self.is_test, self.users))
+
+    def _has_rival(self, path: str, member: str) -> bool:
+        for ours in self.reach.files:  # the module may hand its own instance to that file
+            for use, _ in self.project.outline(ours).uses:
+                if any(hit.path == path for hit in self.resolver.resolve(ours, use.chain).hits):
+                    return False
+        chains = {use.chain[:2] for use, _ in self.project.outline(path).uses}
+        files = {path} | {
+            hit.path for chain in chains for hit in self.resolver.resolve(path, chain).hits
+        }
+        units = (
+            unit
+            for file in files - {*self.reach.files}
+            for unit in self.project.outline(file).units
+        )
+        return any(unit.parent and member in unit.names and not unit.overrides for unit in units)
+
+    def _promote_imported_tests(self) -> None:
+        """A file named like a test is source after all if source imports it."""
+        suspects = {path for path, _ in self.found.tests if self.is_test(path)}
+        if not self.layout.modules_are_values or not suspects:
+            return
+        for path in self.outside:
+            if self.is_test(path) or not self.layout.may_import(path, suspects, for_effect=True):
+                continue
+            for found, _ in self.project.outline(path).imports:
+                keys = [*self.layout.find(path, found.module)] if found.module else []
+                keys += [
+                    c
+                    for key in keys
+                    for name in found.path[:1]
+                    for c in self.layout.child(key, name)
+                ]
+                imported = {file for key in keys for file in self.layout.files(key)}
+                self.found.callers |= {place for place in self.found.tests if place[0] in imported}
+        self.found.tests -= self.found.callers
+
+    def _find_dynamic(self, scanned: Iterable[str]) -> None:
+        instances_travel = bool(self.reach.members) and self._escapes()
+        patterns = [self.layout.loads_by_name, self.layout.reflects if instances_travel else None]
+        named = set(scanned)
+        for path in (path for path in self.outside if not self.is_test(path)):
+            if path in named or any(p and p.search(self.project.text(path)) for p in patterns):
+                outline = self.project.outline(path)
+                for dynamic, unit in outline.dynamics:
+                    if not unit.test and self._may_reach(path, dynamic, instances_travel):
+                        self._doubt(path, dynamic.line, "looks a name up at run time")
+                for text, line in outline.dotted_strings:
+                    if self._is_address(text):
+                        self._doubt(path, line, f'names the changed code in a string ("{text}")')
+
+    def _may_reach(self, path: str, dynamic: Dynamic, instances_travel: bool) -> bool:
+        if dynamic.kind == "module":
+            return any(self.layout.may_load(path, dynamic.subject, file) for file in self.carriers)
+        if dynamic.kind == "code":
+            return path in self.linked or bool(self.reach.ambient)
+        if not instances_travel or dynamic.subject in SELF:
+            return False
+        imports = self.project.scope(path).imports.get(dynamic.subject, ())
+        return not any(found.module and not found.path for found in imports)
+
+    def _is_address(self, text: str) -> bool:
+        """Whether a string such as "shop.prices:total" is how a framework would name the code."""
+        *before, last = [
+            w for w in re.split(r"[./#:]+", re.sub(r"\.([cm]?[jt]s|py)$", "", text)) if w
+        ]
+        stems = {word for file in self.carriers for word in self.layout.words(file)}
+        own = {word for file in self.reach.files for word in self.layout.words(file)}
+        if last in own and (before or text.startswith("./")):
+            return all(
+                any(f"/{word}/" in f"/{file}" for file in self.reach.files) for word in before
+            )
+        return last in self.words and not stems.isdisjoint(before[-2:])
+
+    def _is_listed(self, path: str) -> bool:
+        return any(place[0] == path for place in self.found.callers)
+
+    def _add(self, path: str, line: int, unit: Unit) -> None:
+        is_test = unit.test or self.is_test(path)
+        (self.found.tests if is_test else self.found.callers).add((path, line))
+
+    def _doubt(self, path: str, line: int, what: str) -> None:
+        if not self.is_test(path):
+            self.found.doubts[f"{path}:{line} {what}"] = None

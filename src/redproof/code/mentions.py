@@ -1,0 +1,84 @@
+"""Files that we cannot parse and that name changed code: pipelines, settings, templates."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from redproof.code.languages import language_of
+from redproof.code.paths import is_documentation
+from redproof.code.reach import Reach
+from redproof.text import decode
+
+_OTHER_SOURCE = re.compile(
+    r"\.(vue|svelte|astro|mdx|html?|jinja2?|j2|tmpl|gohtml|hbs|ejs|njk|jsp|kts?|scala|groovy|clj"
+    r"|pyx|pxd|ipynb|coffee|c|cc|cpp|s)$"
+)
+_SCRIPT = re.compile(
+    r"\.(sh|bash|ps1|bat|cmd|mk)$|(^|/)(Makefile|[Jj]ustfile|package\.json|bin/[^./]+)$"
+)
+_NEVER_RUN = re.compile(r"\.(diff|patch|log|jsonl|lock|map|po|pot|out|csv)$|(^|/)\.gitignore$")
+# A manifest that only says where the package starts does not run it.
+_ENTRY = re.compile(r'\s*"(main|module|types|browser|import|require|default|files|\.[^"]*)"\s*:')
+
+
+def find_mentions(
+    reach: Reach, skip: Callable[[str], bool], runs: Callable[[str], bool]
+) -> Iterator[str]:
+    """One sentence for each such file. `runs` tells the files that start programs."""
+    layout = reach.resolver.layout
+    stems = {word for file in reach.files for word in layout.words(file) if word}
+    names = {name for _, name in reach.names} - stems
+    stem, name, member = (_any_of(words) for words in (stems, reach.words, set(reach.members)))
+    address = re.compile(rf"\b{stem}(\.|::?|#){_any_of(names | set(reach.members))}\b")
+    started = re.compile("|".join(map(_invocation, reach.files)))
+    for path in reach.project.paths:
+        if language_of(path) or skip(path) or is_documentation(path) or _NEVER_RUN.search(path):
+            continue
+        data = reach.project.peek(path)
+        is_source = bool(_OTHER_SOURCE.search(path)) or data.startswith(b"#!")
+        if b"\0" in data[:8000] or not (is_source or _has(data, stems | _folders(reach))):
+            continue
+        text = decode(data)
+        patterns = [address]
+        if runs(path) or _SCRIPT.search(path) or data.startswith(b"#!"):
+            patterns.append(started)
+        if is_source:
+            patterns.append(re.compile(rf"\.{member}\b"))
+            if reach.ambient or re.search(rf"\b{stem}\b", text):
+                patterns.append(re.compile(rf"\b{name}\b"))
+        if line := _first_line(text, patterns):
+            yield f"{path}:{line} names the changed code"
+
+
+def _has(data: bytes, words: set[str]) -> bool:
+    return any(word.encode(errors="replace") in data for word in words)
+
+
+def _folders(reach: Reach) -> set[str]:
+    return {file.split("/")[-2] for file in reach.files if "/" in file and "main" in file}
+
+
+def _invocation(path: str) -> str:
+    """The ways in which a command line names a file: by path, as a module, or by its folder."""
+    folder, _, name = path.rpartition("/")
+    module = re.sub(r"^.*\b(src|java)/|(/__main__|/__init__)?\.\w+$", "", path).replace("/", ".")
+    forms = [
+        rf"(?<![\w.-]){re.escape(name)}\b",
+        rf"(-m +|java .*|\"-m\", *\"){re.escape(module)}(?![\w.])",
+    ]
+    if path.endswith(".go") and folder:
+        forms.append(rf"go (run|build|install) .*{re.escape(folder)}\b")
+    return "|".join(forms)
+
+
+def _any_of(words: set[str]) -> str:
+    return "(?:" + ("|".join(map(re.escape, sorted(words))) or "(?!)") + ")"
+
+
+def _first_line(text: str, patterns: list[re.Pattern[str]]) -> int:
+    if not any(pattern.search(text) for pattern in patterns):
+        return 0
+    for number, line in enumerate(text.split("\n"), 1):
+        is_inert = line.lstrip().startswith(("#", "//")) or _ENTRY.match(line)
+        if not is_inert and any(pattern.search(line) for pattern in patterns):
+            return number
+    return 0

@@ -1,0 +1,127 @@
+"""A working tree's files, with a patch laid over them. Each is read and parsed once, on demand."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from redproof.code.languages import Language, language_of
+from redproof.code.layout import Layout
+from redproof.code.outline import Import, Outline, Unit
+from redproof.code.patch import Applied
+from redproof.code.reading import read_outline
+from redproof.code.syntax import MAX_SOURCE_BYTES, Parsed
+from redproof.git import Git
+from redproof.text import decode
+
+MAX_PARSED_BYTES = 40 << 20
+
+_NOT_OURS = re.compile(r"(^|/)(node_modules|site-packages|\.harness|__pycache__)/")
+_WORD_BREAKS = bytes(c if chr(c).isalnum() or c > 127 or c in b"_$" else 32 for c in range(256))
+
+
+class TooMuchCode(Exception):
+    """Following a change would take parsing more than MAX_PARSED_BYTES."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The top-level names of a file, before and after the patch."""
+
+    units: dict[str, list[Unit]]
+    imports: dict[str, list[Import]]
+    members: set[tuple[str, str]]  # type, name
+
+
+class Project:
+    def __init__(self, root: Path, applied: Applied) -> None:
+        self.root = root
+        listed = Git(root).fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        self.listed = frozenset(listed)
+        # The side that is in the tree comes first: callers are reported by its lines.
+        self._versions = {
+            change.path: [
+                side
+                for side in (change.old, change.new)[:: -1 if applied.already else 1]
+                if side is not None
+            ]
+            for change in applied.changes
+        }
+        self.paths = dict.fromkeys(
+            sorted({p for p in listed if not _NOT_OURS.search(p)} | {*self._versions})
+        )
+        self._bytes: dict[str, bytes] = {}
+        self._texts: dict[str, str] = {}
+        self._trees: dict[tuple[str, bytes], tuple[Parsed, Outline]] = {}
+        self._scopes: dict[str, Scope] = {}
+        self._layouts: dict[type[Layout], Layout] = {}
+        self._parsed_bytes = 0
+
+    def source(self, path: str) -> bytes:
+        if path in self._versions:
+            return self._versions[path][0]
+        if path not in self._bytes:
+            self._bytes[path] = self.peek(path)
+        return self._bytes[path]
+
+    def peek(self, path: str) -> bytes:
+        """A file's bytes, not kept. A file that exists and cannot be read raises OSError."""
+        file = self.root / path
+        if not file.is_file():
+            return b""
+        with file.open("rb") as stream:
+            return stream.read(8 * MAX_SOURCE_BYTES)
+
+    def text(self, path: str) -> str:
+        if path not in self._texts:
+            sides = self._versions.get(path) or [self.source(path)]
+            self._texts[path] = "\n".join(map(decode, sides)).replace("\r\n", "\n")
+        return self._texts[path]
+
+    def mentions(self, path: str, words: Collection[str]) -> bool:
+        source = self.source(path)
+        if not source.isascii() or b"\0" in source[:4]:
+            source = self.text(path).encode()
+        wanted = {word.encode() for word in words}
+        if len(wanted) < 20 and not any(word in source for word in wanted):
+            return False
+        return not wanted.isdisjoint(source.translate(_WORD_BREAKS).split())
+
+    def tree(self, path: str, source: bytes) -> tuple[Parsed, Outline]:
+        if (path, source) not in self._trees:
+            self._parsed_bytes += len(source) if len(source) <= MAX_SOURCE_BYTES else 0
+            if self._parsed_bytes > MAX_PARSED_BYTES:
+                raise TooMuchCode
+            language = language_of(path)
+            assert language, path
+            parsed = Parsed(path, source, language.GRAMMAR)
+            self._trees[path, source] = parsed, read_outline(parsed, language.READER)
+        return self._trees[path, source]
+
+    def outline(self, path: str) -> Outline:
+        return self.tree(path, self.source(path))[1]
+
+    def outlines(self, path: str) -> Sequence[Outline]:
+        return [
+            self.tree(path, side)[1] for side in self._versions.get(path) or [self.source(path)]
+        ]
+
+    def scope(self, path: str) -> Scope:
+        if path not in self._scopes:
+            scope = self._scopes[path] = Scope(defaultdict(list), defaultdict(list), set())
+            for outline in self.outlines(path):
+                for unit in outline.units:
+                    for name in unit.names:
+                        if unit.parent:
+                            scope.members.add((unit.parent, name))
+                        else:
+                            scope.units[name].append(unit)
+                for found, _ in outline.imports:
+                    scope.imports[found.local].append(found)
+        return self._scopes[path]
+
+    def layout(self, language: Language) -> Layout:
+        if language.LAYOUT not in self._layouts:
+            self._layouts[language.LAYOUT] = language.LAYOUT(self.paths, self.text)
+        return self._layouts[language.LAYOUT]
