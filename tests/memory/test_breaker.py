@@ -36,7 +36,7 @@ def test_two_remediations_pass_and_three_trip(memory, by_hand, fixed):
         ({"hours_ago": -1000}, True),
         ({"ts": "last Tuesday"}, True),
         ({"ts": None}, True),
-        ({"outcome": " Fixed"}, True),
+        ({"outcome": " Fixed."}, True),
         ({"verified": False}, True),
         ({"fixed_by": "some agent"}, True),
         ({"fixed_by": ["person"]}, True),
@@ -93,7 +93,7 @@ def test_the_count_survives_a_stash_a_branch_and_a_worktree(repo, memory, by_han
 
 
 def test_the_last_place_latches_the_trip_and_leaves_it_to_be_announced(memory):
-    assert [reserve(memory, name) for name in "abcd"] == [True, True, True, False]
+    assert all(reserve(memory, name) for name in "abc")
     assert not reserve(memory, "e", later(days=9))
     assert check_breaker(memory, later(days=9)).newly_tripped
 

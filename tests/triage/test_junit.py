@@ -1,4 +1,5 @@
 import io
+import shlex
 import subprocess
 import sys
 
@@ -51,7 +52,10 @@ def test_the_report_of_a_real_pytest_run(tmp_path):
     (tmp_path / "test_cart.py").write_text(source)
     command = [sys.executable, "-m", "pytest", "--junitxml=out.xml"]
     subprocess.run(command, cwd=tmp_path, capture_output=True)
-    (failure,) = triage_file(tmp_path / "out.xml").failures
+    found = triage_file(tmp_path / "out.xml")
+    (failure,) = found.failures
+    again = [sys.executable, "-m", *shlex.split(found.reproduce)]
+    assert b"1 failed" in subprocess.run(again, cwd=tmp_path, capture_output=True).stdout
     assert failure.test == "test_cart.py::TestCart::test_total"
     assert (failure.message, failure.path, failure.line) == ("assert 9 == 10", "test_cart.py", 3)
 
@@ -129,7 +133,8 @@ def test_the_signature_follows_the_error_and_not_the_run():
 
 
 def test_one_real_failure_makes_the_report_real():
-    outage = failing("503 Service Unavailable")
+    outage = failing("GET https://api.github.com/zen: 503 Service Unavailable")
+    assert read(suite(outage)).transient
     assert not read(suite(outage, FAIL)).transient
 
 

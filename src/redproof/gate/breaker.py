@@ -1,8 +1,10 @@
 """The breaker's rules: what counts as a remediation, and when the loop halts."""
 
+import re
 from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from typing import NamedTuple
+from unicodedata import normalize
 
 import msgspec
 
@@ -101,4 +103,4 @@ def judge(remediations: list[Mark], trips: list[Mark]) -> BreakerStatus:
 
 
 def _outcome(incident: Incident) -> str:
-    return "-".join(incident.outcome.casefold().replace("_", " ").split())
+    return "-".join(re.findall(r"[^\W_]+", normalize("NFKC", incident.outcome).casefold()))

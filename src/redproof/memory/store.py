@@ -138,7 +138,9 @@ class Memory:
         return sorted(f"{folder}/{path.name}" for path in (self.private / folder).glob("*.json"))
 
     def _refuse_used_ids(self, ids: list[str]) -> None:
-        used = {incident.id for incident in self.incidents()}
+        records = (entry.record for entry in self.entries() if entry.record)
+        wanted = set(ids)
+        used = {name for record in records if (name := str(record.get("id"))) in wanted}
         for incident_id in ids:
             if incident_id in used:
                 raise BadInput(

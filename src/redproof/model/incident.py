@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -113,6 +114,9 @@ def as_record(incident: Incident) -> Record:
 
 def read_incident(record: Mapping[str, Any]) -> Incident:
     """Any JSON object, as an incident. No wrong type becomes true or a pass."""
+    if record.keys() <= _TYPES.keys():  # the usual case, and several times quicker
+        with suppress(msgspec.ValidationError):
+            return msgspec.convert({**_UNSAID, **record}, Incident)
     fields, extra = dict(_UNSAID), {}
     for key, value in record.items():
         name = key if key in _TYPES else _field_name(key)

@@ -21,6 +21,10 @@ def triage_view(triage: Triage) -> Text:
     view.append(f"\n  {printable(triage.summary)}\n")
     _add_failures(view, triage)
     _add_excerpt(view, triage)
+    if triage.cut_off:
+        view.append("\n  The log stops before the job did, so more may have failed.", "yellow")
+    if triage.reproduce:
+        view.append("\n  Reproduce: ", "bold").append(printable(triage.reproduce))
     view.append(f"\n  Signature: {triage.signature}", "dim")
     return view
 

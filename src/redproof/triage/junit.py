@@ -1,6 +1,7 @@
 """What a JUnit XML report says."""
 
 import re
+import shlex
 from collections.abc import Iterable
 from itertools import takewhile
 
@@ -14,6 +15,7 @@ from redproof.triage.transient import is_transient
 from redproof.triage.xml_text import repaired
 
 _EXCERPT_LINES = 30
+_REPRODUCED = 20
 _LINES_EACH = 5  # at least, when several failures share the excerpt
 
 # Checkers that dress their findings as test cases, by how they name the case or its class.
@@ -21,6 +23,7 @@ _CHECKERS: tuple[tuple[re.Pattern[str], Kind], ...] = (
     (re.compile(r"org\.(?:eslint|ruff|stylelint)\."), "lint"),
     (re.compile(r"mypy(?:-py\d.*)?$"), "type"),
 )
+_PYTEST_ID = re.compile(r"\w[\w/-]*\.py::")
 _SAYS_NOTHING = re.compile(
     r"\W*(?:(?:test|collection|assertion)? ?(?:fail(?:ed|ure)|error)|test suite failed to run"
     r"|exited with error code \d+|Traceback \(most recent call last\))?\W*",
@@ -50,6 +53,7 @@ def read_junit(head: bytes, chunks: Iterable[bytes], source: str) -> Triage:
     if report.damage:
         summary += f" (the report {report.damage})"
     complete = not report.damage and not report.not_kept
+    tests = tuple(dict.fromkeys(failure.test for failure in failures if failure.test))
     return Triage(
         source=source,
         kind=_kind(report.failed[0]),
@@ -57,10 +61,12 @@ def read_junit(head: bytes, chunks: Iterable[bytes], source: str) -> Triage:
         and not any(case.retried for case in report.failed)  # it was rerun, and failed again
         and all(is_transient(failure.message) for failure in failures),
         summary=summary,
-        tests=tuple(dict.fromkeys(failure.test for failure in failures if failure.test)),
+        tests=tests,
         excerpt=_excerpt(report.failed),
         signature=sign(*sorted({failure.signature for failure in failures})),
         failures=tuple(failures),
+        reproduce=_reproduce(tests),
+        cut_off=bool(report.damage),
     )
 
 
@@ -104,7 +110,14 @@ def _failure(case: Case) -> Failure:
         test=name if name and _kind(case) == "test" else None,
         path=path and redact(path),
         line=line,
+        kind=_kind(case),
     )
+
+
+def _reproduce(tests: tuple[str, ...]) -> str | None:
+    """Only pytest's reports tell both the runner and how it spells a test."""
+    ids = [test for test in tests if _PYTEST_ID.match(test)]
+    return shlex.join(["pytest", *ids[:_REPRODUCED]]) if ids else None
 
 
 def _kind(case: Case) -> Kind:

@@ -78,7 +78,7 @@ def triage_stream(
     if unread:
         note = one_line(redact(unread[0].problem.removesuffix(".")))
         answer = replace(answer, transient=False, summary=f"{answer.summary} ({note})")
-    return replace(answer, source=source)
+    return replace(answer, source=source, cut_off=answer.cut_off or unpacker.cut_off)
 
 
 def baseline_file(path: str | Path) -> Baseline:
