@@ -146,3 +146,21 @@ def test_tests_outside_the_rootdir_keep_their_ids(run):
     )
     symptom = symptoms(red, None)[0]
     assert run(narrow(red.command, symptom, red)).order == ("tests/test_a.py::test_ours",)
+
+
+@pytest.mark.parametrize(
+    "command", [PYTEST, f"{PYTHON} -m unittest -v"], ids=["pytest", "unittest"]
+)
+def test_skipping_the_failing_subtest_is_not_green(run, command):
+    test = """
+        import unittest
+        class T(unittest.TestCase):
+            def test_a(self):
+                print("noise", flush=True)
+                with self.subTest(): {}
+    """
+    symptom = symptoms(run(command, {"test_a.py": test.format("1 / 0")}), None)[0]
+    for body, verdict in {"self.skipTest('')": "other", "pass": "green"}.items():
+        outcome = run(command, {"test_a.py": test.format(body)})
+        assert judge(symptom, outcome).verdict == verdict
+    assert outcome.passed == set(symptom.tests)

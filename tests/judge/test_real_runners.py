@@ -120,7 +120,6 @@ def case(name, project, *programs):
 
 JAVASCRIPT = [
     case("node", javascript("node --test test/*.js", NODE), "node"),
-    case("node-spec", javascript("node --test --test-reporter=spec", NODE), "node"),
     case("mocha", javascript("mocha"), "mocha"),
     case("npm", javascript("npm test"), "mocha", "npm"),
     case("jest", javascript("jest --ci test"), "jest"),
@@ -133,9 +132,10 @@ PROJECTS = [
     case("go", GO, "go"),
     case("cargo", CARGO, "cargo"),
 ]
+SPEC = case("node-spec", javascript("node --test --test-reporter=spec", NODE), "node")
 
 
-@pytest.mark.parametrize("project", PROJECTS)
+@pytest.mark.parametrize("project", [*PROJECTS, SPEC])
 def test_only_a_real_pass_is_green(run, project):
     red = run(project.command, {**project.files, **project.having("failing")})
     [symptom] = symptoms(red, None)
@@ -151,7 +151,7 @@ def test_only_a_real_pass_is_green(run, project):
         outcome = run(line, project.having(variant))
         assert judge(symptom, outcome).verdict == wanted, (variant, outcome.text)
         assert judge(refocus(symptom, narrowed), outcome).verdict == wanted, variant
-        if project is not GO and variant != "different":  # without -v, go test counts no tests
+        if project is not GO and variant in ("fixed", "deleted"):  # go test counts only with -v
             outcome = run(project.command)
             assert judge(symptom, outcome).verdict == wanted, (variant, outcome.text)
 

@@ -30,10 +30,13 @@ def doubt_about_tests(tests: Sequence[str], red: Outcome, now: Outcome) -> str |
     )
     unseen = False
     for test in tests:
-        statuses = [result.status for result in _results(test, before, after)]
-        needed = sum(result.status in ran for result in _results(test, before, before))
+        was, results = _results(test, before, before), _results(test, before, after)
+        statuses = [result.status for result in results]
+        needed = sum(result.status in ran for result in was)
         if "failed" in statuses:
             return f"{test} fails another way"
+        if sum(r.skipped_subtests for r in results) > sum(r.skipped_subtests for r in was):
+            return f"part of {test} was skipped"
         if statuses.count("passed") >= max(needed, 1):
             continue
         if "skipped" in statuses:

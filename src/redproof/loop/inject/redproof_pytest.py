@@ -32,7 +32,7 @@ class Reporter:
         self.write = os.write
         self.getpid = os.getpid
         self.pid = os.getpid()
-        self.cwd = os.getcwd()  # noqa: PTH109
+        self.cwd = os.getcwd()
         self.order = os.environ.get(_ORDER)
         self.files: dict[str, str] = {}
         self.paths: dict[str, str] = {}
@@ -97,7 +97,8 @@ class Reporter:
         if report.failed:
             self.record("failed", test=self.name(report.nodeid), **_error(report))
         elif hasattr(report, "context"):
-            return  # a subtest that passed or was skipped says nothing of the whole test
+            if report.skipped:
+                self.record("subtest skipped", test=self.name(report.nodeid))
         elif report.skipped:
             self.record("skipped", test=self.name(report.nodeid))
         elif report.passed and report.when == "call":

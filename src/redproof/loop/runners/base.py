@@ -17,6 +17,7 @@ class Result:
     status: Status
     file: str = ""
     group: bool = False  # a suite, reported beside the tests in it
+    skipped_subtests: int = field(default=0, compare=False)
     source: str = field(default="", compare=False)  # its file, where only a failure says that
 
     @property

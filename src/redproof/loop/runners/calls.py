@@ -8,7 +8,7 @@ from redproof.loop.runners.base import Runner
 from redproof.loop.shell import Word, steps
 
 _SCRIPT = re.compile(r"^> \S.*\n> (.+)$|^\$ (.+)$", re.MULTILINE)
-_LAUNCH = re.compile(r"(?:\w+=\S* )*(?:\S*/)?(npm|pnpm|yarn) (?:t|(?:run )?test[\w:-]*)")
+_LAUNCH = re.compile(r"(?:\w+=\S* )*(?:\S*/)?(npm|pnpm|yarn) (?:run )?test[\w:-]*")
 _RUN_NOTHING = {"--version", "--help", "--no-run", "--collect-only", "--co", "--listTests", "-list"}
 
 

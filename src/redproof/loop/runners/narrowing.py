@@ -27,9 +27,11 @@ def narrow(command: str, symptom: Symptom, outcome: Outcome) -> str | None:
         return None
     report, tests = found
     tally, select = report.tally, _BY_NAME[report.runner].select
-    if tally and report.unit == "tests" and tally.passed + tally.failed <= len(tests):
+    counts_all = report.unit == "tests" and "--maxfail=0" not in report.switches
+    if tally and counts_all and tally.passed + tally.failed <= len(tests):
         return None
-    return _rewrite(command, report, outcome, lambda words: select(words, tests, report, False))
+    line = _rewrite(command, report, outcome, lambda words: select(words, tests, report, False))
+    return None if line == command else line
 
 
 def in_order(command: str, tests: Sequence[str], outcome: Outcome) -> str | None:
@@ -96,7 +98,9 @@ def _through_script(command: str, report: Report, outcome: Outcome, editor: _Edi
     if edit.first and any(not word.text.startswith("-") for word in arguments):
         return None  # after a path, an option would be read as another
     added = [*(["--"] if manager == "npm" else []), *edit.first, *edit.last]
-    return _apply(command, Call(words, len(words)), Edit(last=added))
+    # Without `run`, pnpm takes the options for its own.
+    run = ["run"] if manager == "pnpm" and words[-2].text != "run" else []
+    return _apply(command, Call(words, len(words) - 1), Edit(first=run, last=added))
 
 
 def _apply(command: str, call: Call, edit: Edit) -> str:

@@ -21,7 +21,7 @@ from redproof.loop.shell import Word
 
 NAME = "node"
 
-_COUNT = re.compile(r"^[#ℹ] (pass|fail|cancelled|skipped|todo) (\d+)$", re.MULTILINE)
+_COUNT = re.compile(r"^[#ℹ] (suites|pass|fail|cancelled|skipped|todo) (\d+)$", re.MULTILINE)
 _OPENS = re.compile(r"( *)(?:# Subtest:|▶) (.*)")
 _TAP = re.compile(r"( *)(ok|not ok) \d+ - (.*?)( # (?:SKIP|TODO)\b.*)?")
 _SPEC = re.compile(r"( *)([✔✖﹣⚠▶]) (.*?) \([\d.]+ms\)( # .*)?")
@@ -37,7 +37,7 @@ def read(text: str) -> Report | None:
     def total(*labels: str) -> int:
         return sum(int(number) for label, number in counts if label in labels)
 
-    results = list(_results(text.partition("\n✖ failing tests:")[0]))
+    results = list(_results(text.partition("\n✖ failing tests:")[0], total("suites") > 0))
     # A file that reported no test, because it crashed or left early, stands in for one.
     files = [result for result in results if _FILE.fullmatch(result.id) and not result.group]
     empty = sum(file.status == "passed" for file in files)
@@ -49,7 +49,7 @@ def read(text: str) -> Report | None:
     )
 
 
-def _results(text: str) -> Iterator[Result]:
+def _results(text: str, has_suites: bool) -> Iterator[Result]:
     outline = Outline()
     last: Result | None = None
     for line in text.splitlines():
@@ -57,7 +57,9 @@ def _results(text: str) -> Iterator[Result]:
             status: Status = "passed" if test[2] in ("ok", "✔", "▶") else "failed"
             names = (*outline.around(test[1]), _unescape(test[3], line))
             # Spec output does not tell a suite from a test with subtests.
-            parent = test.re is _SPEC and last is not None and last.names[:-1] == names
+            parent = (
+                has_suites and test.re is _SPEC and last is not None and last.names[:-1] == names
+            )
             if last:
                 yield last
             last = Result(names, "skipped" if test[4] or test[2] == "﹣" else status, group=parent)

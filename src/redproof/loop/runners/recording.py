@@ -1,5 +1,6 @@
 """Read what inject/redproof_pytest.py recorded."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -69,12 +70,16 @@ def _report(events: list[_Event]) -> Report:
             statuses[event.test] = _STATUSES[event.event]
     broken = tuple(dict.fromkeys(event.test for event in events if event.event == "broken"))
     session = next(event for event in events if event.event == "session")
+    skips = Counter(event.test for event in events if event.event == "subtest skipped")
     seen = list(statuses.values())
     tally = Tally(seen.count("passed"), seen.count("failed"), seen.count("skipped"))
     return Report(
         runner="pytest",
         tally=tally if events[-1].event == "finished" else None,
-        results=tuple(Result((test,), status) for test, status in statuses.items()),
+        results=tuple(
+            Result((test,), status, skipped_subtests=skips[test])
+            for test, status in statuses.items()
+        ),
         broken=broken,
         targets=session.targets,
         switches=session.switches,

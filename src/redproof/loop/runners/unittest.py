@@ -12,9 +12,10 @@ _SUMMARY = re.compile(
     r"^Ran (\d+) tests? in [\d.]+s\n+(?:OK|FAILED|NO TESTS RAN)(.*)", re.MULTILINE
 )
 _NAME = r"(\w+) \(([\w.]+)\)"
-_VERBOSE = re.compile(
-    rf"^{_NAME}(?:\n(?!\w+ \().*)? \.\.\. (ok|skipped|expected failure)\b", re.MULTILINE
-)
+_STARTS = re.compile(rf"^{_NAME}(?= \.\.\. |\n.* \.\.\. )", re.MULTILINE)
+# What a test prints comes between its name and its result.
+_ENDS = re.compile(r"(?:^| \.\.\. )(ok|skipped .*|expected failure)\n*\Z", re.MULTILINE)
+_DETAILS = re.compile(r"^(?:={70}|-{70})$", re.MULTILINE)
 _FAILED = re.compile(rf"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): {_NAME}", re.MULTILINE)
 _FIXTURES = {"setUpClass", "setUpModule"}
 _FLAGS = re.compile(r"-[vqfcb]+|--(?:verbose|quiet|failfast|catch|buffer|locals)")
@@ -25,9 +26,11 @@ def read(text: str) -> Report | None:
     if not summaries:
         return None
     results: dict[str, Result] = {}
-    for method, place, word in _VERBOSE.findall(text):
-        result = _result(method, place, "passed" if word == "ok" else "skipped")
-        results[result.id] = result
+    parts = _STARTS.split(text)
+    for method, place, rest in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+        if end := _ENDS.search(_DETAILS.split(rest, maxsplit=1)[0]):
+            result = _result(method, place, "passed" if end[1] == "ok" else "skipped")
+            results[result.id] = result
     broken = []
     for method, place in _FAILED.findall(text):
         result = _result(method, place, "failed")
