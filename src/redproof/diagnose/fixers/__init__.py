@@ -1,0 +1,1 @@
+"""Formatters and linters that can mend what they report."""
