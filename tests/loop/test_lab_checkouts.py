@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from lab_support import at, lab_for, output, shell
+from lab_support import at, contents, lab_for, output, shell
 from redproof.errors import BadInput
 from redproof.git import Git
 from redproof.loop.lab import require_history
@@ -77,6 +77,17 @@ def test_paths_to_the_users_tree_lead_to_the_checkout(repo, tmp_path, monkeypatc
     files = f'{quoted} {escaped} "$DATA" ~/my\\ project/a {tmp_path}/link/a "{repo.root}-2/a"'
     with lab_for(repo, f"cat {files}; bash show; touch {quoted}.new") as lab:
         assert output(lab, at(lab, old)) == "11111x1"
+
+
+def test_a_linked_worktree(repo, tmp_path):
+    repo.commit({"a": "1"})
+    repo.git("worktree", "add", str(tmp_path / "side"))
+    before, main = contents(repo.root), repo.root
+    repo.root = tmp_path / "side"
+    repo.write({"a": "2"})
+    with lab_for(repo, "cat a") as lab:
+        assert output(lab) == "2"
+    assert contents(main) == before
 
 
 def test_neighbouring_folders_are_reachable(repo):

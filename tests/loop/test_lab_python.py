@@ -118,6 +118,13 @@ def test_a_path_written_into_the_code_is_noticed(repo, old):
         assert "imported shop" in lab.blind(lab.run(lab.red, timeout=60))
 
 
+def test_a_script_that_names_the_users_environment(repo, old):
+    install(repo, "-e .")
+    repo.write({"test.sh": f"'{repo.root}/.venv/bin/shop'"})
+    with lab_for(repo, "sh test.sh") as lab:
+        assert output(lab) == "2 7"
+
+
 def test_a_compiled_module_is_suspect_once_its_source_differs(repo):
     old = repo.commit({"fast.c": "1", ".gitignore": "*.so\n", "fast.abi3.so": "built"})
     repo.commit({"fast.c": "2"})

@@ -131,3 +131,10 @@ def test_go_never_answers_from_its_cache(repo):
     repo.commit({"go.mod": "module app\n", "app_test.go": test})
     with lab_for(repo, "go test -vet=off ./...") as lab:
         assert "cached" not in output(lab) + output(lab)
+
+
+def test_committed_modules_follow_the_world(repo):
+    old = repo.commit({"package.json": package("app"), "node_modules/a/index.js": "1"})
+    repo.commit({"node_modules/a/index.js": "2"})
+    with lab_for(repo, "cat node_modules/a/index.js") as lab:
+        assert [output(lab), output(lab, at(lab, old))] == ["2", "1"]

@@ -15,6 +15,9 @@ from redproof.loop.toolchains import Toolchain
 from redproof.loop.trees import list_tree
 from redproof.loop.world import Run, World
 
+# Set when redproof itself runs inside a loop, and meant for that loop alone.
+_OUTER_RUN_VARIABLES = ("REDPROOF_PYTEST_RECORDING", "REDPROOF_ORDER")
+
 
 class Bench:
     def __init__(
@@ -105,7 +108,8 @@ class Bench:
 
 
 def _variables(world: World, root: Path, folder: Path, inject: Mapping[str, str]) -> dict[str, str]:
-    inherited = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
+    scrubbed = (*REPOSITORY_VARIABLES, *_OUTER_RUN_VARIABLES)
+    inherited = {k: v for k, v in os.environ.items() if k not in scrubbed}
     modules = {"redproof_pytest": "", **inject}
     return {
         **{k: v for k, v in {**inherited, **dict(world.env)}.items() if v is not None},

@@ -3,7 +3,7 @@
 import re
 
 from redproof.errors import BadInput
-from redproof.loop.job import OUTSIDE
+from redproof.loop.job import INJECT, OUTSIDE
 from redproof.loop.processes import SHELL_NAME
 from redproof.loop.project import Project
 from redproof.loop.world import Run
@@ -55,6 +55,6 @@ def outside_reason(run: Run, project: Project) -> str | None:
     # Any language's stack trace gives it away.
     frame = rf"(?<![\w.-]){re.escape(str(project.root))}/([^\n\":]+)(?::\d+|\", line \d+)"
     for path in re.findall(frame, run.log.read_text(errors="replace")):
-        if path in project.files:
+        if path in project.files and (project.root / path).parent != INJECT:
             return f"Its output points at {path} in your working tree, not in the checkout."
     return None

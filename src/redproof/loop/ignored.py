@@ -12,7 +12,9 @@ from redproof.loop.project import Project
 from redproof.loop.scratch import copy_tree
 
 # Made by an install, beside tracked files. Whole ignored folders, like dist/, are never guessed.
-_GENERATED = re.compile(r"(\.(py|pyi|so|pyd|dylib)|\.egg-info/|(^|/)(Cargo\.lock|go\.work))$")
+_GENERATED = re.compile(
+    r"(\.(py|pyi|so|pyd|dylib|egg-info/|python-version|tool-versions)|\b(Cargo\.lock|go\.work))$"
+)
 _ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
 
 

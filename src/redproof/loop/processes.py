@@ -18,7 +18,7 @@ LOG_HEAD_BYTES = LOG_TAIL_BYTES = 4 << 20
 SHELL_NAME = "redproof-shell"  # its $0, which tells our shell's complaints from any other's
 MARKER = "REDPROOF_RUN"
 _POLL_SECONDS = 0.02
-_CLOCK_SLACK_SECONDS = 2  # process start times are rounded to the boot time's second
+_CLOCK_SLACK_SECONDS = 2  # start times move when the clock is adjusted
 
 
 class Processes:
@@ -37,7 +37,7 @@ class Processes:
     ) -> int | None:
         """The exit code, as a shell gives it, or None after a time-out. `env` holds the marker."""
         self.check_not_stopped()
-        started = time.time()
+        started = 0.0
         with log.open("wb", buffering=0) as file:
             capped = _CappedLog(file)
             process = subprocess.Popen(
@@ -52,6 +52,8 @@ class Processes:
             assert process.stdout is not None
             pipe = process.stdout.fileno()
             try:
+                with contextlib.suppress(psutil.Error):
+                    started = psutil.Process(process.pid).create_time()
                 os.set_blocking(pipe, False)
                 code = self._follow(process, pipe, capped, time.monotonic() + timeout)
             finally:

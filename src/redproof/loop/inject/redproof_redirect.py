@@ -1,7 +1,7 @@
 """Make the project's own modules come from the checkout, however the project was installed."""
 
 # Importing pathlib would slow down every process.
-# ruff: noqa: PTH110, PTH118, PTH120, PTH123
+# ruff: noqa: PTH110, PTH118, PTH112, PTH120, PTH123, PTH208
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 environment = __import__("redproof_environment")
 SOURCE_FOLDERS = ("src", "", "lib", "python")
+TOOLS = (f"{sys.base_prefix}/lib", f"{sys.prefix}/bin", os.path.dirname(__file__))
 
 
 class Redirect:
@@ -29,7 +30,7 @@ class Redirect:
 
     def moved(self, path: str) -> str:
         """Where a path in the user's tree is in the checkout. An environment there stays put."""
-        is_tool = "-packages" in path or path.startswith(f"{sys.base_prefix}/lib")
+        is_tool = "-packages" in path or path.startswith(TOOLS)
         if not is_tool and not path.startswith(self.checkout):
             for old, new in self.moves.items():
                 if path == old or path.startswith(f"{old}/"):
@@ -61,17 +62,17 @@ class Redirect:
             if "%" in folder:
                 folder = __import__("urllib.parse").parse.unquote(folder)
             self.moves.setdefault(folder.rstrip("/"), project)  # it may be another clone
+            # setuptools' strict mode puts a tree of links on the path, in an ignored folder.
+            for entry in sys.path[:]:
+                if entry.startswith(f"{folder}/build/__editable__") and os.path.isdir(entry):
+                    for top in os.listdir(entry):
+                        add_source_root(project, top)
             return
         files = [name for name in environment.files_of(metadata) if name.endswith(".py")]
         self.copied_files.update(files)
         for top in {name.split("/")[0] for name in files}:
             self.copies[top[:-3] if top.endswith(".py") else top] = os.path.dirname(metadata)
-            for name in SOURCE_FOLDERS:
-                root = os.path.join(project, name).rstrip("/")
-                if os.path.exists(f"{root}/{top}"):
-                    if root not in sys.path:
-                        environment.add_before_site_packages([root])
-                    break
+            add_source_root(project, top)
 
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
         """The last resort: what only a build makes is taken from the installed copy."""
@@ -125,6 +126,16 @@ class MovedFinder:
         from importlib.util import spec_from_file_location
 
         return spec_from_file_location(name, moved) if os.path.exists(moved) else None
+
+
+def add_source_root(project: str, top: str) -> None:
+    """Put the folder of the checkout that holds this top-level module on the path."""
+    for name in SOURCE_FOLDERS:
+        root = os.path.join(project, name).rstrip("/")
+        if os.path.exists(f"{root}/{top}"):
+            if root not in sys.path:
+                environment.add_before_site_packages([root])
+            return
 
 
 def is_generated(path: str) -> bool:

@@ -1,7 +1,7 @@
 """Carry out the lab's plan for one Python process: what it imports, and where it may write."""
 
 # Importing pathlib would slow down every process.
-# ruff: noqa: PTH105, PTH110, PTH112, PTH119, PTH123
+# ruff: noqa: PTH105, PTH110, PTH112, PTH119, PTH120, PTH123
 
 from __future__ import annotations
 
@@ -11,23 +11,48 @@ import marshal
 import os
 import site
 import sys
-from importlib.machinery import SourceFileLoader
+from importlib.machinery import PathFinder, SourceFileLoader
 
 TYPE_CHECKING = False  # importing typing would slow down every process
 if TYPE_CHECKING:
     from typing import Any
 
 # These only start or install the loop's Python, and need their own dependencies as they are.
-LAUNCHERS = ("pip", "pip3", "poetry", "pdm", "pipenv", "hatch", "tox", "nox", "conda")
+LAUNCHERS = ("pip", "poetry", "pdm", "pipenv", "hatch", "tox", "nox", "conda")
 
 
-def start(plan: dict[str, Any], layer_source: str) -> None:
+def start() -> None:
+    layer_plan, layer_source = getattr(sys, "_redproof_layer", ("", ""))
+    plan = os.environ.get("REDPROOF_PYTHON_PLAN", layer_plan)
+    if plan and os.path.exists(plan):
+        with open(plan, "rb") as file:
+            follow(marshal.load(file), layer_source)
+    for name in os.environ.get("REDPROOF_INJECT", "").split():
+        __import__(name)
+    here = os.path.dirname(__file__)
+    sys.path[:] = [*(entry for entry in sys.path if entry != here), here]
+    run_users_sitecustomize()
+
+
+def run_users_sitecustomize() -> None:
+    # When redproof studies its own tests, there is a second folder like this one.
+    others = [entry for entry in sys.path if not entry.endswith("/redproof/loop/inject")]
+    theirs = PathFinder.find_spec("sitecustomize", others)
+    if theirs and theirs.loader:
+        from importlib.util import module_from_spec
+
+        sys.modules["sitecustomize"] = module = module_from_spec(theirs)
+        theirs.loader.exec_module(module)
+
+
+def follow(plan: dict[str, Any], layer_source: str) -> None:
     sys.dont_write_bytecode = True
     cache_bytecode(plan["bytecode"], plan["checkout"])
     arguments = getattr(sys, "argv", None) or [""]
+    program = program_name(arguments)
     if sys.prefix == sys.base_prefix:
-        divert_pip(plan["user_base"], arguments)
-    if os.path.basename(arguments[0]) in LAUNCHERS or is_pip(arguments):
+        divert_pip(plan["user_base"], arguments if program == "pip" else [])
+    if program in LAUNCHERS and program not in plan["own"]:
         return
     environment = __import__("redproof_environment")
     redirect = __import__("redproof_redirect").Redirect(plan)
@@ -40,19 +65,24 @@ def start(plan: dict[str, Any], layer_source: str) -> None:
     atexit.register(redirect.report, record)
 
 
-def is_pip(arguments: list[str]) -> bool:
-    """At start-up `python -m pip` shows only as "-m", so its first argument has to tell."""
-    program = os.path.basename(arguments[0])
-    changes = "install" in arguments[1:4] or "uninstall" in arguments[1:4]
-    return changes and (program == "-m" or program.startswith("pip"))
+def program_name(arguments: list[str]) -> str:
+    name = os.path.basename(arguments[0])
+    if name == "-m":  # the module's own name is not yet in sys.argv
+        if original := getattr(sys, "orig_argv", None):
+            name = original[-len(arguments)]
+        elif arguments[1:2] in (["install"], ["uninstall"]):  # before 3.10, only this can tell
+            name = "pip"
+    return name.rstrip("0123456789.")
 
 
-def divert_pip(base: str, arguments: list[str]) -> None:
+def divert_pip(base: str, pip_arguments: list[str]) -> None:
     """Outside a virtual environment, `pip install` goes to a user folder that the lab owns."""
-    elsewhere = any(word.startswith(("-t", "--target", "--prefix", "--root")) for word in arguments)
-    if is_pip(arguments) and "uninstall" in arguments:
+    elsewhere = any(
+        word.startswith(("-t", "--target", "--prefix", "--root")) for word in pip_arguments
+    )
+    if "uninstall" in pip_arguments:
         os.environ["PIP_REQUIRE_VIRTUALENV"] = "1"
-    elif is_pip(arguments) and not elsewhere:
+    elif "install" in pip_arguments and not elsewhere:
         os.environ.update(PIP_USER="1", PYTHONUSERBASE=base)
         site.USER_BASE = site.USER_SITE = None
         site.getusersitepackages()

@@ -66,6 +66,9 @@ class Node:
         packages = map(folder_of, manifests(job.checkout.files, "package.json"))
         folders = {f"{folder}/node_modules".lstrip("/") for folder in packages}
         folders |= {name for name in self._theirs if (job.root / name).parent.is_dir()}
+        committed = tuple(f"{name}/" for name in folders)
+        if any(path.startswith(committed) for path in job.checkout.files):
+            return
         key = self._lock_key(job)
         if key != _BORROWED and not (self._shelves / key).exists():
             key = self._install(job, key, folders)
@@ -93,6 +96,8 @@ class Node:
         entry = job.checkout.files.get(self._lock)
         if entry is None or self._project.settings.setup is not None:
             return _BORROWED
+        if not (self._theirs or _NODE_COMMAND.search(self._project.shell_lines)):
+            return _BORROWED
         if self._theirs and entry == self._project.files[self._lock]:
             return _BORROWED
         key, red = (
@@ -109,10 +114,9 @@ class Node:
         except PreparationFailed:
             for name in folders:
                 remove(job.root / name)
-            if not self._theirs and _NODE_COMMAND.search(self._project.shell_lines):
-                raise
             self._failed.add(key)
-            self._project.note(f"could not install from one {self._lock}; borrowed yours instead")
+            instead = "borrowed yours instead" if self._theirs else "ran without node_modules"
+            self._project.note(f"could not install from one {self._lock}; {instead}")
             return _BORROWED
         (self._shelves / key).mkdir(parents=True)
         return key
