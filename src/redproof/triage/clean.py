@@ -24,9 +24,9 @@ _PREFIXES = tuple(
     for prefix in (
         _ISO + rb"(?: \d\d[OE][ +]| ?)",  # Actions, Azure, and GitLab with its stream number
         rb"\[" + _ISO + rb"\] ?",  # Jenkins pipelines
-        rb"\d\d:\d\d:\d\d {1,2}",  # Jenkins' timestamper
     )
 )
+_CLOCK = re.compile(rb"\n\d\d:\d\d:\d\d( {1,2})")
 _MARKERS = (
     re.compile(rb"travis_(?:time|fold):(?:start|end):[\w.:,=-]*"),
     re.compile(rb"section_(?:start|end):\d+:[\w.-]*(?:\[collapsed=\w+\])?"),
@@ -73,6 +73,10 @@ def _without_prefixes(chunk: bytes) -> bytes:
         if prefix.search(sample):
             chunk = prefix.sub(b"\n", chunk)
             break
+    else:
+        # Jenkins' timestamper puts one space after the time or two, the same on every line.
+        if gaps := _CLOCK.findall(sample):
+            chunk = re.sub(rb"\n\d\d:\d\d:\d\d" + min(gaps), b"\n", chunk)
     for banner, prefix in _RELAYS:
         if banner in chunk:
             chunk = prefix.sub(b"\n", chunk)

@@ -33,6 +33,15 @@ def whole_lines(stream: BinaryIO) -> Iterator[bytes]:
         yield rest
 
 
+def decode(data: bytes) -> str:
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        # With no valid multi-byte character anywhere, this is Windows' code page and not damage.
+        legacy = data.decode("utf-8", "ignore").isascii()
+        return data.decode("cp1252" if legacy else "utf-8", "replace")
+
+
 def _utf8_blocks(stream: BinaryIO) -> Iterator[bytes]:
     first = _fill(stream)
     blocks: Iterator[bytes] = chain([first], iter(lambda: _fill(stream), b""))

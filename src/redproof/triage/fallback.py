@@ -29,7 +29,10 @@ _HARMLESS = re.compile(
     r"|download|compiling |xfail|at \S+ ?\(|\[command\]|\[(?:group|warning|debug)\])"
     r"|\s*(?:[✓✔√]|\[\+\]|\++ |\$ )"
 )
-_HARMLESS_WITHIN = re.compile(r"warning:|retrying|will retry| passed +\[|\.\.\. ?ok$|\(ignored\)")
+_HARMLESS_WITHIN = re.compile(
+    r"warning:|retrying|will retry| passed +\[|\.\.\. ?ok$|\(ignored\)"
+    r"|: ok \([\d.]+m?s\)$| \d+ \| "
+)
 _NONE_FAILED = re.compile(
     r"\b(?:0|no|without) (?:errors?|fail\w+)|(?:errors?|fail\w+) ?[:=] ?0\b|expected fail\w+"
 )

@@ -56,6 +56,7 @@ class Rule:
     command: str = ""  # words, which may name the groups: "rspec {path}:{line}"
     rule: str | None = None
     message: str = ""
+    detail: str = ""  # a line below whose first group completes the message
     message_at: int = 0  # without a message group: this many lines into it. For a test, 1
 
     def __call__(self, log: Log) -> Iterator[Finding]:
@@ -69,12 +70,15 @@ class Rule:
             span = self._span(log, index)
             skipped = self.message_at or "test" in found
             below = log.text(span[skipped:], 1) if skipped else ""
+            message = found.get("message") or self.message or below or log.lines[index].strip()
+            if self.detail and (detail := log.first(compiled(self.detail), span)):
+                message += f": {detail[1][1]}"
             yield Finding(
                 tool=self.tool,
                 kind=self.kind,
                 index=index,
                 span=span,
-                message=found.get("message") or self.message or below or log.lines[index].strip(),
+                message=message,
                 test=found.get("test"),
                 path=found.get("path"),
                 line=int(found["line"]) if "line" in found else None,

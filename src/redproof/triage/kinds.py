@@ -5,11 +5,18 @@ import re
 from redproof.model.triage import Kind
 
 _WORDS: dict[Kind, str] = {
+    # A rule about the pull request, or another job's verdict: the words in it are not its own.
+    "other": (
+        r"changelog|\b(?:pr|pull request|commit) (?:title|description|message|should|must)"
+        r"|\blabels?\b.{0,40}(?:required|missing)|(?:required|missing).{0,40}\blabels?\b"
+        r"|has conclusion|(?:required|dependent|needed|upstream) jobs?|signed-off|merge conflict"
+    ),
     "infrastructure": (
         r"no space left|out of memory|exit code 137|system failure|docker daemon|rate limit"
         r"|execution took longer|exceeded the maximum|no output has been received"
         r"|has timed out after|failed to pull image|shutdown signal|lost communication"
-        r"|connection refused|could not resolve host|operation was canceled"
+        r"|connection refused|could not resolve host|operation was canceled|internal server error"
+        r"|connection (?:reset|timed out)|service unavailable|bad gateway|unexpected eof"
     ),
     "config": (
         r"not accessible by|bad credentials|credentials could not|\b40[13]\b|unauthorized"
@@ -17,26 +24,38 @@ _WORDS: dict[Kind, str] = {
         r"|access token|\w_token\b|environment variable|input required|\bsecrets?\b"
         r"|invalid workflow|unable to resolve action|dubious ownership|command not found"
         r"|config(?:uration)?\b.{0,40}\b(?:file|invalid|error)|missing script|unknown option"
+        r"|not currently installed|is not (?:set|supported)\b|unrecognized arguments"
+        r"|no rule to make"
+        r"|is deprecated and|automatically failed because|unable to find a destination"
     ),
     "format": r"prettier|\bformatt(?:ing|ed|er)\b|fmt\b|whitespace|\bblack\b|spotless|\bisort\b",
-    "type": r"\btsc\b|type-?check|check[-:]types|\bmypy\b|pyright",
-    "lint": r"lint|clippy|flake8|\bruff\b|rubocop|pre-commit|spell|typos|\bunused\b|\bvet\b",
+    "type": r"\btsc\b|type-?check|check[-:]types|\bmypy\b|pyright|phpstan|psalm",
+    "lint": (
+        r"lint|clippy|flake8|\bruff\b|rubocop|pre-commit|\bunused\b|\bvet\b|phpcs|shellcheck"
+        r"|spell|typos|in dictionary|(?:broken|dead) links?|link.?check|code.?style"
+    ),
     "dependency": (
-        r"dependenc|dependabot|lock ?file|vulnerabilit|\baudit\b|dedupe|no module named|go\.mod"
+        r"dependenc|dependabot|lock ?file|vulnerabilit|\baudit\b|dedupe|go\.(?:mod|sum)"
         r"|\b(?:npm|pnpm|yarn|pip3?|bundle|composer|apt-get|poetry) (?:install|ci)\b"
     ),
     "test": r"(?:\b|_)(?:py)?(?:tests?|specs?)\b|assert|\b(?:jest|vitest|tox|e2e)\b|coverage",
-    "build": r"\bbuild|compil|\bc?make\b|\blink(?:er|ing)\b",
+    "build": r"\bbuild|compil|\bc?make\b|\blink(?:er|ing)\b|sphinx|mkdocs|webpack",
 }
 _PATTERNS = {kind: re.compile(words) for kind, words in _WORDS.items()}
-_CAUSES: tuple[Kind, ...] = ("infrastructure", "config")
+_CAUSES: tuple[Kind, ...] = ("other", "infrastructure", "config")
 _CHECKS: tuple[Kind, ...] = ("format", "type", "lint")
 _STAGES: tuple[Kind, ...] = ("dependency", "test", "build")
+_MISSING_PACKAGE = re.compile(
+    r"No module named|Cannot find (?:module|package) '[@\w]|Could not (?:find|transfer) artifact"
+    r"|Could not resolve dependenc|unresolved dependency"
+)
 _FOLDERS = re.compile(r"(?<!\S)\S*/\S*/")  # they can be named anything
 
 
 def guess_kind(error: str = "", command: str = "", context: str = "") -> Kind:
     """An error's cause outranks the command that met it, which outranks the lines around."""
+    if _MISSING_PACKAGE.search(error):
+        return "dependency"
     for clue, kinds in (
         (error, _CAUSES + _CHECKS),
         (re.sub(r"\bformat\b", "formatter", command), _CHECKS + _STAGES),

@@ -22,34 +22,41 @@ _SUCCESS = re.compile(
     r"|added \d+ packages|\d+ examples?, 0 failures|Passed! |All checks passed|Success: "
     r"|.*\b(?:succeeded|[Ss]uccess(?:ful)?) (?:on|after) (?:attempt|retry|\d)"
 )
+_FRAME = re.compile(r'\s+(?:at |File ")')
 _TIMING = re.compile(r"(?:real|user|sys)\t|\s*$")
 
 
 def last_words(log: Log, job: Job, grades: dict[int, Grade], known: list[Finding]) -> list[Finding]:
     """The error with which each failed step ended. `known` is what wrappers' readers found."""
-    findings = []
-    for step in job.steps:
-        own = {i: found for i, found in grades.items() if i in step.output or i == step.verdict}
-        failed = job.outcome == "failed" or Grade.ECHO in own.values()
-        success = log.first(_SUCCESS, step.output[: -_NEAR_END * 4 : -1])
-        survived = success[0] if success else -1
-        own = {i: found for i, found in own.items() if not _was_retried(log, i)}
-        # What came before a success was survived, unless a failed step offers nothing else.
-        later = {i: found for i, found in own.items() if i > survived}
-        if not failed or max(later.values(), default=Grade.NONE) > Grade.ECHO:
-            own, since = later, survived
-        else:
-            since = -1
-        story = _last_story(step, own, failed)
-        finding = _wrapped([f for f in known if f.index in step.output and f.index > since], story)
-        if finding is None and story:
-            finding = _unknown(log, range(story[0], story[-1] + 1))
-        if finding is None and failed and job.outcome != "failed":
-            finding = silence(log, step, lambda line: False)
-        if finding:
-            _settle(log, step, finding, survived)
-            findings.append(finding)
-    return findings
+    errors = (_step_error(log, step, job.outcome == "failed", grades, known) for step in job.steps)
+    return list(filter(None, errors))
+
+
+def _step_error(
+    log: Log, step: Step, declared: bool, grades: dict[int, Grade], known: list[Finding]
+) -> Finding | None:
+    """`declared`: the CI service says that this step failed."""
+    own = {
+        index: grades[index]
+        for index in grades
+        if (index in step.output or index == step.verdict) and not _was_retried(log, index)
+    }
+    success = log.first(_SUCCESS, step.output[: -_NEAR_END * 4 : -1])
+    survived = success[0] if success else -1
+    later = {index: own[index] for index in own if index > survived}
+    failed = declared or Grade.ECHO in later.values()
+    # What came before a success was survived, unless a step that ended badly offers nothing else.
+    ended_well = not failed and survived in step.output[-_ONE_STORY:]
+    since = survived if ended_well or set(later.values()) - {Grade.ECHO} else -1
+    story = _last_story(step, {index: own[index] for index in own if index > since}, failed)
+    finding = _wrapped([f for f in known if f.index in step.output and f.index > since], story)
+    if finding is None and story:
+        finding = _unknown(log, range(story[0], story[-1] + 1))
+    if finding:
+        _settle(log, step, finding, survived)
+    elif failed and not declared:
+        return silence(log, step, lambda line: False)
+    return finding
 
 
 def silence(log: Log, step: Step, discounted: Callable[[str], bool]) -> Finding:
@@ -132,7 +139,7 @@ def _settle(log: Log, step: Step, finding: Finding, survived: int) -> None:
         if not blames_surroundings(finding.message):
             finding.index, finding.message = causes[-1], _error(log, causes[-1])
     elif finding.kind == "other":
-        context = log.text(range(max(finding.index - 3, step.output.start), stop), 20)
+        context = " ".join([log.lines[i] for i in near if not _FRAME.match(log.lines[i])][:20])
         finding.kind = guess_kind(finding.message, _command(log, step), context)
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from redproof.triage.clean import clean
 from redproof.triage.cues import cued_lines, holds_cue
-from redproof.triage.encoding import whole_lines
+from redproof.triage.encoding import decode, whole_lines
 
 MAX_LINE_CHARS = 1000
 WHOLE_BYTES = 6 << 20
@@ -59,8 +59,8 @@ class Log:
 
     def __init__(self, parts: Sequence[_Part]) -> None:
         self._numbers = [part.numbers for part in parts]
-        text = b"".join([part.data for part in parts]).decode("utf-8", "replace")
-        self.lines = text.split("\n")[:-1]
+        text = decode(b"".join([part.data for part in parts]))
+        self.lines = list(map(str.rstrip, text.split("\n")[:-1]))
         if max(map(len, self.lines), default=0) > MAX_LINE_CHARS:
             self.lines = [
                 line if len(line) <= MAX_LINE_CHARS else _clipped(line) for line in self.lines
@@ -160,7 +160,7 @@ def _near_cues(part: _Part, wanted: Callable[[str], bool] | None) -> _Part:
     lines = part.data.split(b"\n")
     cued = cued_lines(part.data)
     if wanted:
-        own = [index for index in range(count) if wanted(lines[index].decode("utf-8", "replace"))]
+        own = [index for index in range(count) if wanted(decode(lines[index]))]
         cued = sorted(cued + own)
     # The edges stay, because a cue in the neighbouring chunk may need them.
     kept = list(range(min(_AFTER, count)))

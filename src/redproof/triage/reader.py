@@ -105,6 +105,8 @@ def _summary(log: Log, job: Job, failures: tuple[Failure, ...]) -> str:
         return "No failure found." if any(map(str.strip, log.lines)) else "The log is empty."
     first = failures[0]
     place = first.path and (f"{first.path}:{first.line}" if first.line else first.path)
+    if place and place in first.message:
+        place = None
     rule = None if first.rule == "format" else first.rule
     summary = one_line(": ".join(filter(None, (first.test or place, rule, first.message))), 240)
     if len(failures) > 1:

@@ -4,9 +4,12 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal
 
 from redproof.triage.log import Log
+
+MAX_STEPS = 50  # failed steps that are read
 
 Outcome = Literal["passed", "failed", "unknown"]
 
@@ -73,7 +76,7 @@ def _actions(log: Log) -> Job | None:
     last_errors = {bisect_right(bounds, index): index for index in errors}
     steps = [
         _actions_step(log, bounds[after - 1], bounds[after], error)
-        for after, error in last_errors.items()
+        for after, error in islice(last_errors.items(), MAX_STEPS)
     ]
     # A problem matcher also marks errors in steps that go on to pass.
     exited = [step for step in steps if step.verdict is not None]
@@ -118,7 +121,7 @@ def _travis(log: Log) -> Job | None:
     steps = []
     start = 0
     for index, match in log.grep(" exited with ", _TRAVIS_EXIT):
-        if match[1] != "0":
+        if match[1] != "0" and len(steps) < MAX_STEPS:
             steps.append(_travis_step(log, start, index))
         start = index + 1
     if stopped:

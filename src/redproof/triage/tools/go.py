@@ -1,6 +1,7 @@
 """go test."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 
 from redproof.triage.finding import Finding, place
@@ -27,7 +28,8 @@ def read(log: Log) -> Iterator[Finding]:
             span = streamed.get(test, span)
         if test in parents and not log.first(_LOGGED, span):
             continue
-        package = next((found[1] for at, found in packages if at > index), "./...")
+        after = bisect(packages, index, key=lambda package: package[0])
+        package = packages[after][1][1] if after < len(packages) else "./..."
         yield _finding(log, test, index, span, package)
     for index in log.having("panic: test timed out"):
         span = range(index, log.until(index, _BOUNDARY, 12))

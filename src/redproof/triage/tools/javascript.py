@@ -21,7 +21,7 @@ _VITEST_TITLE = re.compile(
 _VITEST_END = re.compile(r"⎯+\[\d+/\d+\]|⎯{3}| Test Files ")
 _NOT_VITEST_TITLE = re.compile(r"(?! FAIL )")
 _MOCHA_COUNT = re.compile(r" +(\d{1,6}) failing$")
-_MOCHA_TITLE = re.compile(r" {2,4}\d+\) (?P<title>.*)")
+_MOCHA_TITLE = re.compile(r" {2,4}\d+\)(?: |$)(?P<title>.*)")
 _UNINDENTED = re.compile(r"\S")
 
 

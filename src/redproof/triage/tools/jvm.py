@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from redproof.model.triage import Kind
 from redproof.triage.finding import LINE, PATH, Finding, Rule
@@ -27,6 +28,7 @@ _GRADLE_TEST = re.compile(r"(?!> Task)(?P<owner>\S.*?) > (?P<name>.+) FAILED$")
 _GRADLE_END = re.compile(r"\S")
 _WENT_WRONG_END = re.compile(r"\* Try:|\* Exception is|={20}")
 _TASK_FAILED = re.compile("Execution failed for task")
+_SYMBOL = r"(?:\[ERROR\])? +symbol: +(.*)"
 _GOAL = re.compile(r"\[ERROR\] (?P<message>(?:Failed to execute goal|Plugin \S+ or one of) .*)")
 _GOAL_END = re.compile(r"(?!\[ERROR\])|\[ERROR\] To see the full")
 _TASK_KINDS: tuple[tuple[str, Kind], ...] = (
@@ -38,20 +40,22 @@ _TASK_KINDS: tuple[tuple[str, Kind], ...] = (
 
 
 def read_surefire(log: Log) -> Iterator[Finding]:
-    flaky = " ".join(
+    flakes = " ".join(
         log.text(range(index, log.until(index, _TOTALS)), 200)
-        for index, _ in log.grep("Flake", _FLAKES)
-    ) if log.has("Flakes: ") else ""  # fmt: skip
+        for index, _ in islice(log.grep("Flake", _FLAKES), 100)
+    )
+    flaky = set(re.findall(r"\w+", flakes))  # they failed, and passed when run again
     listed = dict(_listed(log))
+    listed_at = {_method(match["test"]): index for index, match in listed.items()}
     methods = set()
     for index, match in log.grep("<<< ", _SUREFIRE) if log.has("<<< ") else ():
         test = _qualified(match["name"])
         methods.add(method := _method(test))
-        if re.search(rf"\b{re.escape(method)}\b", flaky):
+        if method in flaky and method not in listed_at:
             continue
         span = range(index, log.until(index, _SUREFIRE_END, 80))
         message = log.text(range(index + 1, min(log.until(index, _STACK), span.stop)))
-        also = tuple(i for i, found in listed.items() if _method(found["test"]) == method)
+        also = (listed_at[method],) if method in listed_at else ()
         yield _test("maven", log, test, span, message, also)
     for index, match in listed.items():
         if _method(match["test"]) not in methods:
@@ -60,7 +64,7 @@ def read_surefire(log: Log) -> Iterator[Finding]:
 
 
 def _listed(log: Log) -> Iterator[tuple[int, re.Match[str]]]:
-    for word in ("Failures: ", "Errors: ", "Failed tests:", "Tests in error:"):
+    for word in ("Failures:", "Errors:", "Failed tests:", "Tests in error:"):
         for start, _ in log.grep(word, _RESULTS) if log.has("Tests run:") else ():
             for index in range(start, log.until(start, _RESULTS_END)):
                 if match := _RESULT.match(log.lines[index]):
@@ -132,6 +136,7 @@ RULES = (
         "[ERROR] ",
         rf"\[ERROR\] {PATH}:\[{LINE},\d+\] (?:error: )?(?P<message>(?!\(\w+\) \w+: ).*)",
         until=r"\[INFO\]|\[WARNING\]|\[ERROR\] \S|$",
+        detail=_SYMBOL,
     ),
     Rule(
         "checkstyle",
@@ -140,7 +145,15 @@ RULES = (
         rf"(?:\[ant:checkstyle\] )?\[ERROR\] {PATH}:(?:\[)?{LINE}[\d,:\]]* "
         r"(?=.*\[\w+\]$|\(\w+\) \w+: )(?P<message>.*?)(?: \[(?P<rule>\w+)\])?$",
     ),
-    Rule("javac", "build", ".java:", rf"\s*(?:\[\w+\] )?{PATH}:{LINE}: error: (?P<message>.*)"),
+    Rule(
+        "javac",
+        "build",
+        ".java:",
+        rf"\s*(?:\[\w+\] )?{PATH}:{LINE}: error: (?P<message>.*)",
+        until=r"\S+:\d+: |\d+ errors?$|$",
+        limit=8,
+        detail=_SYMBOL,
+    ),
     Rule(
         "kotlinc",
         "build",

@@ -125,6 +125,9 @@ def _error(log: Log, span: range) -> tuple[int, str, list[str]] | None:
         return _unmarked_error(log, span)
     gaps = [n for n in range(1, len(marked)) if marked[n] != marked[n - 1] + 1]
     marked = marked[max(gaps, default=0) :]
+    # --tb=line marks only the first line of the explanation.
+    if len(marked) == 1 and not _TITLE.match(log.lines[span.start]):
+        marked += takewhile(lambda i: log.lines[i][:1] in " ", range(marked[0] + 1, span.stop))
     texts = [log.lines[i][1:].strip() for i in marked]
     start = 0
     if texts[0].startswith('File "'):  # a syntax error quotes the source first

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from redproof.triage.finding import Finding
 from redproof.triage.log import Log
@@ -14,6 +15,7 @@ _END = re.compile(r"={20,}$|Ran \d+ tests? in ")
 _TRACEBACK = re.compile(r"(?P<indent> *)Traceback \(most recent call last\):")
 _FRAME = re.compile(r' *File "(?P<path>[^"]+)", line (?P<line>\d{1,9})')
 _CHAINED = re.compile(r" *(?:During handling of the above|The above exception was the direct)")
+_RAISED = re.compile(r" *[\w.<>*]+(?:: |:?$)")
 _SYNTAX = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
 
 
@@ -76,7 +78,10 @@ def _exception(log: Log, start: int) -> int:
     """The line that ends a traceback: the first that is not indented below its heading."""
     depth = log.lines[start].index("T")
     end = min(start + 400, len(log.lines))
-    return next((i for i in range(start + 1, end) if log.lines[i][: depth + 1].strip()), end - 1)
+    outdented = (i for i in range(start + 1, end) if log.lines[i][: depth + 1].strip())
+    # Another stream's lines can land in the middle of a traceback.
+    lines = list(islice(outdented, 4)) or [end - 1]
+    return next((i for i in lines if _RAISED.match(log.lines[i])), lines[0])
 
 
 def _innermost(log: Log, span: range) -> tuple[str | None, int | None]:

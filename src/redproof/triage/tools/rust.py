@@ -22,6 +22,7 @@ _PANIC_END = re.compile(r"\s*(?:$|note: run with|stack backtrace:|test \S+ \.\.\
 _ERROR = re.compile(r"(?:##\[error\])?error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
 _ARROW = re.compile(r" *--> (?P<path>\S+?):(?P<line>\d{1,9}):\d+")
 _ERROR_END = re.compile(r"$|error|warning")
+_LABEL = re.compile(r" *\|[ |_-]*\^+ (\S.*)")
 _LINT = re.compile(r".*(?:rust-clippy/\S+#(\w+)|`-D ([\w:-]+)` implied|#\[deny\(([\w:]+)\))")
 
 
@@ -70,7 +71,7 @@ def read_errors(log: Log) -> Iterator[Finding]:
         if not path or path.endswith((".py", ".pyi")):
             continue
         span = range(index, log.until(index, _ERROR_END, 60))
-        lint = log.first(_LINT, span)
+        lint, label = log.first(_LINT, span), log.first(_LABEL, span)
         rule = match["rule"] or (lint and next(filter(None, lint[1].groups())))
         clippy = lint and "clippy" in lint[1][0]
         kind: Kind = "lint" if lint else "build"
@@ -79,7 +80,7 @@ def read_errors(log: Log) -> Iterator[Finding]:
             kind=kind,
             index=index,
             span=span,
-            message=match["message"],
+            message=match["message"] + (f": {label[1][1]}" if label else ""),
             path=path,
             line=line,
             rule=rule.removeprefix("clippy::").replace("-", "_") if rule else None,
