@@ -23,6 +23,10 @@ OWN_FILES = (
     ".git/",
 )
 
+# `tests/orders/` and `orders.py` do not name a database called orders; `orders.db` may.
+_NOT_A_PATH = r"(?![\w/-]|\.(py|[cm]?[jt]sx?|go|rs|java|test|spec)\b)"
+_SELECTS_TESTS = {"-k", "-t", "-run", "--grep", "--filter"}
+
 
 @dataclass(frozen=True)
 class Fence:
@@ -62,7 +66,7 @@ class Fence:
         # A subdomain of a fenced host is fenced; a longer domain that starts with it is not.
         return [
             *(f"host {name}" for name in self.hosts if _names(text, name, r"(?![\w-]|\.\w)")),
-            *(f"database {name}" for name in self.databases if _names(text, name, r"(?![\w-])")),
+            *(f"database {name}" for name in self.databases if _names(text, name, _NOT_A_PATH)),
         ]
 
     def deny_command(self, shell_line: str) -> str | None:
@@ -101,12 +105,20 @@ def _names(text: str, name: str, end: str) -> bool:
 def _runs(words: Sequence[str], rule: str) -> bool:
     """Whether the rule's program is run with the rule's other words, in their order."""
     program, *arguments = rule.split()
-    rest = iter(words)
-    name = program.rpartition("/")[2]
-    return any(fnmatchcase(word.rpartition("/")[2], name) for word in rest) and all(
-        any(fnmatchcase(word, wanted) or word.startswith(f"{wanted}=") for word in rest)
-        for wanted in arguments
-    )
+    for place, word in enumerate(words):
+        folder, _, name = word.rpartition("/")
+        if word == program or fnmatchcase(name, program.rpartition("/")[2]):
+            is_data = folder not in ("", ".") and not folder.endswith(("bin", "scripts"))
+            if (place and word != program and is_data) or words[place - 1] in _SELECTS_TESTS:
+                continue
+            rest = iter(words[place + 1 :])
+            if all(any(_is_word(given, wanted) for given in rest) for wanted in arguments):
+                return True
+    return False
+
+
+def _is_word(given: str, wanted: str) -> bool:
+    return fnmatchcase(given, wanted) or given.startswith(f"{wanted}=")
 
 
 def _host(entry: str) -> str:

@@ -159,6 +159,18 @@ CALLED = {
         "a.js": "import { Cart } from './cart'\nnew Cart().total() // CALLER\nnew Cart().empty()\n",
         "b.js": "import { Cart } from './cart'\nclass B extends Cart {} // CALLER\n",
     },
+    "commonjs inside a callback": {
+        "price.js": CJS_PRICE,
+        "a.js": "app.get('/', () => {\n const { total } = require('./price')\n total() // CALLER\n})\n",
+    },
+    "python instance made by the module": {
+        "cart.py": CART + "cart = Cart()\ndef make(): return Cart()\n",
+        "a.py": "from cart import cart, make\ncart.total()  # CALLER\nmake().total()  # CALLER\n",
+    },
+    "java implementation of an interface": {
+        "Flat.java": "class Flat implements Tax { public int rate() { return OLD; } }\n",
+        "A.java": "class A { Tax t = new Flat(); } // CALLER\n",
+    },
     "browser script": {"price.js": "function total() { OLD }\n", "a.js": "total() // CALLER\n"},
     "go": {
         **GO_MOD,
@@ -320,6 +332,14 @@ DOUBTFUL = {
     "run by a workflow": {
         "tools/price.py": PRICE,
         ".github/workflows/a.yml": "run: python tools/price.py # DOUBT\n",
+    },
+    "class named in settings": {
+        "shop/Price.java": JAVA_PRICE,
+        "beans.xml": '<bean class="shop.Price"/> DOUBT\n',
+    },
+    "javascript computed method": {
+        "cart.js": "export class Cart { total() { return OLD } }\n",
+        "a.js": "import { Cart } from './cart'\nconst f = new Cart()[n] // DOUBT\nf()\n",
     },
     "template": {"cart.py": CART, "page.html": "{{ cart.total() }} DOUBT\n"},
     "registered": {"price.py": PRICE + "app.route('/', total)  # DOUBT\n"},

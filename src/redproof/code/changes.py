@@ -85,13 +85,14 @@ def _only_binding(outline: Outline) -> set[Unit]:
     return {
         unit
         for found, unit in outline.imports
-        if found.local in unit.names and not (unit in using or unit.eager or unit.parent)
+        if found.local in unit.names
+        and not (unit in using or unit.eager or unit.parent or unit.test)
         if len(unit.nodes) == 1
     }
 
 
 def _bindings(outline: Outline) -> set[Import]:
-    return {replace(found, line=0) for found, _ in outline.imports}
+    return {replace(found, line=0) for found, unit in outline.imports if not unit.test}
 
 
 def _top_names(outline: Outline) -> set[str]:

@@ -29,6 +29,8 @@ def find_mentions(
     names = {name for _, name in reach.names} - stems
     stem, name, member = (_any_of(words) for words in (stems, reach.words, set(reach.members)))
     address = re.compile(rf"\b{stem}(\.|::?|#){_any_of(names | set(reach.members))}\b")
+    dotted = {name for name in map(_dotted, reach.files) if "." in name}
+    by_name = re.compile(rf"(?<![\w.]){_any_of(dotted)}(?![\w.:])")
     started = re.compile("|".join(map(_invocation, reach.files)))
     for path in reach.project.paths:
         if language_of(path) or skip(path) or is_documentation(path) or _NEVER_RUN.search(path):
@@ -38,7 +40,7 @@ def find_mentions(
         if b"\0" in data[:8000] or not (is_source or _has(data, stems | _folders(reach))):
             continue
         text = decode(data)
-        patterns = [address]
+        patterns = [address, by_name]
         if runs(path) or _SCRIPT.search(path) or data.startswith(b"#!"):
             patterns.append(started)
         if is_source:
@@ -60,7 +62,7 @@ def _folders(reach: Reach) -> set[str]:
 def _invocation(path: str) -> str:
     """The ways in which a command line names a file: by path, as a module, or by its folder."""
     folder, _, name = path.rpartition("/")
-    module = re.sub(r"^.*\b(src|java)/|(/__main__|/__init__)?\.\w+$", "", path).replace("/", ".")
+    module = _dotted(path)
     forms = [
         rf"(?<![\w.-]){re.escape(name)}\b",
         rf"(-m +|java .*|\"-m\", *\"){re.escape(module)}(?![\w.])",
@@ -68,6 +70,10 @@ def _invocation(path: str) -> str:
     if path.endswith(".go") and folder:
         forms.append(rf"go (run|build|install) .*{re.escape(folder)}\b")
     return "|".join(forms)
+
+
+def _dotted(path: str) -> str:
+    return re.sub(r"^.*\b(src|java)/|(/__main__|/__init__)?\.\w+$", "", path).replace("/", ".")
 
 
 def _any_of(words: set[str]) -> str:

@@ -67,7 +67,6 @@ class Reach:
                 if (by_member or dynamic.kind != "attribute") and not unit.test:
                     if dynamic.kind == "module" and not self.may_load(path, dynamic.subject):
                         continue
-                    self._add(path, unit)
                     self.doubts[f"{path}:{dynamic.line} looks a name up at run time"] = None
 
     def may_load(self, importer: str, start: str) -> bool:
@@ -124,7 +123,8 @@ class Reach:
             self._load(path)
 
     def _add_member(self, path: str, unit: Unit) -> None:
-        for name in unit.names:
+        # Every type has an `__init__`: it is reached through the type, not by its name.
+        for name in (name for name in unit.names if not (unit.implicit and name.endswith("__"))):
             self.members[name].append(unit)
         # In Go and Rust the type may be defined in another file.
         hits = self.resolver.resolve(path, (unit.parent,)).hits

@@ -26,17 +26,14 @@ class _Walk:
         self.unit_at = {node: unit for unit in self.outline.units for node in unit.nodes}
         self.declared: set[SgNode] = set()
         self.shadowed: list[tuple[Use, Unit]] = []
+        self.imported_locally: set[str] = set()  # these only look like local variables
         self.pending: list[_Place] = [(parsed.root, Unit((), eager=True), frozenset(), False)]
 
     def run(self) -> Outline:
         while self.pending:
             self._visit(*self.pending.pop())
-        # An import inside a function may rebind what looked like a local name.
-        rebound = {
-            i.local for i, unit in self.outline.imports if unit.names and i.local not in unit.names
-        }
         for use, unit in self.shadowed:
-            if use.chain[0] in rebound:
+            if use.chain[0] in self.imported_locally:
                 self.outline.uses.append((use, unit))
             elif len(use.chain) > 1:
                 receiver = use.chain[0] if use.chain[0] in SELF else ""
@@ -59,7 +56,9 @@ class _Walk:
 
     def _record(self, finding: Finding, unit: Unit, local: frozenset[str], base: bool) -> None:
         if isinstance(finding, Import):
-            self.outline.imports.append((finding, unit))
+            if finding.module or finding.path:
+                self.outline.imports.append((finding, unit))
+                self.imported_locally |= local & {finding.local}
         elif isinstance(finding, Use):
             self.outline.uses.append((finding, unit))
         elif isinstance(finding, Dynamic):

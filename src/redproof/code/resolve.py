@@ -103,7 +103,7 @@ class _Search:
 
     def in_module(self, key: str, chain: Chain, found: Resolution) -> None:
         files, bound = self.layout.files(key), False
-        if not chain:
+        if not chain and not (files and all(map(self._is_one_value, files))):
             found.modules.add(key)
         for path in files:
             if self.layout.modules_are_values:
@@ -129,6 +129,9 @@ class _Search:
         if "export" not in self.project.text(path):
             return False
         return WHOLE_EXPORT in self.project.scope(path).units
+
+    def _is_one_value(self, path: str) -> bool:
+        return self._is_replaced(path) and "exports." not in self.project.text(path)
 
     def _through_star(self, path: str, star: Import, chain: Chain, found: Resolution) -> bool:
         if (path, star, chain) in self.starred or (path, star) in self.active:

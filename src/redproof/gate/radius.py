@@ -14,6 +14,7 @@ from redproof.text import count, decode
 
 _INCIDENTS = ".harness/incidents.jsonl"
 _NAMES_SHOWN = 8
+_DOUBTS_KEPT = 50
 _QUOTING = re.compile(r"""["'`,\[\]()]""")
 
 
@@ -50,7 +51,7 @@ def judge_radius(
             f"{path} is ignored or in a submodule, so `git revert` cannot undo it"
             for path in impact.unlisted
         ),
-        *dict.fromkeys(impact.doubts),
+        *list(dict.fromkeys(impact.doubts))[:_DOUBTS_KEPT],
     ]
     return Radius(
         reasons=tuple(reasons),
@@ -197,11 +198,9 @@ def _what_could_trigger(
     if not sentences and high:
         return f"No consumer was found, but none is ruled out for {_some(list(impact.modules))}."
     if not high:
-        sentences.insert(
-            0,
-            f"Nothing beyond {_some(list(impact.modules))}: no consumer, migration, permission change"
-            " or deploy step was found, and `git revert` undoes it.",
-        )
+        modules = _some(list(impact.modules))
+        found = "no consumer, migration, permission change or deploy step was found"
+        sentences.insert(0, f"Nothing beyond {modules}: {found}, and `git revert` undoes it.")
     return " ".join(sentences)
 
 

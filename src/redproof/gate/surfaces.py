@@ -81,5 +81,5 @@ SURFACES = (
     ),
 )
 ENVIRONMENT = re.compile(
-    r"\b(environ\b|[Gg]etenv\b|[PpSs]e?u?tenv\b|process\.env\b|meta\.env\b|env::(set_)?var)"
+    r"\b(os\.environ|([Gg]et|[Ss]et|put|Lookup)[Ee]nv\b|process\.env\b|meta\.env\b|env::(set_)?var)"
 )

@@ -11,6 +11,7 @@ from redproof.code.outline import WHOLE_EXPORT, Chain, Dynamic, Finding, Import,
 
 _LITERAL = re.compile(r"""(['"`])([^'"`$\\]*)\1""")
 _WRAPPERS = ("await_expression", "parenthesized_expression", "as_expression", "non_null_expression")
+_BLOCKS = ("statement_block", "program")
 _LOADER = re.compile(r"require|import|require\.main\.require|(jest|vi)\.(require|import)Actual")
 
 
@@ -146,9 +147,21 @@ def _subscript(node: SgNode) -> list[Finding] | None:
     if receiver in ("exports", "module.exports", "globalThis", "window"):
         return [*parts(node), Dynamic("code", line)]
     # Most subscripts index a list or a map. One that is called, or on `this`, picks a method.
-    if receiver == "this" or (parent and parent.field("function") == node):
+    if receiver == "this" or (parent and _is_called(node, parent)):
         return [*parts(node), Dynamic("attribute", line, receiver)]
     return None
+
+
+def _is_called(node: SgNode, parent: SgNode) -> bool:
+    if parent.kind() == "variable_declarator":
+        block = next((up for up in parent.ancestors() if up.kind() in _BLOCKS), parent)
+        call = rf"\b{re.escape(field(parent, 'name'))}(\.call|\.apply|\?\.)?\("
+        return re.search(call, block.text()) is not None
+    return parent.field("function") == node or field(parent, "property") in (
+        "call",
+        "apply",
+        "bind",
+    )
 
 
 def _destructuring(pattern: SgNode) -> list[Finding]:

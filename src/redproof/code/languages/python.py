@@ -182,7 +182,7 @@ def _call(node: SgNode) -> list[Finding] | None:
         return [*found, Dynamic("attribute", line)]
     if called in ("eval", "exec", "globals") or (called in ("vars", "locals") and not first):
         return [*found, Dynamic("code", line)]
-    if name in _LOADERS and first:
+    if (name in _LOADERS or called == "sys.modules.get") and first:
         start, whole = _known_start(first)
         if whole and not start.startswith("."):
             return [

@@ -16,7 +16,7 @@ class PythonLayout(Layout):
 
     modules_are_values = True
     loads_by_name = re.compile(
-        r"import_module|__import__|sys\.modules\[|run_module|run_path|resolve_name|import_string"
+        r"import_module|__import__|sys\.modules|run_module|run_path|resolve_name|import_string"
         r"|spec_from_file_location|SourceFileLoader|load_source"
     )
     reflects = re.compile(
