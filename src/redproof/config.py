@@ -4,7 +4,7 @@ import difflib
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -59,12 +59,30 @@ class TriageSettings(Section, frozen=True):
     ignore: tuple[str, ...] = ()
 
 
+class RepairSettings(Section, frozen=True):
+    model: str | None = None
+    base_url: str | None = None
+    command: str | tuple[str, ...] | None = None  # a coding agent
+    timeout_seconds: Positive = 600
+    daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 300_000
+
+
 class ReviewSettings(Section, frozen=True):
     command: str | tuple[str, ...] | None = None
+    model: str | None = None
+    base_url: str | None = None
+    timeout_seconds: Positive = 300
+
+
+class NotifySettings(Section, frozen=True):
+    urls: tuple[str, ...] = ()
 
 
 class VerifySettings(Section, frozen=True):
     cooldown_minutes: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = 30
+    suite: str | None = None  # None: the command as it was given
+    env: tuple[str, ...] = ()  # variables that a patch may see, beyond the usual harmless ones
+    sandbox: Literal["auto", "required", "off"] = "auto"
 
 
 class Settings(Section, frozen=True):
@@ -73,6 +91,8 @@ class Settings(Section, frozen=True):
     diagnose: DiagnoseSettings = DiagnoseSettings()
     gate: GateSettings = GateSettings()
     triage: TriageSettings = TriageSettings()
+    repair: RepairSettings = RepairSettings()
+    notify: NotifySettings = NotifySettings()
     review: ReviewSettings = ReviewSettings()
     verify: VerifySettings = VerifySettings()
 

@@ -1,5 +1,6 @@
 """The entry point: errors become messages and exit codes here, and nowhere else."""
 
+import io
 import os
 import signal
 import sys
@@ -13,6 +14,9 @@ def main() -> None:
     from redproof.cli.app import build_app
     from redproof.cli.output import show_error
 
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # a pipe on Windows cannot take every character
     # As Ctrl-C does, so that checkouts and child processes are cleaned up on the way out.
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
