@@ -1,0 +1,1 @@
+"""Propose a fix, have it reviewed, verify it and deliver it on a side branch."""

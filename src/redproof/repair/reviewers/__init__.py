@@ -1,0 +1,1 @@
+"""Who may pass or fail a diff."""
