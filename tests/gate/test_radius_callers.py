@@ -341,6 +341,11 @@ DOUBTFUL = {
         "cart.js": "export class Cart { total() { return OLD } }\n",
         "a.js": "import { Cart } from './cart'\nconst f = new Cart()[n] // DOUBT\nf()\n",
     },
+    "go interface in a package that does not import it": {
+        **GO_MOD,
+        "cart/cart.go": "package cart\ntype Cart struct{}\nfunc (Cart) Total() int { return OLD }\n",
+        "pay/pay.go": "package pay\nfunc Pay(c interface{ Total() int }) { c.Total() } // DOUBT\n",
+    },
     "template": {"cart.py": CART, "page.html": "{{ cart.total() }} DOUBT\n"},
     "registered": {"price.py": PRICE + "app.route('/', total)  # DOUBT\n"},
     "unparsed neighbour": {"price.py": PRICE, "a.py": "frm price imprt total (  # DOUBT\n"},

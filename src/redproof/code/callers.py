@@ -5,12 +5,15 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
 from redproof.code.languages import language_of
+from redproof.code.layout import folder_of
 from redproof.code.outline import SELF, WHOLE_EXPORT, Dynamic, Import, Unit, Use
 from redproof.code.project import MAX_PARSED_BYTES, TooMuchCode
 from redproof.code.reach import Reach
 from redproof.code.resolve import Resolution
 
 Place = tuple[str, int]
+
+_ENOUGH_GUESSES = 50
 
 # With a receiver of unknown type, these are far more often a built-in's than the project's.
 _EVERYDAY = frozenset(
@@ -49,6 +52,7 @@ class _Search:
         self.found = Callers()
         self.words = reach.words
         self.carriers = set(reach.files)  # the module, and the files that re-export from it
+        self.one_a_folder = list({folder_of(path): path for path in reach.files}.values())
         self.linked: set[str] = set()  # files that import or use anything of the module
         self.users: set[str] = set()  # those that use it
         self.own = {
@@ -69,9 +73,10 @@ class _Search:
 
     def run(self) -> None:
         candidates: dict[str, None] = {}
+        near = [path for path in self.outside if self._can_name_module(path)]
         size = -1
         while size != (size := len(self.words) + len(self.carriers)):
-            for path in self.outside:
+            for path in near:
                 if path in candidates or self._is_candidate(path):
                     candidates[path] = None
                     self._scan(path)
@@ -79,11 +84,31 @@ class _Search:
             for use, unit in self.project.outline(path).uses:
                 if unit.test and self._is_direct(path, use):
                     self.found.tests.add((path, use.lines[-1]))
+        if not self.found.callers:
+            self._scan_strangers(set(near))
         self._settle_guesses()
         if not self.found.callers:
             self._promote_imported_tests()
         if not self.found.callers:  # or the radius is high already
             self._find_dynamic(candidates)
+
+    def _can_name_module(self, path: str) -> bool:
+        return any(self.layout.can_name(path, file) for file in self.one_a_folder)
+
+    def _scan_strangers(self, near: set[str]) -> None:
+        """Files that cannot name the module may still be handed one of its values."""
+        members = self.reach.members
+        public = {
+            n for n, units in members.items() if not all(u.private or u.static for u in units)
+        }
+        for path in (p for p in self.outside if p not in near and not self.is_test(p)):
+            if len(self.guesses) < _ENOUGH_GUESSES and self.project.mentions(path, public):
+                for use, unit in self.project.outline(path).uses:
+                    for name in public.intersection(use.chain[1:]):
+                        if name in self.resolver.resolve(path, use.chain).members:
+                            self._judge_member(
+                                path, use.lines[-1], name, unit, use.chain[0] in SELF
+                            )
 
     def _is_candidate(self, path: str) -> bool:
         if self.project.mentions(path, self.words):
@@ -229,10 +254,9 @@ class _Search:
 
     def _settle_guesses(self) -> None:
         """A same-named method is another type's only if none of ours ever leaves the module."""
+        in_doubt = len(self.guesses) >= _ENOUGH_GUESSES or self._escapes()
         for path, line, name in self.guesses:
-            contained = not self._escapes() and not any(
-                m.overrides for m in self.reach.members[name]
-            )
+            contained = not in_doubt and not any(m.overrides for m in self.reach.members[name])
             if not (contained and self._has_rival(path, name)):
                 self._doubt(path, line, f"uses .{name} on a value whose type is not known")
 

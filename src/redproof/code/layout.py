@@ -38,6 +38,10 @@ class Layout:
         """The files that the gate counts as one module with `path`."""
         return [path]
 
+    def can_name(self, path: str, target: str) -> bool:
+        """False if `path` surely cannot name what `target` defines: nothing is re-exported."""
+        return True
+
     def may_import(self, path: str, targets: Collection[str], for_effect: bool) -> bool:
         """A quick look at the text: could this file take one of `targets` as a whole?"""
         text = self.read(path)

@@ -145,17 +145,27 @@ class GoLayout(Layout):
 
     def implicit(self, path: str, name: str) -> Sequence[str]:
         """An imported package whose name is not that of its folder."""
+        return [key for key in self._imports(path) if self._name(key) == name]
+
+    def can_name(self, path: str, target: str) -> bool:
+        return folder_of(target) in (folder_of(path), *self._imports(path))
+
+    def _imports(self, path: str) -> list[str]:
         if path not in self._imported:
-            specs = re.findall(
-                r'^\s*(?:import\s*\(?\s*)?"([^"\s]+)"$', self.read(path), re.MULTILINE
+            text = self.read(path)
+            clauses = re.findall(
+                r"\bimport\s*(\([\s\S]*?(?:^\s*|[\"`]\s*)\)|.*)", text, re.MULTILINE
             )
-            self._imported[path] = [
-                (self._name(k), k) for spec in specs for k in self.find(path, spec)
-            ]
-        return [key for package, key in self._imported[path] if package == name]
+            specs = re.findall(r'["`]([^"`\s]+)["`]', "\n".join(clauses))
+            self._imported[path] = [key for spec in specs for key in self.find(path, spec)]
+        return self._imported[path]
 
     @cached_property
-    def _imported(self) -> dict[str, list[tuple[str, str]]]:
+    def _imported(self) -> dict[str, list[str]]:
+        return {}
+
+    @cached_property
+    def _names(self) -> dict[str, str]:
         return {}
 
     def words(self, path: str) -> set[str]:
@@ -166,8 +176,10 @@ class GoLayout(Layout):
         return self.files(folder_of(path))
 
     def _name(self, key: str) -> str:
-        clauses = (re.search(r"^package (\w+)", self.read(p), re.M) for p in self.files(key))
-        return next((found[1] for found in clauses if found and found[1] != "main"), "")
+        if key not in self._names:
+            clauses = (re.search(r"^package (\w+)", self.read(p), re.M) for p in self.files(key))
+            self._names[key] = next((c[1] for c in clauses if c and c[1] != "main"), "")
+        return self._names[key]
 
 
 LAYOUT: type[Layout] = GoLayout

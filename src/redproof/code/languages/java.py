@@ -39,6 +39,7 @@ GRAMMAR = Grammar(
 
 
 _CALLED_BY_THE_PLATFORM = ("toString", "equals", "hashCode", "clone", "finalize", "close")
+_PACKAGE = re.compile(r"^\s*package\s+([\w.]+)\s*;", re.MULTILINE)
 _INERT = ("Override", "Deprecated", "SuppressWarnings", "SafeVarargs", "FunctionalInterface")
 _INERT_SUFFIXES = ("Nullable", "NonNull", "Nonnull", "NotNull", "VisibleForTesting")
 
@@ -162,7 +163,7 @@ class JavaLayout(Layout):
     def _packages(self) -> dict[str, list[str]]:
         packages: dict[str, list[str]] = {}
         for path in (path for path in self.paths if path.endswith(".java")):
-            clause = re.search(r"^\s*package\s+([\w.]+)\s*;", self.read(path), re.MULTILINE)
+            clause = _PACKAGE.search(self.read(path))
             key = f".{clause[1]}" if clause else ""
             packages.setdefault(key, []).append(path)
             while key := key.rpartition(".")[0]:
@@ -177,6 +178,10 @@ class JavaLayout(Layout):
 
     def loads(self, key: str) -> Sequence[str]:
         return []
+
+    def can_name(self, path: str, target: str) -> bool:
+        clause = _PACKAGE.search(self.read(target))
+        return not clause or clause[1] in self.read(path)
 
     def child(self, key: str, name: str) -> Sequence[str]:
         return [f"{key}.{name}"] if f"{key}.{name}" in self._packages else []
