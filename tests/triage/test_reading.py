@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from redproof.config import TriagePattern, TriageSettings
@@ -131,6 +131,8 @@ def assert_well_formed(data):
     assert (triage.kind == "none") == (not triage.failures and not triage.cut_off)
 
 
+@example([b"##[error]"])
+@example([b" --> cart.py:2:1", b"F401 unused"])
 @given(st.lists(PIECES, max_size=40))
 def test_any_jumble_of_lines_is_read(pieces):
     assert_well_formed(b"\n".join(pieces))

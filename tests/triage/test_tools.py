@@ -194,6 +194,8 @@ WRITTEN_TESTS = {
         """,
         "cart › adds",
     ),
+    "jasmine": ("1) adds\n  Message:\n    expected 4\n2 specs, 1 failure\n", "adds"),
+    "": ("cart\n  ✓ empties\n  ✗ adds (3 ms)\n    expected 4\n", "adds"),
     "tap": ("not ok 1 - adds\n# expected 4\nnot ok 2 - later # TODO\n", "adds"),
     "scalatest": ("[info] - adds *** FAILED ***\n[info]   expected 4\n", "adds"),
     "clojure": ("FAIL in (adds) (cart_test.clj:12)\nexpected 4\n", "adds"),
@@ -238,10 +240,42 @@ def test_other_runners(tool):
         ("pnpm", "dependency", " ERR_PNPM_OUTDATED_LOCKFILE  Cannot install"),
         ("cargo", "dependency", "error: failed to select a version for `cart`."),
         ("apt", "dependency", "E: Unable to locate package cart"),
+        ("poetry", "dependency", "Because shop needs cart (9), version solving failed."),
+        ("conda", "dependency", "PackagesNotFoundError: These are not available:"),
+        ("yarn", "dependency", "error Your lockfile needs to be updated"),
+        ("go", "dependency", "go: shop/cart@v9: unknown revision v9"),
+        ("bundler", "dependency", "Could not find gem 'cart' in any source"),
+        ("composer", "dependency", "Your requirements could not be resolved"),
+        ("nuget", "dependency", "Shop.csproj : error NU1101: Unable to find package Cart"),
+        ("mix", "build", "** (CompileError) lib/cart.ex:3: undefined function total/0"),
+        ("latex", "build", "! LaTeX Error: File `cart.sty' not found."),
+        ("configure", "build", "configure: error: no zlib"),
+        ("ninja", "build", "FAILED: src/cart.o"),
+        ("webpack", "build", "ERROR in ./src/cart.js\nModule not found"),
+        ("stylelint", "lint", "cart.css\n  3:9  ✖  Empty block  block-no-empty"),
+        ("biome", "lint", "cart.js:3:9 lint/style/useConst ━━━━━━\n  × Use const"),
+        ("biome", "format", "cart.js format ━━━━━━"),
+        ("markdownlint", "lint", "cart.md:3:9 MD009/no-trailing-spaces Trailing spaces"),
+        ("codespell", "lint", "cart.md:3: carrt ==> cart"),
+        ("gofmt", "format", "diff cart.go.orig cart.go"),
+        ("clang-format", "format", "cart.c:3:9: error: code should be clang-formatted"),
+        ("doctest", "test", 'File "cart.py", line 3, in cart.total\nFailed example:\n    total()'),
+        ("karma", "test", "Chrome 120 (Linux) Cart adds FAILED\n\tno"),
+        ("ava", "test", "  ✘ [fail]: cart adds"),
+        ("bun", "test", "(fail) cart > adds [0.12ms]"),
+        ("ginkgo", "test", "  [FAIL] Cart [It] adds"),
+        ("cargo", "test", "        FAIL [   0.004s] shop cart::adds"),
+        ("gradle", "test", "shop.cart.CartTest adds() FAILED"),
+        ("ant", "test", "    [junit] Testcase: adds(shop.CartTest):\tFAILED"),
+        ("testng", "test", "FAILED: adds\njava.lang.AssertionError"),
+        ("ctest", "test", "1/2 Test #1: cart .......***Failed    0.01 sec"),
+        ("sanitizer", "test", "==12==ERROR: AddressSanitizer: heap-use-after-free on address"),
+        ("bazel", "test", "//shop:cart_test     FAILED in 0.3s"),
+        ("pester", "test", "  [-] adds 12ms"),
     ],
 )  # fmt: skip
-def test_other_checkers_and_installers(tool, kind, text):
-    triage = read(text + "\n")
+def test_tools_known_by_one_line(tool, kind, text):
+    triage = read(f"start\n{text}\n")
     assert (triage.failures[0].tool, triage.kind, triage.transient) == (tool, kind, False)
 
 

@@ -11,7 +11,7 @@ from redproof.triage.last_words import last_words, silence
 from redproof.triage.log import Log
 from redproof.triage.patterns import read_patterns
 from redproof.triage.steps import Job
-from redproof.triage.tools import CHECKERS, TEST_RUNNERS, WRAPPERS
+from redproof.triage.tools import CHECKERS, TEST_RUNNERS, UNKNOWN_RUNNERS, WRAPPERS
 
 MAX_FAILURES = 1000
 
@@ -33,7 +33,8 @@ def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounte
     own = _read(log, [lambda log: read_patterns(log, settings)], discounted)
     tests = _read(log, TEST_RUNNERS, discounted)
     checks = _outside(_read(log, CHECKERS, discounted), tests)
-    if exact := _with_patterns(tests + checks, own):
+    known = tests + checks or _read(log, UNKNOWN_RUNNERS, discounted)
+    if exact := _with_patterns(known, own):
         return Evidence(exact[:MAX_FAILURES], grades, exact=True)
     findings = last_words(log, job, grades, _read(log, WRAPPERS, discounted))
     if not findings and job.outcome == "failed":

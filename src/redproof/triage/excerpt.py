@@ -52,7 +52,7 @@ _AGREEMENT = 0.3  # what a line gets from its other reasons, beside its best one
 _BOILERPLATE_SHARE = 0.3
 
 _PROGRESS = re.compile(
-    r"\s*(?:##\[(?:end)?group|\[command\]|[✓✔√]|ok\s|PASS\b|--- PASS|=== RUN|\[\+\]"
+    r"\s*+(?:##\[(?:end)?group|\[command\]|[✓✔√]|ok\s|PASS\b|--- PASS|=== RUN|\[\+\]"
     r"|(?:\[INFO\] )?Download|Compiling |Checking |npm (?:WARN|warn)|test \S+ \.\.\. ok"
     r"|\[INFO\] [-\s]*$|\[INFO\] .* (?:SUCCESS|SKIPPED)|.* PASSED\b|.* (?:OK|ok)$)"
 )

@@ -34,7 +34,7 @@ _HARMLESS_WITHIN = re.compile(
     r"|: ok \([\d.]+m?s\)$| \d+ \| "
 )
 _NONE_FAILED = re.compile(
-    r"\b(?:0|no|without) (?:errors?|fail\w+)|(?:errors?|fail\w+) ?[:=] ?0\b|expected fail\w+"
+    r"\b(?:0|no|without) (?:errors?|fail\w+)|\b(?:errors?|fail\w+) ?[:=] ?0\b|expected fail\w+"
 )
 _ECHO = re.compile(
     r"(?:##\[error\]|error: )?(?:process completed with exit|the process '.*' failed with exit"

@@ -52,6 +52,7 @@ class Rule:
     limit: int = 30
     before: int = 0  # how many lines above belong to it
     opens: str = ""  # or the line above with which it begins
+    follows: str = ""  # what the next line must match
     needs: str = ""
     command: str = ""  # words, which may name the groups: "rspec {path}:{line}"
     rule: str | None = None
@@ -66,6 +67,8 @@ class Rule:
         if not (self.needs or holds_cue(self.literal) or log.hints(self.literal, pattern)):
             return
         for index, match in log.grep(self.literal, pattern):
+            if self.follows and not log.first(compiled(self.follows), range(index + 1, index + 2)):
+                continue
             found = {name: text.strip() for name, text in match.groupdict().items() if text}
             span = self._span(log, index)
             skipped = self.message_at or "test" in found

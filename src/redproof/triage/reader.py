@@ -68,7 +68,7 @@ def _failures(findings: list[Finding]) -> tuple[Failure, ...]:
 
 
 def _failure(finding: Finding) -> Failure:
-    message = redact(finding.message)
+    message = redact(finding.message.strip() or "failed")
     test = finding.test and _shown(finding.test)
     path = finding.path and _shown(_WORKSPACE.sub("", finding.path))
     # A test is known by its name, anything else by its file, whose folder varies by checkout.

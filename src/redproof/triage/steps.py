@@ -118,7 +118,7 @@ def _gitlab(log: Log) -> Job | None:
 
 def _travis(log: Log) -> Job | None:
     stopped = log.first(_TRAVIS_STOP, _tail(log))
-    steps = []
+    steps: list[Step] = []
     start = 0
     for index, match in log.grep(" exited with ", _TRAVIS_EXIT):
         if match[1] != "0" and len(steps) < MAX_STEPS:

@@ -12,7 +12,7 @@ _MACHINE = (
     r"|runner system failure|agent went offline|channelclosedexception|pod failed to come online"
     r"|could not get lock /var/lib|unable to acquire the dpkg|hash sum mismatch"
     r"|not enough space on the disk|error on zipfile|at least one invalid signature"
-    r"|job failed: failed to pull image|`\S*rustc .*\(signal: \d+, sig(?:segv|bus)"
+    r"|job failed: failed to pull image|`[^\s`]*rustc [^`]*` \(signal: \d+, sig(?:segv|bus)"
 )
 _NETWORK = (
     r"connection (?:was )?(?:reset|timed out|closed by remote)|econnreset|e(?:socket)?timedout"

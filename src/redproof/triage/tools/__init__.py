@@ -46,7 +46,10 @@ CHECKERS: tuple[Reader, ...] = (
     *compilers.RULES,
 )
 
-# Asked only when the tables above find nothing: a tool that passes on another's failure, or a
+# Asked only when the tables above find nothing.
+UNKNOWN_RUNNERS: tuple[Reader, ...] = runners.CROSSED_OUT
+
+# Asked last: a tool that passes on another's failure, or a
 # traceback, which passing programs print too.
 WRAPPERS: tuple[Reader, ...] = (
     *installers.RULES,

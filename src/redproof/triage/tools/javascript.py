@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from redproof.triage.finding import Finding, Rule, place
 from redproof.triage.log import Log
@@ -10,7 +11,7 @@ FRAME = re.compile(
     r"\s*(?:at|❯) (?:[^(]*\(|\S+ )?(?:file://)?(?!.*node_modules|node:)"
     r"(?P<path>[^\s()]+\.\w+):(?P<line>\d{1,9}):\d+\)?$"
 )
-_SOURCE_OR_STACK = re.compile(r"\s*(?:at \S|❯ |>? *\d+ ?\||Require stack:|⎯)")
+_SOURCE_OR_STACK = re.compile(r"\s*+(?:at \S|❯ |>? *\d+ ?\||Require stack:|⎯)")
 
 _JEST_TITLE = re.compile(r" {1,4}● (?P<test>(?!Console$|Deprecation|Validation Warning)\S.*)")
 _JEST_END = re.compile(r" {1,4}● | ?(?:PASS|FAIL) |\S")
@@ -86,7 +87,7 @@ def read_vitest(log: Log) -> Iterator[Finding]:
 
 
 def read_mocha(log: Log) -> Iterator[Finding]:
-    for start, count in log.grep(" failing", _MOCHA_COUNT):
+    for start, count in islice(log.grep(" failing", _MOCHA_COUNT), 1000):
         index = start
         for _ in range(int(count[1])):
             if not (found := log.first(_MOCHA_TITLE, range(index, index + 200))):

@@ -9,8 +9,8 @@ from redproof.triage.finding import LINE, PATH, Finding, Rule
 from redproof.triage.log import Log
 
 _SUREFIRE = re.compile(
-    r"(?:\[ERROR\] )?(?!Tests run:|\[)(?P<name>\S.*?)"
-    r" +(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
+    r"(?:.{0,40}(?:\[ERROR\]|\[error\]|^Error:) *+)?+(?!Tests run:)(?P<name>\S.*?)"
+    r"(?<! ) ++(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
 )
 _METHOD_FIRST = re.compile(r"(?P<method>.+)\((?P<owner>[\w$*]+(?:\.[\w$*]+)+)\)$")
 _SUREFIRE_END = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|Running |Tests run:|Results ?:|.*<<< ")
@@ -125,7 +125,7 @@ def read_builds(log: Log) -> Iterator[Finding]:
 
 def _build(tool: str, index: int, span: range, message: str) -> Finding:
     kinds = (kind for words, kind in _TASK_KINDS if re.search(words, message, re.IGNORECASE))
-    kind = next(kinds, "build")
+    kind: Kind = next(kinds, "build")
     return Finding(tool=tool, kind=kind, index=index, span=span, message=message)
 
 

@@ -51,7 +51,7 @@ def read_eslint(log: Log) -> Iterator[Finding]:
 def read_ruff(log: Log) -> Iterator[Finding]:
     """The full form, in which the place stands below the message."""
     for index, arrow in log.grep("--> ", _ARROW) if log.hints("--> ", _ARROW) else ():
-        if head := _RUFF_HEAD.match(log.lines[index - 1]):
+        if index and (head := _RUFF_HEAD.match(log.lines[index - 1])):
             unformatted = head["rule"] == "unformatted"
             yield Finding(
                 tool="ruff",

@@ -63,7 +63,7 @@ def read_phpunit(log: Log) -> Iterator[Finding]:
             )
 
 
-_MINITEST_TITLE = re.compile(rf"(?P<test>\S.*#.+?)(?: \[{PATH}:{LINE}\])?:$")
+_MINITEST_TITLE = re.compile(rf"(?P<test>[^\s#][^#]*#.+?)(?: \[{PATH}:{LINE}\])?:$")
 _MINITEST_HEAD = re.compile(r"(?: +\d+\) )?(?:Failure|Error):$")
 _BLANK = re.compile(r"\s*$")
 

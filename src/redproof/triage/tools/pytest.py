@@ -47,7 +47,7 @@ def read(log: Log) -> Iterator[Finding]:
 
 
 def _named_tests(log: Log) -> dict[str, tuple[int, str]]:
-    named = {}
+    named: dict[str, tuple[int, str]] = {}
     for word in ("FAIL", "ERROR"):
         for index, match in log.grep(word, _SUMMARY):
             if "::" in match["test"] or match["test"].endswith(".py"):
@@ -94,7 +94,8 @@ def _take(log: Log, spans: list[range], test: str) -> range:
 
 
 def _finding(log: Log, test: str, span: range | None, named_at: int, message: str) -> Finding:
-    index, details = named_at, []
+    index = named_at
+    details: list[str] = []
     path, line = test.partition("::")[0] if "::" in test or test.endswith(".py") else None, None
     if span:
         span = range(span.start, log.until(span.start, _CAPTURED, len(span)))

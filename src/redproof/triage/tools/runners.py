@@ -44,6 +44,23 @@ RULES = (
         r" *\[junit\] Testcase: (?P<test>\S+):\s+(?:FAILED|Caused an ERROR)",
         until=r"(?! *\[junit\] +\S)",
     ),
+    Rule(
+        "gradle",  # with the test-logger plug-in
+        "test",
+        " FAILED",
+        r"(?:  Test|\w+(?:\.\w+){2,}) (?P<test>\w[^>]*?)(?:\(\))? FAILED(?: \(.*\))?$",
+        until=r"\S|  Test ",
+    ),
+    Rule(
+        "jasmine",
+        "test",
+        ") ",
+        r"\d+\) (?P<test>.+)",
+        follows=r"  Message:",
+        until=r"\S",
+        needs=" specs, ",
+        message_at=2,
+    ),
     Rule("testng", "test", "FAILED: ", r"FAILED: (?P<test>\w+)$", until="$"),
     Rule("clojure", "test", "FAIL in (", r"FAIL in \((?P<test>\S+)\)", until="$"),
     Rule("clojure", "test", "ERROR in (", r"ERROR in \((?P<test>\S+)\)", until="$"),
@@ -64,6 +81,7 @@ RULES = (
         ", in ",
         r'File "(?P<path>[^"]+)", line (?P<line>\d{1,9}), in (?P<test>\S+)$',
         until=r"\*{20}",
+        follows="Failed example:",
         needs="Failed example:",
         message_at=2,
     ),
@@ -114,4 +132,16 @@ RULES = (
         until="Extension modules",
         needs="pytest",
     ),
+)
+
+# Many runners list their tests with ticks and crosses, whatever else they print.
+CROSSED_OUT = tuple(
+    Rule(
+        "",
+        "test",
+        cross,
+        rf" {{2,}}{cross} +(?P<test>\D.*?)(?: \([\d.]+ ?m?s\))?$",
+        until=r" *[✓✔√✕✗✖✘]|\S|$",
+    )
+    for cross in "✕✗✖✘"
 )
