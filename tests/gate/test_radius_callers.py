@@ -209,6 +209,22 @@ CALLED = {
         "src/cart.rs": "pub struct Cart;\n",
         "src/show.rs": "use crate::cart::Cart;\nimpl Display for Cart { fn fmt(&self) { OLD } }\n",
     },
+    "rust globs that import one another": {
+        **CRATE,
+        "src/lib.rs": "mod price;\npub use price::*;\n"
+        + "".join(f"mod m{n};\npub use m{n}::*;\n" for n in range(12)),
+        "src/price.rs": RUST_PRICE,
+        **{
+            f"src/m{n}.rs": "use super::*;\nuse std::io::*;\nfn f() { total() } // CALLER\n"
+            for n in range(12)
+        },
+    },
+    "rust function named like its module": {
+        **CRATE,
+        "src/lib.rs": "pub use total::*;\nmod total;\nmod a;\n",
+        "src/total.rs": RUST_PRICE,
+        "src/a.rs": "fn f() { crate::total(); } // CALLER\n",
+    },
     "rust macro": {
         **CRATE,
         "src/lib.rs": "#[macro_use]\nmod m;\nfn f() { twice!(); } // CALLER\n",
@@ -294,6 +310,11 @@ UNCALLED = {
         "src/tax.rs": "pub fn total() {}\n#[cfg(test)]\nmod tests { fn t() { crate::price::total(); } }\n",
         "src/price.rs": RUST_PRICE
         + "#[cfg(test)]\nmod tests { use super::*;\n#[test]\nfn t() { total(); } }\n",
+    },
+    "rust method with inline tests": {
+        **CRATE,
+        "src/lib.rs": "mod cart;\n",
+        "src/cart.rs": "pub struct Cart;\nimpl Cart { fn sum(&self) { OLD } }\n#[cfg(test)]\nmod tests { use super::Cart; }\n",
     },
     "java look-alikes": {
         "shop/Price.java": JAVA_PRICE,

@@ -1,12 +1,12 @@
 """Who, outside a module, uses what a change reaches."""
 
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
 
+from redproof.code.dynamic import Exposure
 from redproof.code.languages import language_of
 from redproof.code.layout import folder_of
-from redproof.code.outline import SELF, WHOLE_EXPORT, Dynamic, Import, Unit, Use
+from redproof.code.outline import SELF, WHOLE_EXPORT, Import, Unit, Use
 from redproof.code.project import MAX_PARSED_BYTES, TooMuchCode
 from redproof.code.reach import Reach
 from redproof.code.resolve import Resolution
@@ -299,42 +299,12 @@ class _Search:
                 self.found.callers |= {place for place in self.found.tests if place[0] in imported}
         self.found.tests -= self.found.callers
 
-    def _find_dynamic(self, scanned: Iterable[str]) -> None:
-        instances_travel = bool(self.reach.members) and self._escapes()
-        patterns = [self.layout.loads_by_name, self.layout.reflects if instances_travel else None]
-        named = set(scanned)
+    def _find_dynamic(self, scanned: Container[str]) -> None:
+        exposure = Exposure(self.reach, self.carriers, self.words, self.linked, self._escapes())
         for path in (path for path in self.outside if not self.is_test(path)):
-            if path in named or any(p and p.search(self.project.text(path)) for p in patterns):
-                outline = self.project.outline(path)
-                for dynamic, unit in outline.dynamics:
-                    if not unit.test and self._may_reach(path, dynamic, instances_travel):
-                        self._doubt(path, dynamic.line, "looks a name up at run time")
-                for text, line in outline.dotted_strings:
-                    if self._is_address(text):
-                        self._doubt(path, line, f'names the changed code in a string ("{text}")')
-
-    def _may_reach(self, path: str, dynamic: Dynamic, instances_travel: bool) -> bool:
-        if dynamic.kind == "module":
-            return any(self.layout.may_load(path, dynamic.subject, file) for file in self.carriers)
-        if dynamic.kind == "code":
-            return path in self.linked or bool(self.reach.ambient)
-        if not instances_travel or dynamic.subject in SELF:
-            return False
-        imports = self.project.scope(path).imports.get(dynamic.subject, ())
-        return not any(found.module and not found.path for found in imports)
-
-    def _is_address(self, text: str) -> bool:
-        """Whether a string such as "shop.prices:total" is how a framework would name the code."""
-        *before, last = [
-            w for w in re.split(r"[./#:]+", re.sub(r"\.([cm]?[jt]s|py)$", "", text)) if w
-        ]
-        stems = {word for file in self.carriers for word in self.layout.words(file)}
-        own = {word for file in self.reach.files for word in self.layout.words(file)}
-        if last in own and (before or text.startswith("./")):
-            return all(
-                any(f"/{word}/" in f"/{file}" for file in self.reach.files) for word in before
-            )
-        return last in self.words and not stems.isdisjoint(before[-2:])
+            if path in scanned or exposure.may_concern(path):
+                for line, what in exposure.lookups(path):
+                    self._doubt(path, line, what)
 
     def _is_listed(self, path: str) -> bool:
         return any(place[0] == path for place in self.found.callers)

@@ -53,8 +53,11 @@ class _Search:
         self.active: set[tuple[str, Import]] = set()
         self.starred: set[tuple[str, Import, Chain]] = set()
 
-    def in_scope(self, path: str, chain: Chain, found: Resolution) -> None:
-        if chain[0] and self.in_file(path, chain, found, inside=True):
+    def in_scope(self, path: str, chain: Chain, found: Resolution, starred: bool = True) -> None:
+        scope = self.project.scope(path)
+        explicit = chain[0] in scope.units or chain[0] in scope.imports
+        may_be_starred = starred and chain[0] not in ("", "crate", "self", "super")
+        if (explicit or may_be_starred) and self.in_file(path, chain, found, inside=True):
             return
         keys = self.layout.implicit(path, chain[0]) if chain[0] else ()
         for key in keys:
@@ -85,15 +88,19 @@ class _Search:
         after = max([-1, *ends, *(i.line for i in live)])
         # In Python, a star import further down rebinds the name.
         stars = [i for i in scope.imports.get("*", ()) if (inside or i.exported) and i.line > after]
-        if bound and not self.layout.modules_are_values and rest == ():
-            return True
+        if bound and not self.layout.modules_are_values:
+            # In Rust, a module and a function that a glob brings in can share their name.
+            if rest or not any(i.module and not i.path for i in live):
+                return True
+            stars = [i for i in scope.imports.get("*", ()) if i.exported]
         return any([self._through_star(path, star, chain, found) for star in stars]) or bound  # noqa: C419
 
     def follow(self, path: str, binding: Import, rest: Chain, found: Resolution) -> None:
         self.active.add((path, binding))
         chain = binding.path + rest
         if not binding.module:
-            self.in_scope(path, chain, found)
+            # Looking for one glob's module through the others takes exponential time.
+            self.in_scope(path, chain, found, starred=binding.local != "*")
         elif keys := self.layout.find(path, binding.module):
             for key in keys:
                 self.in_module(key, chain, found)

@@ -124,6 +124,15 @@ def _use(declaration: SgNode) -> list[Import]:
     return found
 
 
+def _use_declaration(node: SgNode) -> list[Finding]:
+    """`use Kind::*` lets variants be used without naming the enum, so it counts as their use."""
+    found = _use(node)
+    if parent_kind(node) == "declaration_list":  # in an inline module, `super` is this very file
+        found = [one for one in found if one.path != ("super", one.local)]
+    enums = (one for one in found if one.local == "*" and one.path[-1][:1].isupper())
+    return [*found, *(Use.at(one.line, *one.path) for one in enums)]
+
+
 def _mod(node: SgNode) -> list[Finding]:
     name, line, previous = field(node, "name"), first_line(node), node.prev()
     if body := node.field("body"):
@@ -197,7 +206,7 @@ READER = Reader(
     },
     declares=frozenset(_ITEMS),
     hooks={
-        "use_declaration": _use,
+        "use_declaration": _use_declaration,
         "mod_item": _mod,
         "extern_crate_declaration": _extern_crate,
         "impl_item": _impl,
