@@ -101,6 +101,10 @@ CALLED = {
         "price.py": "def OLD(): ...\ndef other(): ...\n",
         "a.py": "from price import (\n    OLD,  # CALLER\n)\n",
     },
+    "python changed star import": {
+        "price.py": "from OLD import *\ndef total(): OLD\n",
+        "a.py": "import price  # CALLER\n",
+    },
     "python changed import": {
         "price.py": "from math import OLD as f, floor\ndef total(): f()\ndef other(): floor()\n",
         "a.py": "import price\nprice.total()  # CALLER\nprice.other()\n",
@@ -258,6 +262,14 @@ UNCALLED = {
     "python local with the helper's name": {
         "price.py": "def total():\n    OLD\ndef other(xs):\n    total = sum(xs)\n    return total\n",
         "a.py": "from price import other\nother([])\n",
+    },
+    "python import that only the changed function uses": {
+        "price.py": "import os.OLD\ndef total(): os.OLD\ndef other(): ...\n",
+        "a.py": "from price import other\nother()\n",
+    },
+    "a package's entry point": {
+        "package.json": '{"main": "price.js", "files": ["price.js"]}',
+        "price.js": CJS_PRICE,
     },
     "python script": {
         "price.py": PRICE + "if __name__ == '__main__':\n    total()\n",

@@ -49,18 +49,19 @@ def find_edit(project: Project, change: FileChange) -> Edit:
     # In `from m import a, b`, a change to one name says nothing about the other.
     moved = _bindings(before) ^ _bindings(after)
     binders = _only_binding(before) | _only_binding(after)
-    edit.rebound = {found.local for found in moved if found.local not in ("", "*")} & {
+    # `import a.b` binds no name of its own, but changes what `a` holds.
+    names = {found.local or found.module.partition(".")[0] for found in moved}
+    edit.rebound = names & {
         found.local
         for outline in (before, after)
         for found, unit in outline.imports
-        if unit in binders
+        if unit in binders and found.local
     }
     edit.units = [unit for unit in differing if unit not in binders]
     edit.removed = _top_names(before) - _top_names(after)
     edit.whole = (
         appears
         or not (edit.units or edit.rebound)
-        or any(found.local in ("", "*") for found in moved if found.exported)
         or old_tree.directives() != new_tree.directives()
     )
     return edit

@@ -17,7 +17,10 @@ _SCRIPT = re.compile(
 )
 _NEVER_RUN = re.compile(r"\.(diff|patch|log|jsonl|lock|map|po|pot|out|csv)$|(^|/)\.gitignore$")
 # A manifest that only says where the package starts does not run it.
-_ENTRY = re.compile(r'\s*"(main|module|types|browser|import|require|default|files|\.[^"]*)"\s*:')
+_ENTRY = re.compile(
+    r'"(main|module|types|browser|import|require|default|files|exports|\.[^"]*)"'
+    r'\s*:\s*("[^"]*"|\[[^]]*\])'
+)
 
 
 def find_mentions(
@@ -40,6 +43,8 @@ def find_mentions(
         if b"\0" in data[:8000] or not (is_source or _has(data, stems | _folders(reach))):
             continue
         text = decode(data)
+        if path.endswith("package.json"):
+            text = _ENTRY.sub(lambda entry: "\n" * entry[0].count("\n"), text)
         patterns = [address, by_name]
         if runs(path) or _SCRIPT.search(path) or data.startswith(b"#!"):
             patterns.append(started)
@@ -84,7 +89,7 @@ def _first_line(text: str, patterns: list[re.Pattern[str]]) -> int:
     if not any(pattern.search(text) for pattern in patterns):
         return 0
     for number, line in enumerate(text.split("\n"), 1):
-        is_inert = line.lstrip().startswith(("#", "//")) or _ENTRY.match(line)
+        is_inert = line.lstrip().startswith(("#", "//"))
         if not is_inert and any(pattern.search(line) for pattern in patterns):
             return number
     return 0
