@@ -1,0 +1,88 @@
+"""`redproof probe`"""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+import typer
+
+from redproof.cli import options
+from redproof.cli.commands.classify import _read_diff
+from redproof.cli.output import JsonFlag, show_json, show_parts
+from redproof.errors import Exit
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(probe)
+
+
+def probe(
+    command: options.Command = None,
+    patch: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="A diff that should turn it green; - is stdin."),
+    ] = None,
+    env: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=VALUE", help="A variable that should turn it green. Repeatable."
+        ),
+    ] = None,
+    unset: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="A variable without which it should pass. Repeatable."),
+    ] = None,
+    claim: Annotated[
+        str, typer.Option(metavar="TEXT", help="The hypothesis in your words, for the record.")
+    ] = "",
+    expect: options.Expect = None,
+    tries: options.Tries = None,
+    budget: options.Budget = None,
+    timeout: options.Timeout = None,
+    jobs: options.Jobs = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Test a hypothesis of your own by switching it off and on, and record the result.
+
+    Exits 0 if it is proven, and 1 if it is rejected or unproven.
+
+    \b
+    Examples:
+      redproof probe --patch fix.diff -- pytest
+      redproof probe --env TZ=UTC --claim 'It assumes UTC' -- npm test
+    """
+    from redproof.chain import probe as probing
+    from redproof.cli.progress import progress
+    from redproof.git import Git
+    from redproof.model.request import Request
+    from redproof.report.document import Paragraph
+
+    request = Request(
+        command=options.shell_line(command),
+        expect=expect,
+        tries=tries,
+        budget_minutes=budget,
+        timeout_seconds=timeout,
+        jobs=jobs,
+    )
+    git = Git.discover(Path.cwd())
+    diff = None if patch is None else _read_diff(patch)
+    with progress() as watcher:
+        done = probing.probe(
+            git,
+            Path.cwd(),
+            request,
+            watcher,
+            patch=diff,
+            env=env or (),
+            unset=unset or (),
+            claim=claim,
+        )
+    if as_json:
+        added = {"result": done.result, "id": done.incident.id, "report": str(done.report)}
+        show_json(msgspec.to_builtins(done.diagnosis) | added, redacted=True)
+    else:
+        parts = probing.probe_parts(done.result, done.incident.id, done.diagnosis, whole=False)
+        show_parts([*parts, Paragraph(f"The whole report: {os.path.relpath(done.report)}")])
+    raise typer.Exit(Exit.DONE if done.result == "proven" else Exit.STOP)

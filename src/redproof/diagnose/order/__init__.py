@@ -1,0 +1,1 @@
+"""The parts of the order family: arranging a suite, and reading its tests for suspects."""

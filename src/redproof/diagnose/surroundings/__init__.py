@@ -1,0 +1,1 @@
+"""The parts of the environment and chance families: what a run gets from outside the checkout."""

@@ -1,0 +1,72 @@
+import pytest
+
+from support import PYTHON, needs
+
+CHECK = f"{PYTHON} check.py"
+
+
+def diagnose(repo, command=CHECK):
+    return repo.redproof("diagnose", "--json", "--tries", "40", "--", command).json
+
+
+@pytest.fixture
+def luck(tmp_path):
+    """A module whose `unlucky()` is true in a fixed, irregular half of the runs."""
+    return f"""
+        import hashlib
+
+        def unlucky():
+            with open({str(tmp_path / "runs")!r}, "ab") as runs:
+                runs.write(b".")
+                return hashlib.sha256(b"%d" % runs.tell()).digest()[0] < 128
+    """
+
+
+def test_a_seed_that_switches_it_is_a_proven_cause(repo):
+    pick = "import random\n\ndef pick():\n    return random.Random().choice('ab')\n"
+    repo.commit({"pick.py": pick, "check.py": "from pick import pick\nassert pick() == 'a'\n"})
+    found = diagnose(repo)
+    assert (found["status"], found["family"], found["commit"]) == ("proven", "chance", None)
+    assert [(e["path"], e["start"]) for e in found["evidence"]] == [("pick.py", 4)]
+    assert found["cause_key"].startswith("k1:chance:")
+    assert {step["runs"] for step in found["toggle"]} == {1}
+
+
+@needs("node")
+def test_a_seed_for_node(repo):
+    repo.commit({"check.js": "const n = Math.random();\nrequire('assert').ok(n < 0.5, 'big');\n"})
+    found = diagnose(repo, "node check.js")
+    assert (found["status"], found["family"]) == ("proven", "chance")
+    assert found["evidence"][0]["quote"] == "const n = Math.random();"
+
+
+def test_a_flake_that_no_seed_steadies_stays_unproven_and_blames_no_commit(repo, luck):
+    check = "import random\nfrom luck import unlucky\nrandom.random()\nassert not unlucky()\n"
+    repo.commit({"luck.py": luck, "check.py": check})
+    repo.commit({"notes.py": "innocent = True\n"})
+    found = diagnose(repo)
+    assert (found["status"], found["family"], found["commit"]) == ("unproven", "chance", None)
+    assert found["rate"]["low"] < 0.5 < found["rate"]["high"]
+
+
+def test_a_commit_that_made_it_flaky_is_found_before_any_seed(repo, luck):
+    total = "import random\nfrom luck import unlucky\n\ndef total():\n    random.random()\n"
+    check = "from lib import total\nassert total() == 3\n"
+    repo.commit({"luck.py": luck, "lib.py": total + "    return 3\n", "check.py": check})
+    culprit = repo.commit({"lib.py": total + "    return 3 + unlucky()\n"})
+    repo.commit({"notes.py": "innocent = True\n"})
+    found = diagnose(repo)
+    assert (found["status"], found["family"], found["commit"]) == ("proven", "code", culprit)
+
+
+def test_a_race_is_reported_with_what_raises_its_rate(repo, luck):
+    check = """
+        import sys
+        import threading
+        from luck import unlucky
+        assert not (unlucky() and unlucky() or sys.getswitchinterval() < 0.001), "lost update"
+    """
+    repo.commit({"luck.py": luck, "check.py": check})
+    found = diagnose(repo)
+    assert (found["status"], found["family"]) == ("unproven", "chance")
+    assert "setswitchinterval(1e-6)`, it is red in 12 of 12 runs" in found["would_prove"]
