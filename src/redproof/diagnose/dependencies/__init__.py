@@ -1,0 +1,1 @@
+"""Find the packages whose versions turned the loop red."""
