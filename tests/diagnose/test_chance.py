@@ -1,12 +1,13 @@
 import pytest
 
+from diagnose_support import diagnosis_of
 from support import PYTHON, needs
 
 CHECK = f"{PYTHON} check.py"
 
 
 def diagnose(repo, command=CHECK):
-    return repo.redproof("diagnose", "--json", "--tries", "40", "--", command).json
+    return diagnosis_of(repo, command, tries=40)
 
 
 @pytest.fixture
@@ -22,9 +23,14 @@ def luck(tmp_path):
     """
 
 
-def test_a_seed_that_switches_it_is_a_proven_cause(repo):
+def test_a_seed_that_switches_it_is_a_proven_cause(repo, luck):
     pick = "import random\n\ndef pick():\n    return random.Random().choice('ab')\n"
-    repo.commit({"pick.py": pick, "check.py": "from pick import pick\nassert pick() == 'a'\n"})
+    # Unseeded runs go by the counter, so that this test itself leaves nothing to chance.
+    check = """
+        import os, luck, pick
+        assert pick.pick() == "a" if "REDPROOF_SEED" in os.environ else not luck.unlucky(), "no"
+    """
+    repo.commit({"pick.py": pick, "luck.py": luck, "check.py": check})
     found = diagnose(repo)
     assert (found["status"], found["family"], found["commit"]) == ("proven", "chance", None)
     assert [(e["path"], e["start"]) for e in found["evidence"]] == [("pick.py", 4)]
@@ -33,8 +39,12 @@ def test_a_seed_that_switches_it_is_a_proven_cause(repo):
 
 
 @needs("node")
-def test_a_seed_for_node(repo):
-    repo.commit({"check.js": "const n = Math.random();\nrequire('assert').ok(n < 0.5, 'big');\n"})
+def test_a_draw_in_node_that_is_so_seldom_lucky_that_it_looks_steady(repo):
+    check = """
+        const n = Math.random();
+        require("assert").ok(process.env.REDPROOF_SEED && n < 0.5, "too big");
+    """
+    repo.commit({"check.js": check})
     found = diagnose(repo, "node check.js")
     assert (found["status"], found["family"]) == ("proven", "chance")
     assert found["evidence"][0]["quote"] == "const n = Math.random();"
@@ -70,3 +80,16 @@ def test_a_race_is_reported_with_what_raises_its_rate(repo, luck):
     found = diagnose(repo)
     assert (found["status"], found["family"]) == ("unproven", "chance")
     assert "setswitchinterval(1e-6)`, it is red in 12 of 12 runs" in found["would_prove"]
+
+
+@needs("taskset")
+def test_a_time_limit_is_reported_with_a_busier_loop_to_paste(repo, tmp_path):
+    check = f"""
+        sleep 0
+        printf . >> {tmp_path / "runs"}
+        test $(($(wc -c < {tmp_path / "runs"}) % 3)) != 1 && ! grep -q "kill -0" /proc/$PPID/cmdline
+    """
+    repo.commit({"check.sh": check})
+    found = diagnose(repo, "sh check.sh || exit 1")
+    assert found["status"] == "unproven"
+    assert "On a busy core (`taskset -c " in found["would_prove"]

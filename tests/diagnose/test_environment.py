@@ -1,8 +1,11 @@
 import json
+import os
 from datetime import date, timedelta
+from unittest import mock
 
 import pytest
 
+from diagnose_support import diagnosis_of
 from redproof.diagnose.surroundings.hooks import find_libfaketime
 from redproof.diagnose.surroundings.variables import Setting, changed
 from redproof.loop.world import World
@@ -20,7 +23,8 @@ def usual_world(monkeypatch):
 
 
 def diagnose(repo, command=CHECK, **env):
-    return repo.redproof("diagnose", "--json", "--", command, env=env).json
+    with mock.patch.dict(os.environ, env):
+        return diagnosis_of(repo, command)
 
 
 def proven(found):
@@ -81,7 +85,8 @@ def test_a_date_is_bisected_to_the_first_bad_day(repo, monkeypatch):
         today = datetime.now().date()
         assert today == date.today() and time.strftime("%F") == str(today)
         assert type(datetime.now()) is datetime
-        assert today.toordinal() < {EXPIRY.toordinal()}, "expired"
+        last_day = "{EXPIRY - timedelta(1)}"
+        assert str(today) <= last_day, "expired"
     """
     repo.commit({"check.py": check})
     cause, places = proven(diagnose(repo))
@@ -107,9 +112,16 @@ def test_a_date_in_any_other_language(repo):
     assert f"fails from {EXPIRY}," in proven(diagnose(repo, "sh check.sh"))[0]
 
 
-def test_a_hash_seed_is_toggled_as_a_steady_pair(repo):
+def test_a_hash_seed_is_toggled_as_a_steady_pair(repo, tmp_path):
+    # Where no seed is set, the number of the run stands in for a random one.
     repo.commit({"check.py": "assert list({'a', 'b'}) == ['a', 'b'], 'wrong order'\n"})
-    found = repo.redproof("diagnose", "--json", "--tries", "40", "--", CHECK).json
+    runs, python = tmp_path / "runs", tmp_path / "python"
+    python.write_text(
+        f"#!/bin/sh\nprintf . >> {runs}\n"
+        f'PYTHONHASHSEED=${{PYTHONHASHSEED:-$(($(wc -c < {runs})))}} exec {PYTHON} "$@"\n'
+    )
+    python.chmod(0o755)
+    found = diagnosis_of(repo, f"{python} check.py", tries=40)
     assert "PYTHONHASHSEED" in proven(found)[0]
     assert found["loop"].startswith("PYTHONHASHSEED=")
     assert {step["runs"] for step in found["toggle"]} == {1}

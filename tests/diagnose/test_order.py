@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from diagnose_support import diagnosis_of
 from support import PYTEST, PYTHON, needs
 
 STATE = "settings = {'currency': 'EUR'}\nflags = set()\n"
@@ -20,7 +21,7 @@ def plain_pytest(monkeypatch):
 
 
 def diagnose(repo, command=PYTEST):
-    return repo.redproof("diagnose", "--json", "--", command).json
+    return diagnosis_of(repo, command)
 
 
 def test_a_polluter_in_another_file_is_found_with_the_line_that_writes(repo):
@@ -40,25 +41,29 @@ def test_a_polluter_in_another_file_is_found_with_the_line_that_writes(repo):
     assert b"1 failed, 1 passed" in pasted.stdout
 
 
-def test_two_tests_that_only_pollute_together(repo):
-    sets = "from state import flags\n\ndef test_{0}():\n    flags.add('{0}')\n\n"
-    victim = "from state import flags\n\ndef test_few():\n    assert len(flags) < 2\n"
-    files = {f"test_{name}.py": sets.format(name) + BYSTANDERS for name in "ab"}
-    repo.commit({"state.py": STATE, **files, "test_z.py": victim})
-    found = diagnose(repo)
+def test_two_that_only_pollute_together_keep_their_key_when_lines_move(repo):
+    methods = dict.fromkeys("acdfg", "pass")
+    methods |= {"b": "flags.add(1)", "e": "flags.add(2)", "z": "assert len(flags) < 2"}
+    tests = "import unittest\nflags = set()\nclass T(unittest.TestCase):\n"
+    tests += "".join(f"    def test_{name}(self):\n        {do}\n" for name, do in methods.items())
+    repo.commit({"test_flags.py": tests})
+    found = diagnose(repo, f"{PYTHON} -m unittest")
     assert found["status"] == "proven"
-    assert found["loop"].endswith(" test_a.py::test_a test_b.py::test_b test_z.py::test_few")
+    assert found["loop"].split()[-4:] == ["-v", *(f"test_flags.T.test_{name}" for name in "bez")]
     assert "together" in found["cause"]
+    repo.commit({"test_flags.py": f"# Flags\n\n{tests}"})
+    assert diagnose(repo, f"{PYTHON} -m unittest -v")["cause_key"] == found["cause_key"]
 
 
-@pytest.mark.parametrize("file", ["test_a.py", "test_z.py"], ids=["earlier", "later"])
-def test_a_file_that_pollutes_as_it_is_imported(repo, file):
-    polluter = f"import state\nstate.settings['currency'] = 'USD'\n{BYSTANDERS}"
-    repo.commit({"state.py": STATE, "test_m.py": VICTIM, "test_x.py": BYSTANDERS, file: polluter})
+def test_files_that_pollute_as_they_are_imported_whether_they_run_earlier_or_later(repo):
+    polluter = "import state\nstate.flags.add(__name__)\ndef test_it():\n    pass\n"
+    victim = "from state import flags\ndef test_few():\n    assert len(flags) < 2\n"
+    files = {"test_a.py": polluter, "test_m.py": victim, "test_z.py": polluter}
+    repo.commit({"state.py": STATE, **files})
     found = diagnose(repo)
     assert found["status"] == "proven"
-    assert found["cause"].startswith(f"Importing {file} ")
-    assert [(e["path"], e["start"]) for e in found["evidence"]] == [(file, 2)]
+    assert found["cause"].startswith("Importing test_a.py and importing test_z.py ")
+    assert [e["start"] for e in found["evidence"]] == [2, 2]
 
 
 def test_a_test_that_passes_only_after_another(repo):
@@ -100,7 +105,7 @@ def test_a_flake_that_happens_to_pass_alone_is_not_pollution(repo, tmp_path):
 
 
 @needs("node")
-def test_a_polluter_under_nodes_runner_keeps_its_key_when_lines_move(repo):
+def test_a_polluter_under_nodes_runner(repo):
     tests = """
         const { test } = require("node:test");
         const assert = require("node:assert");
@@ -119,5 +124,3 @@ def test_a_polluter_under_nodes_runner_keeps_its_key_when_lines_move(repo):
     assert (found["status"], found["family"]) == ("proven", "order")
     assert found["cause"].startswith("`shows dollars` ")
     assert 'settings.currency = "USD"' in found["evidence"][0]["quote"]
-    repo.commit({"shop.test.js": tests.replace('test("adds", () => {});', "\n\n")})
-    assert diagnose(repo, "node --test shop.test.js")["cause_key"] == found["cause_key"]

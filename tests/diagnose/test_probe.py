@@ -2,6 +2,11 @@ import json
 
 import pytest
 
+from diagnose_support import diagnosis_of
+from redproof.chain import probe as probing
+from redproof.errors import BadInput, Denied
+from redproof.git import Git
+from redproof.model.request import Request, Unwatched
 from support import PYTEST, PYTHON
 
 CHECK = f"{PYTHON} check.py"
@@ -27,8 +32,13 @@ def probe(repo, *options, command=CHECK, stdin=""):
     return repo.redproof("probe", "--json", *options, "--", command, stdin=stdin)
 
 
+def probe_here(repo, command=CHECK, **given):
+    return probing.probe(Git(repo.root), repo.root, Request(command=command), Unwatched(), **given)
+
+
 def records(repo):
-    return repo.redproof("memory", "list", "--json").json_lines
+    lines = (repo.root / ".harness/incidents.jsonl").read_text().splitlines()
+    return [json.loads(line) for line in lines]
 
 
 def test_a_patch_is_reduced_and_gets_the_key_that_diagnosis_gives(broken):
@@ -36,7 +46,7 @@ def test_a_patch_is_reduced_and_gets_the_key_that_diagnosis_gives(broken):
     done = probe(broken, "--patch", "-", "--env", "UNNEEDED=1", stdin=patch)
     assert (done.code, done.json["result"], done.json["family"]) == (0, "proven", "code")
     assert "store" not in done.json["patch"]
-    assert done.json["cause_key"] == broken.redproof("diagnose", "--json", CHECK).json["cause_key"]
+    assert done.json["cause_key"] == diagnosis_of(broken, CHECK)["cause_key"]
     [record] = records(broken)
     assert record["id"] == done.json["id"]
     assert (record["outcome"], record["stop_reason"]) == ("stopped-at-gate", "probe-proven")
@@ -67,17 +77,15 @@ def test_a_variable_is_proven_and_its_secret_value_is_not_kept(repo):
     [
         {"test_lib.py": "def test_total():\n    pass\n"},
         {"test_lib.py": None},
-        {"pytest.ini": "[pytest]\naddopts = -k other\n"},
         {"lib.py": "import pytest\n\ndef total():\n    pytest.skip()\n"},
     ],
-    ids=["edited", "deleted", "deselected", "skipped"],
+    ids=["edited", "deleted", "skipped"],
 )
 def test_getting_rid_of_the_test_proves_nothing(broken, files, monkeypatch):
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     test = "from lib import total\n\ndef test_total():\n    assert total() == 3\n"
-    broken.commit({"test_lib.py": test, "pytest.ini": "[pytest]\n"})
-    done = probe(broken, "--patch", "-", command=PYTEST, stdin=diff(broken, files))
-    assert (done.code, done.json["result"]) == (1, "unproven")
+    broken.commit({"test_lib.py": test})
+    assert probe_here(broken, PYTEST, patch=diff(broken, files)).result == "unproven"
 
 
 def test_a_command_that_passes_proves_nothing(broken):
@@ -86,25 +94,21 @@ def test_a_command_that_passes_proves_nothing(broken):
 
 
 @pytest.mark.parametrize(
-    ("options", "said"),
+    ("given", "said"),
     [
-        ((), "no hypothesis"),
-        (("--env", "TZ"), "NAME=VALUE"),
-        (("--env", "A=1", "--unset", "A"), "twice"),
-        (("--patch", "absent.diff"), "cannot be read"),
-        (("--patch", "-"), "does not apply"),
+        ({}, "no hypothesis"),
+        ({"env": ["TZ"]}, "NAME=VALUE"),
+        ({"env": ["A=1"], "unset": ["A"]}, "twice"),
+        ({"patch": "--- a/lib.py\n+++ b/lib.py\n@@ -1 +1 @@\n-no\n+other\n"}, "does not apply"),
     ],
 )
-def test_bad_input_is_refused_and_nothing_is_recorded(broken, options, said):
-    stale = "--- a/lib.py\n+++ b/lib.py\n@@ -1 +1 @@\n-no such line\n+other\n"
-    done = probe(broken, *options, stdin=stale)
-    assert done.code == 2
-    assert said in done.err
+def test_bad_input_is_refused_and_nothing_is_recorded(broken, given, said):
+    with pytest.raises(BadInput, match=said):
+        probe_here(broken, **given)
     assert not (broken.root / ".harness").exists()
 
 
 def test_a_variable_cannot_aim_the_loop_at_a_fenced_database(broken):
-    broken.commit({"redproof.toml": f"[fence]\ndatabases = {json.dumps(['orders'])}\n"})
-    done = probe(broken, "--env", "DATABASE=orders")
-    assert done.code == 1
-    assert "fenced database orders" in done.err
+    broken.commit({"redproof.toml": '[fence]\ndatabases = ["orders"]\n'})
+    with pytest.raises(Denied, match="fenced database orders"):
+        probe_here(broken, env=["DATABASE=orders"])

@@ -109,7 +109,7 @@ def _by_import(inquiry: Inquiry, suite: Suite, polluters: list[str]) -> list[str
             world = suite.only_importing([test, *imported], run)
             if inquiry.probe(world, f"only importing {file_of(test)}") == "red":
                 imported.append(test)
-    return imported
+    return [test for test in polluters if test in imported]
 
 
 def _find_needed(inquiry: Inquiry) -> Candidate | None:

@@ -27,7 +27,7 @@ def pollution(
     names = [*(f"`{test}`" for test in run), *(f"importing {file}" for file in files)]
     subject = " and ".join(names)
     leaves = "leaves" if len(names) == 1 else "together leave"
-    how = "; ".join(_shown(write) for write in dict.fromkeys(writes) if write)
+    how = " and ".join(_shown(write) for write in dict.fromkeys(writes) if write)
     surface = [*map(sources.test_name, run), *map(sources.from_root, files)]
     fix = "Move that change out of import time and into" if files else "Make that change in"
     return Candidate(
@@ -36,7 +36,7 @@ def pollution(
         on=suite.with_only({*run, *imported}),
         on_label=f"with {subject}",
         cause=f"{subject[0].upper()}{subject[1:]} {leaves} shared state behind"
-        f"{f' (likeliest: {how})' if how else ''}, which breaks `{suite.victim}`.",
+        f"{f' (probably by {how})' if how else ''}, which breaks `{suite.victim}`.",
         key=cause_key("order", sorted(surface), sources.test_name(suite.victim)),
         evidence=_evidence(owned, writes),
         suggestion=f"{fix} a fixture or hook that undoes it afterwards, or have `{suite.victim}` "

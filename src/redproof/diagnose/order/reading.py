@@ -13,7 +13,7 @@ from redproof.diagnose.order.suite import file_of
 from redproof.diagnose.sources import Line, Sources
 from redproof.diagnose.trace import Trace
 
-# Shares of belief. Half is spread without regard to the code, so a misleading hint costs one run.
+# Shares of belief. A third ignores the code, so a misleading hint costs only a run or two.
 EVERY_TEST, SAME_FILE, SHARED_NAMES = 0.35, 0.15, 0.5
 WRITTEN = 8  # how much more a shared name counts on a line that writes
 MAX_BODY_LINES = 200

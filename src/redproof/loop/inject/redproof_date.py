@@ -30,7 +30,7 @@ def _shift(seconds: int) -> None:
         **{name: at_now(getattr(time, name)) for name in ("localtime", "gmtime", "ctime")},
     }
     for name, function in instead.items():
-        setattr(time, name, StandIn("date", getattr(time, name), function))
+        setattr(time, name, StandIn("date", time, name, function))
 
     def local(cls: Any, tz: Any = None) -> Any:
         note("date")

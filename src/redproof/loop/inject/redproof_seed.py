@@ -34,7 +34,7 @@ def _pin(seed: str) -> None:
     for name in random.__all__:
         real = getattr(random, name)
         if hasattr(real, "__self__"):
-            setattr(random, name, StandIn("seed", real, getattr(real.__self__, name)))
+            setattr(random, name, StandIn("seed", random, name, getattr(real.__self__, name)))
 
 
 if os.environ.get("REDPROOF_SEED") and "." not in __name__:

@@ -55,8 +55,9 @@ def _record(kind: str, path: str, line: int) -> None:
 class StandIn:
     """Unlike a plain function, and like the built-in one it replaces, it never becomes a method."""
 
-    def __init__(self, kind: str, real: Any, instead: Any) -> None:
-        self._kind, self._real, self._instead = kind, real, instead
+    def __init__(self, kind: str, module: Any, name: str, instead: Any) -> None:
+        self._kind, self._real, self._instead = kind, getattr(module, name), instead
+        self._dotted = f"{module.__name__}.{name}"
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         note(self._kind)
@@ -66,4 +67,6 @@ class StandIn:
         return getattr(self._real, name)
 
     def __reduce__(self) -> Any:
-        return self._real.__reduce__()
+        from pydoc import locate
+
+        return locate, (self._dotted,)

@@ -1,0 +1,15 @@
+"""Diagnose without starting redproof anew, which would cost more than a small loop's runs."""
+
+import msgspec
+
+from redproof.config import load_settings
+from redproof.diagnose import engine
+from redproof.git import Git
+from redproof.model.request import Request, Unwatched
+
+
+def diagnosis_of(repo, command, **options):
+    """What `redproof diagnose --json` prints, before it is redacted."""
+    request, settings = Request(command=command, **options), load_settings(repo.root)
+    found = engine.diagnose(Git(repo.root), repo.root, request, settings, Unwatched())
+    return msgspec.to_builtins(found)
