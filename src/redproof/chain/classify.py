@@ -20,6 +20,7 @@ from redproof.git import Git
 from redproof.memory.search import similar
 from redproof.memory.store import INCIDENTS, Memory
 from redproof.model.gate import Decision, Radius, Similar
+from redproof.model.repair import Waiver
 from redproof.redact import redact, redact_fields
 from redproof.text import one_line
 
@@ -34,8 +35,13 @@ def classify(
     rejected: Sequence[str] = (),
     patch: str | None,
     reasoning: str = "",
+    radius: Radius | None = None,
+    waiver: Waiver | None = None,
 ) -> Decision:
-    """Decide on a cause and its patch, a unified diff against the working tree."""
+    """Decide on a cause and its patch, a unified diff against the working tree.
+
+    For a patch against some other state, give the `radius` that was assessed there.
+    """
     tripped = False
     try:
         breaker = breaker_status(memory)
@@ -56,8 +62,9 @@ def classify(
             rejected=tuple(map(redact, rejected)),
             incidents=bearing_on(memory.incidents(), stored, cause_key),
             similar=tuple(Similar(found.id, one_line(found.cause, 300)) for found in alike),
-            radius=assess_radius(git.root, patch, fence, settings),
+            radius=radius or assess_radius(git.root, patch, fence, settings),
             reasoning=reasoning,
+            waiver=waiver,
         )
         decision = decide(facts)
     except BaseException as error:

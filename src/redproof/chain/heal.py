@@ -1,137 +1,113 @@
-"""The chain: breaker, prove, contain, diagnose, classify, remember."""
+"""Start a chain for each failure of a command: breaker, prove, contain, diagnose, and onward."""
 
-import os
-from dataclasses import dataclass
+import dataclasses
+from contextlib import ExitStack, suppress
+from datetime import datetime
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from redproof.chain import records
-from redproof.chain.breaker import check_breaker
-from redproof.chain.classify import classify
-from redproof.chain.next_steps import after_stop
-from redproof.config import load_settings
+from redproof.chain.breaker import breaker_status, note_remediations
+from redproof.chain.case import Case, stop
+from redproof.chain.delivery import is_disturbed_by, on_offer
+from redproof.chain.handled import Handled, standing
+from redproof.chain.steps import advance, failed
 from redproof.diagnose.engine import checked, diagnose
 from redproof.errors import BadInput
 from redproof.git import Git
-from redproof.memory.progress import Progress, State, hold, save_progress
-from redproof.memory.store import Memory
+from redproof.memory.files import Busy
+from redproof.memory.progress import (
+    Progress,
+    drop_progress,
+    hold,
+    list_progress,
+    load_progress,
+    save_progress,
+)
 from redproof.model.diagnosis import Diagnosis
-from redproof.model.gate import Decision
-from redproof.model.incident import Incident, new_incident
 from redproof.model.moment import utc_now
 from redproof.model.request import Request, Watcher
-from redproof.report.incident import NextStep, incident_parts
-from redproof.report.markdown import markdown
+from redproof.repair.red_state import capture, keep
 
-
-@dataclass(frozen=True)
-class Handled:
-    """One failure, and where its chain stands."""
-
-    incident: Incident
-    report: Path
-    diagnosis: Diagnosis | None = None
-    decision: Decision | None = None
-    next_steps: tuple[NextStep, ...] = ()
-    state: State = "done"
-    branch: str | None = None
+__all__ = ["Handled", "heal"]
 
 
 def heal(git: Git, cwd: Path, request: Request, symptom: str, watcher: Watcher) -> list[Handled]:
     """One result for each independent failure; none if the command is green."""
-    settings = load_settings(git.root)
+    case, started = Case.open(git, cwd, watcher), utc_now()
     checked(git, request)
-    chain = _Chain(git, Memory.open(git), request, os.path.relpath(git.root, cwd))
-    incident = chain.new_incident(symptom)
-    breaker = check_breaker(chain.memory)
-    if breaker.tripped:
-        return [chain.finish(records.stopped(incident, "breaker", breaker.reason))]
-    with hold(chain.memory, incident.id):
-        save_progress(chain.memory, Progress(incident=incident, step="diagnose"))
+    first = Progress(
+        incident=records.opened(request.command, symptom), step="diagnose", request=request
+    )
+    with ExitStack() as held:
+        held.enter_context(hold(case.memory, first.incident.id))
+        note_remediations(case.memory)
+        if (breaker := breaker_status(case.memory)).tripped:
+            return [advance(case, stop(first, "breaker", breaker.reason))]
+        save_progress(case.memory, first)
         try:
-            diagnosis = diagnose(git, cwd, request, settings, watcher)
+            chains = _diagnosed(case, first, request)
         except BadInput:
-            save_progress(chain.memory, Progress(incident=incident, state="done"))
+            drop_progress(case.memory, first.incident.id)
             raise
         except Exception as error:
-            problem = (
-                f"redproof itself failed, so nothing is known ({type(error).__name__}: {error})."
-            )
-            return [chain.finish(records.stopped(incident, "crash", problem))]
-        if diagnosis.status == "green":
-            save_progress(chain.memory, Progress(incident=incident, state="done"))
-            return []
-        first = chain.decide(incident, replace(diagnosis, others=()))
-    return [first, *(chain.decide_apart(other) for other in diagnosis.others)]
+            return [advance(case, failed(first, error))]
+        if not chains:
+            drop_progress(case.memory, first.incident.id)
+        for chain in chains[1:]:
+            held.enter_context(hold(case.memory, chain.incident.id))
+        for chain in chains:  # all of them at once, so that a crash in one loses no other
+            save_progress(case.memory, chain)
+        return [_carry_on(case, chain, started) for chain in chains]
 
 
-@dataclass(frozen=True)
-class _Chain:
-    git: Git
-    memory: Memory
-    request: Request
-    to_root: str
-
-    def new_incident(self, symptom: str = "") -> Incident:
-        return new_incident(
-            utc_now(),
-            symptom=symptom,
-            loop=self.request.command,
-            contained=records.CONTAINED,
-            left_alone=records.LEFT_ALONE,
+def _diagnosed(case: Case, first: Progress, request: Request) -> list[Progress]:
+    red, objects = capture(case.git, case.cwd)
+    found = diagnose(case.git, case.cwd, request, case.settings, case.watcher)
+    if found.status == "green":
+        return []
+    keep(case.memory, red, objects)
+    diagnoses = [replace(found, others=()), *found.others]
+    incidents = [first.incident, *(records.opened(request.command) for _ in found.others)]
+    return [
+        replace(
+            first,
+            incident=records.with_red_state(records.with_diagnosis(incident, diagnosis), red),
+            step="classify",
+            diagnosis=diagnosis,
+            red=red,
+            beside=tuple(other.symptom for other in diagnoses if other is not diagnosis),
         )
+        for incident, diagnosis in zip(incidents, diagnoses, strict=True)
+    ]
 
-    def decide_apart(self, diagnosis: Diagnosis) -> Handled:
-        incident = self.new_incident()
-        with hold(self.memory, incident.id):
-            return self.decide(incident, diagnosis)
 
-    def decide(self, incident: Incident, diagnosis: Diagnosis) -> Handled:
-        incident = records.with_diagnosis(incident, diagnosis)
-        save_progress(
-            self.memory, Progress(incident=incident, step="classify", diagnosis=diagnosis)
-        )
-        if not diagnosis.loop_built:
-            tried = " ".join([*diagnosis.narrowed, diagnosis.would_prove or ""])
-            reason = diagnosis.stop_reason or "no-loop"
-            return self.finish(records.stopped(incident, reason, tried), diagnosis)
-        decision = classify(
-            self.git,
-            self.memory,
-            cause=diagnosis.cause,
-            cause_key=diagnosis.cause_key,
-            proven=diagnosis.status == "proven",
-            rejected=diagnosis.rejected,
-            patch=diagnosis.patch,
-        )
-        incident = records.with_decision(incident, decision)
-        if decision.decision == "proceed":
-            said = (
-                f"{decision.reason} This release does not repair, so the patch is yours to apply."
-            )
-            return self.finish(records.stopped(incident, "no-repair", said), diagnosis, decision)
-        stop_reason = decision.stop_reason or "error"
-        return self.finish(
-            records.stopped(incident, stop_reason, decision.reason), diagnosis, decision
-        )
+def _carry_on(case: Case, chain: Progress, started: datetime) -> Handled:
+    diagnosis = chain.diagnosis
+    assert diagnosis
+    if not diagnosis.loop_built:
+        tried = " ".join([*diagnosis.narrowed, diagnosis.would_prove or ""])
+        return advance(case, stop(chain, diagnosis.stop_reason or "no-loop", tried))
+    try:
+        earlier = None if breaker_status(case.memory).tripped else on_offer(case, diagnosis)
+        if earlier and earlier.state != "running":
+            drop_progress(case.memory, chain.incident.id)
+            return dataclasses.replace(standing(case, earlier), repeated=True)
+        _end_cooldowns(case, chain.incident.id, diagnosis, started)
+    except Exception as error:
+        chain = failed(chain, error)
+    return advance(case, chain)
 
-    def finish(
-        self,
-        incident: Incident,
-        diagnosis: Diagnosis | None = None,
-        decision: Decision | None = None,
-    ) -> Handled:
-        if diagnosis and diagnosis.patch:
-            patch = self.memory.save_file(incident.id, "fix.patch", diagnosis.patch)
-            incident = replace(incident, diff=self._relative(patch))
-        steps = after_stop(incident, diagnosis, self.request, self.to_root)
-        text = markdown(incident_parts(incident, diagnosis, decision, steps, whole=True))
-        report = self.memory.save_file(incident.id, "report.md", text)
-        incident = replace(incident, report=self._relative(report))
-        self.memory.append(incident)
-        save_progress(self.memory, Progress(incident=incident, state="done", diagnosis=diagnosis))
-        return Handled(incident, report, diagnosis, decision, tuple(steps))
 
-    def _relative(self, path: Path) -> str:
-        return path.relative_to(self.git.root).as_posix()
+def _end_cooldowns(case: Case, incident_id: str, diagnosis: Diagnosis, seen: datetime) -> None:
+    """A new failure leaves every fix that is cooling down unverified."""
+    said = f"A new failure, {incident_id}, came inside its cooldown, so the fix is not verified."
+    for other in list_progress(case.memory):
+        if not is_disturbed_by(case, other, diagnosis, seen):
+            continue
+        with suppress(Busy), hold(case.memory, other.incident.id):
+            latest = load_progress(case.memory, other.incident.id)
+            if latest and latest.state == "cooldown":
+                advance(case, stop(latest, "new-failure", said))
+                case.watcher.found(f"This leaves {other.incident.id}, in cooldown, unverified.")

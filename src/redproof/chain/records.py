@@ -1,10 +1,15 @@
-"""Fill in an incident's record from what each step found. Pure."""
+"""Fill in an incident's record from what each step found."""
+
+import re
+from typing import get_args
 
 from msgspec.structs import replace
 
-from redproof.model.diagnosis import Diagnosis
+from redproof.model.diagnosis import Diagnosis, Evidence, Family
 from redproof.model.gate import Decision
-from redproof.model.incident import Incident
+from redproof.model.incident import Incident, new_incident
+from redproof.model.moment import utc_now
+from redproof.model.repair import RedState
 
 # Containment is the smallest reversible action, and for a command run on request that is none.
 CONTAINED = "Nothing, so there is nothing to undo: every run was in a throwaway checkout."
@@ -12,6 +17,22 @@ LEFT_ALONE = (
     "The working tree, index, branches, installed packages, CI runs and schedules: a failing "
     "command does no further harm while it waits, and reverting is a person's decision."
 )
+
+
+def opened(loop: str, symptom: str = "", continues: str | None = None) -> Incident:
+    return new_incident(
+        utc_now(),
+        symptom=symptom,
+        loop=loop,
+        contained=CONTAINED,
+        left_alone=LEFT_ALONE,
+        continues=continues,
+    )
+
+
+def with_red_state(incident: Incident, red: RedState) -> Incident:
+    # Another clone could not rebuild uncommitted changes from the commit's id.
+    return replace(incident, red_commit=None if red.dirty else red.commit, folder=red.folder)
 
 
 def with_diagnosis(incident: Incident, diagnosis: Diagnosis) -> Incident:
@@ -42,5 +63,26 @@ def with_decision(incident: Incident, decision: Decision) -> Incident:
 
 
 def stopped(incident: Incident, reason: str, gated_on: str) -> Incident:
-    outcome = "breaker-tripped" if reason == "breaker" else "stopped-at-gate"
+    outcome = {"breaker": "breaker-tripped", "attempts": "gave-up"}.get(reason, "stopped-at-gate")
     return replace(incident, outcome=outcome, stop_reason=reason, gated_on=gated_on)
+
+
+def diagnosis_of(incident: Incident, patch: str | None) -> Diagnosis:
+    """What a record says of its diagnosis, for a clone in which its chain did not run."""
+    return Diagnosis(
+        status="unproven" if incident.cause_proven is False or not incident.cause else "proven",
+        loop_built=bool(incident.loop) and (incident.loop_built or not incident.version),
+        loop=incident.loop,
+        command=incident.loop,
+        symptom=incident.symptom,
+        family=next((family for family in get_args(Family) if family == incident.family), None),
+        cause=incident.cause or None,
+        cause_key=incident.cause_key,
+        commit=incident.commit,
+        evidence=tuple(
+            Evidence(path, int(line), int(line), "")
+            for path, line in re.findall(r"([^,\s][^,]*):(\d{1,9})", incident.evidence[:10_000])
+        ),
+        patch=patch,
+        rejected=incident.rejected,
+    )

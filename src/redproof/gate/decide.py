@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from redproof.gate.known import find_match
 from redproof.model.gate import Decision, Radius, Similar, StopReason
 from redproof.model.incident import Incident
+from redproof.model.repair import Waiver
 
 _MINIMISING = re.compile(r"(?<![^\W_])just(?![^\W_])", re.IGNORECASE)
 _REASONS_SHOWN = 3
@@ -25,6 +26,7 @@ class Facts:
     incidents: tuple[Incident, ...] = ()
     similar: tuple[Similar, ...] = ()
     reasoning: str = ""
+    waiver: Waiver | None = None  # a person's approval
 
 
 def decide(facts: Facts) -> Decision:
@@ -36,6 +38,10 @@ def decide(facts: Facts) -> Decision:
     stops = list(_stops(facts, why_novel))
     known = [f"The cause is known from {match.id or 'a record without an id'}."] if match else []
     low = ["The blast radius is low."] if facts.radius.level == "low" else []
+    if facts.waiver and why_novel:
+        known = [f"The cause is novel, and {facts.waiver.by} approved its repair."]
+    if facts.waiver and not low and _is_accepted(facts):
+        low = [f"The blast radius is high, and {facts.waiver.by} accepted it."]
     proceeds = bool(known and low and not stops)
     return Decision(
         decision="halt" if facts.breaker_tripped else "proceed" if proceeds else "stop",
@@ -68,6 +74,17 @@ def _is_proven(facts: Facts) -> bool:
     return facts.proven and bool((facts.cause or "").strip())
 
 
+def _is_accepted(facts: Facts) -> bool:
+    """Whether the patch reaches nothing beyond a radius that a person was shown."""
+    radius = facts.radius
+    return not radius.fenced and any(
+        set(radius.files) <= set(shown.files)
+        and set(radius.callers) <= set(shown.callers)
+        and set(radius.reasons) <= set(shown.reasons)
+        for shown in (facts.waiver.accepted if facts.waiver else ())
+    )
+
+
 def _stops(facts: Facts, why_novel: str) -> Iterator[tuple[StopReason, str]]:
     """Every reason not to proceed, the gravest first."""
     radius = facts.radius
@@ -91,10 +108,10 @@ def _stops(facts: Facts, why_novel: str) -> Iterator[tuple[StopReason, str]]:
         yield "fence", f"The fence denies the patch: {_first(radius.fenced)}."
     if not _is_proven(facts):
         yield "unproven", "The cause is not proven, so no record can match it."
-    if why_novel:
+    if why_novel and not facts.waiver:
         yield "novel", f"The cause is novel: {why_novel}."
     others = tuple(reason for reason in radius.reasons if reason not in radius.fenced)
-    if radius.level == "high" and (others or not radius.fenced):
+    if radius.level == "high" and (others or not radius.fenced) and not _is_accepted(facts):
         yield "high-radius", f"The blast radius is high: {_first(others or radius.callers)}."
     if _MINIMISING.search(facts.reasoning):
         yield (

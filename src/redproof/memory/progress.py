@@ -11,12 +11,15 @@ from redproof.errors import BadInput
 from redproof.memory.files import Busy, file_name
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
+from redproof.model.gate import Decision
 from redproof.model.incident import Incident
+from redproof.model.repair import Approval, Attempt, RedState, Verification
+from redproof.model.request import Request
 from redproof.redact import redact_fields
 
 FORMAT_VERSION = 1
 # Redacted, these could not be run or applied again. The file is its owner's alone, under `.git`.
-_EXACT = ("loop", "command", "patch")
+_EXACT = ("loop", "command", "patch", "accepted", "expect", "folder")
 
 State = Literal["running", "awaiting-review", "cooldown", "done"]
 
@@ -29,14 +32,40 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     diagnosis: Diagnosis | None = None
     branch: str | None = None
     deadline: datetime | None = None
+    request: Request | None = None
+    red: RedState | None = None
+    beside: tuple[str, ...] = ()  # the symptoms of the same run's other failures
+    decision: Decision | None = None
+    approval: Approval | None = None
+    author: str | None = None  # the person whose own fix this is
+    attempts: tuple[Attempt, ...] = ()
+    declined: dict[str, str] = {}  # why each kind of attempt offered no diff
+    verification: Verification | None = None
+    delivered: datetime | None = None
+
+    @property
+    def fix(self) -> Attempt | None:
+        """The attempt that nothing has failed or denied."""
+        last = self.attempts[-1] if self.attempts else None
+        return None if not last or last.problems or self.incident.stop_reason == "fence" else last
+
+    @property
+    def patch(self) -> str | None:
+        """The best patch there is: the standing fix, or else the one that proved the cause."""
+        return self.fix.patch if self.fix else self.diagnosis.patch if self.diagnosis else None
 
 
 def save_progress(memory: Memory, progress: Progress) -> None:
     plain = msgspec.to_builtins(progress)
     stored = redact_fields(plain)
-    if progress.diagnosis:
-        _keep_exact(stored["diagnosis"], plain["diagnosis"])
+    for part in ("diagnosis", "request", "red", "approval", "attempts"):
+        _keep_exact(stored[part], plain[part])
     memory.write_state(_name(progress.incident.id), json.dumps(stored).encode())
+
+
+def drop_progress(memory: Memory, incident_id: str) -> None:
+    """Forget a chain that found nothing to record."""
+    memory.delete_state(_name(incident_id))
 
 
 def load_progress(memory: Memory, incident_id: str) -> Progress | None:
@@ -76,10 +105,13 @@ def _name(incident_id: str) -> str:
     return f"chains/{file_name(incident_id)}.json"
 
 
-def _keep_exact(stored: dict[str, Any], plain: dict[str, Any]) -> None:
-    stored.update({name: plain[name] for name in _EXACT})
-    for other, original in zip(stored["others"], plain["others"], strict=True):
-        _keep_exact(other, original)
+def _keep_exact(stored: Any, plain: Any) -> None:
+    if isinstance(plain, dict):
+        stored.update({name: plain[name] for name in _EXACT if name in plain})
+        _keep_exact(stored.get("others"), plain.get("others"))
+    elif plain:
+        for item, original in zip(stored, plain, strict=True):
+            _keep_exact(item, original)
 
 
 def _load(memory: Memory, name: str) -> Progress | None:

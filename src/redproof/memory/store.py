@@ -25,6 +25,7 @@ from redproof.redact import redact, redact_fields
 
 INCIDENTS = ".harness/incidents.jsonl"
 JOURNAL = ".harness/journal.jsonl"
+MAX_DIFF_BYTES = 16 << 20
 _LOCK_SECONDS = 120
 
 
@@ -74,9 +75,23 @@ class Memory:
 
     def save_file(self, incident_id: str, name: str, text: str) -> Path:
         """Keep a report, patch or output, redacted. Line endings and odd bytes stay as given."""
-        path = self.root / ".harness" / "incidents" / file_name(incident_id) / file_name(name)
+        path = self.file_path(incident_id, name)
         write_atomically(path, redact(text).encode(errors="surrogateescape"))
         return path
+
+    def file_path(self, incident_id: str, name: str) -> Path:
+        return self.root / ".harness" / "incidents" / file_name(incident_id) / file_name(name)
+
+    def read_diff(self, incident: Incident) -> str | None:
+        """The file that a record names as its diff, if it is a small one in the repository."""
+        try:
+            path = (self.root / (incident.diff or "")).resolve()
+            usable = path.is_relative_to(self.root.resolve()) and path.is_file()
+            if not usable or path.stat().st_size > MAX_DIFF_BYTES:
+                return None
+            return path.read_bytes().decode("utf-8-sig", "surrogateescape")
+        except (OSError, ValueError, RuntimeError):
+            return None
 
     def journal(self) -> list[JournalEntry]:
         """People's decisions, oldest first. One that cannot be read allows nothing."""
@@ -133,6 +148,9 @@ class Memory:
 
     def write_state(self, name: str, data: bytes) -> None:
         write_atomically(self.private / name, data, 0o600)
+
+    def delete_state(self, name: str) -> None:
+        (self.private / name).unlink(missing_ok=True)
 
     def list_state(self, folder: str) -> list[str]:
         return sorted(f"{folder}/{path.name}" for path in (self.private / folder).glob("*.json"))

@@ -65,6 +65,11 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     commit: str | None = None
     family: str | None = None
     report: str | None = None
+    red_commit: str | None = None  # HEAD when the loop was red
+    folder: str | None = None  # where the loop ran, from the top of the repository
+    branch: str | None = None
+    isolation: str | None = None  # what the fix was run in
+    weaker_control: bool = False  # the fix's author also reviewed it
     extra: Record = {}  # fields that we do not know, and values of the wrong type, as they were
 
 

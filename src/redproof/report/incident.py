@@ -1,12 +1,16 @@
-"""The stop report: the diagnosis, the gate's decision, and the command to run next."""
+"""An incident's report: the diagnosis, any repair, the gate's decision, and what to run next."""
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
+from redproof.memory.progress import Progress
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.gate import Decision
 from redproof.model.incident import Incident
 from redproof.report.diagnosis import diagnosis_parts, title_of
-from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Title
+from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Title, Tone
+from redproof.report.repair import repair_parts
 
 # What it is for, and the shell line.
 NextStep = tuple[str, str]
@@ -19,15 +23,24 @@ def incident_parts(
     next_steps: Sequence[NextStep],
     *,
     whole: bool,
+    progress: Progress | None = None,
 ) -> Iterator[Part]:
-    yield _title(incident, diagnosis)
-    if diagnosis:
-        yield from diagnosis_parts(diagnosis, whole=whole)
-    else:
+    progress = progress or Progress(incident=incident, state="done")
+    yield _title(incident, diagnosis, progress)
+    if diagnosis is None:
         yield Facts((("Loop", f"`{incident.loop}`"),))
-    yield Heading("Decision")
-    yield Paragraph(incident.gated_on)
-    if decision and diagnosis and diagnosis.status == "proven":
+    elif whole or not (progress.fix or incident.continues):
+        yield from diagnosis_parts(_without_twin_patch(diagnosis, progress), whole=whole)
+    else:  # the news is the fix, or the reader has seen the diagnosis already
+        yield from diagnosis_parts(_in_brief(diagnosis), whole=False)
+    yield from repair_parts(progress, whole=whole)
+    is_stop = incident.stop_reason is not None
+    if is_stop or (whole and decision):
+        yield Heading("Decision")
+    if is_stop:
+        yield Paragraph(incident.gated_on)
+    gate_matters = whole or (is_stop and not progress.author)
+    if decision and diagnosis and diagnosis.status == "proven" and gate_matters:
         yield from _decision(decision, whole)
     if whole:
         yield Heading("Containment")
@@ -43,11 +56,39 @@ def next_parts(steps: Sequence[NextStep]) -> Iterator[Part]:
         yield Code(command, "sh")
 
 
-def _title(incident: Incident, diagnosis: Diagnosis | None) -> Title:
-    if incident.outcome == "breaker-tripped":
-        return Title(f"Halted by the breaker: {incident.id}", "bad")
-    found = title_of(diagnosis) if diagnosis else Title("No diagnosis", "warning")
-    return Title(f"{found.text}, stopped for a person: {incident.id}", found.tone)
+def status_of(progress: Progress) -> str:
+    """A few words on where a chain stands."""
+    incident = progress.incident
+    if progress.state == "awaiting-review":
+        return "A fix awaits review"
+    if progress.state == "cooldown":
+        return "Repaired on a side branch, and cooling down"
+    if incident.outcome == "fixed":
+        return "Fix verified and learnt" if progress.author else "Repaired on a side branch"
+    words = {"breaker-tripped": "Halted by the breaker", "gave-up": "Gave up"}
+    return words.get(incident.outcome, "Stopped for a person")
+
+
+def _title(incident: Incident, diagnosis: Diagnosis | None, progress: Progress) -> Title:
+    if progress.state == "done" and incident.outcome == "stopped-at-gate" and not progress.attempts:
+        found = title_of(diagnosis) if diagnosis else Title("No diagnosis", "warning")
+        return Title(f"{found.text}, stopped for a person: {incident.id}", found.tone)
+    tone: Tone = (
+        "good" if incident.outcome == "fixed" or progress.state == "cooldown" else "warning"
+    )
+    halted = incident.outcome == "breaker-tripped"
+    return Title(f"{status_of(progress)}: {incident.id}", "bad" if halted else tone)
+
+
+def _without_twin_patch(diagnosis: Diagnosis, progress: Progress) -> Diagnosis:
+    same = progress.fix and progress.fix.patch == diagnosis.patch
+    return replace(diagnosis, patch=None) if same else diagnosis
+
+
+def _in_brief(diagnosis: Diagnosis) -> Diagnosis:
+    facts = ("status", "loop_built", "loop", "command", "symptom", "family", "cause", "commit")
+    names = (*facts, "commit_subject", "uncommitted")
+    return Diagnosis(**{name: getattr(diagnosis, name) for name in names})
 
 
 def _decision(decision: Decision, whole: bool) -> Iterator[Part]:

@@ -27,9 +27,10 @@ def heal(
     jobs: options.Jobs = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Prove why a command fails, decide what may be done, and remember it.
+    """Prove why a command fails, repair it if the cause is known and small, and remember it.
 
-    Exits 0 if the command is green, 1 on a stop, and 3 if the breaker is tripped.
+    A repair goes on a side branch. Exits 0 if the command is green or was repaired, 1 on a stop,
+    and 3 if the breaker is tripped.
 
     \b
     Examples:

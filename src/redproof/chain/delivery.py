@@ -1,0 +1,104 @@
+"""Deliver a verified fix under the breaker, cool it down, and immunise."""
+
+from datetime import datetime, timedelta
+
+from msgspec.structs import replace
+
+from redproof.chain.breaker import breaker_status, reserve
+from redproof.chain.case import Case, failure_of, noted, stop
+from redproof.errors import Denied
+from redproof.fence import Fence
+from redproof.memory.progress import Progress, list_progress, save_progress
+from redproof.model.diagnosis import Diagnosis
+from redproof.model.incident import CHAIN, by_person
+from redproof.model.moment import utc_now
+from redproof.redact import redact
+from redproof.repair.deliver import branch_name, deliver, has_branch
+from redproof.repair.immunise import immunisation
+from redproof.repair.patches import apply_diff
+
+
+def deliver_step(case: Case, progress: Progress) -> Progress:
+    """Safe to run again after a crash at any point."""
+    red, incident = failure_of(progress)[1], progress.incident
+    branch = progress.branch or branch_name(case.git, incident.id)
+    if Fence.load(case.git, red.commit).deny_command(f"git push origin {branch}"):
+        raise Denied(f"The branch {branch} is fenced, so the fix was not delivered.")
+    with case.workshop(red) as private, case.memory.lock("deliveries"):
+        tree = apply_diff(private, red.tree, progress.attempts[-1].patch)
+        if not has_branch(case.git, branch) and (refused := _take_place(case, progress)):
+            return refused
+        save_progress(case.memory, replace(progress, branch=branch))
+        deliver(case.git, private, red, tree, incident, branch)
+    case.watcher.found(f"Delivered on the branch {branch}.")
+    now, wait = utc_now(), timedelta(minutes=case.settings.verify.cooldown_minutes)
+    return replace(
+        noted(progress, fixed_by=CHAIN, branch=branch, gated_on=f"Whether to merge {branch}."),
+        state="cooldown" if wait else "running",
+        step="immunise",
+        branch=branch,
+        delivered=now,
+        deadline=now + wait,
+    )
+
+
+def immunise_step(case: Case, progress: Progress) -> Progress:
+    assert progress.verification, "nothing is immunised that was not verified"
+    came_back = progress.incident.classification == "known"
+    guard = immunisation(failure_of(progress)[0], progress.verification, came_back=came_back)
+    if progress.author:
+        progress = noted(progress, fixed_by=by_person(progress.author), gated_on="")
+    progress = noted(progress, verified=True, immunisation=guard, outcome="fixed")
+    return replace(progress, step="remember")
+
+
+def on_offer(case: Case, diagnosis: Diagnosis) -> Progress | None:
+    """The chain whose branch already holds a fix for this very failure, and is not merged yet."""
+    for other in reversed(list_progress(case.memory)):
+        if other.diagnosis and _same_break(other.diagnosis, diagnosis) and _unmerged(case, other):
+            return other
+    return None
+
+
+def is_disturbed_by(case: Case, chain: Progress, diagnosis: Diagnosis, seen: datetime) -> bool:
+    """Whether a failure that was first looked at at `seen` is a new one inside a cooldown."""
+    if chain.state != "cooldown" or not chain.diagnosis or not chain.verification:
+        return False
+    if not (chain.delivered and chain.deadline and chain.delivered <= seen < chain.deadline):
+        return False
+    symptom, failing = redact(diagnosis.symptom), set(chain.verification.still_failing)
+    if symptom in chain.beside or (diagnosis.tests and failing.issuperset(diagnosis.tests)):
+        return False
+    still_red = symptom == chain.diagnosis.symptom and diagnosis.status != "proven"
+    return not ((still_red or _same_break(chain.diagnosis, diagnosis)) and _unmerged(case, chain))
+
+
+def _take_place(case: Case, progress: Progress) -> Progress | None:
+    """Reserve a place under the breaker, or give the stop that says why there is none."""
+    if not breaker_status(case.memory).tripped and (
+        other := on_offer(case, failure_of(progress)[0])
+    ):
+        said = f"{other.incident.id} has already delivered a fix for this, on {other.branch}."
+        return stop(progress, "duplicate", said)
+    if reserve(case.memory, progress.incident.id):
+        return None
+    status = breaker_status(case.memory)
+    if status.tripped:
+        return stop(progress, "breaker", f"The verified fix was not delivered. {status.reason}")
+    said = "The verified fix was not delivered: the incident file could hide a remediation."
+    return stop(progress, "unreadable-memory", said)
+
+
+def _same_break(first: Diagnosis, second: Diagnosis) -> bool:
+    """The same cause from another commit was fixed in between, and has come back."""
+    same_cause = first.cause_key is not None and first.cause_key == second.cause_key
+    same_origin = first.commit == second.commit and (first.commit or first.patch == second.patch)
+    return same_cause and bool(same_origin)
+
+
+def _unmerged(case: Case, chain: Progress) -> bool:
+    if not chain.branch or not has_branch(case.git, chain.branch):
+        return False
+    return not case.git.succeeds(
+        "merge-base", "--is-ancestor", f"refs/heads/{chain.branch}", "HEAD"
+    )

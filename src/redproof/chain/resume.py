@@ -1,0 +1,41 @@
+"""Carry on what is due, and record the chains whose process died."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from redproof.chain.case import Case, stop
+from redproof.chain.handled import Handled, standing
+from redproof.chain.steps import advance
+from redproof.git import Git
+from redproof.memory.files import Busy
+from redproof.memory.progress import Progress, hold, list_progress, load_progress
+from redproof.model.moment import utc_now
+from redproof.model.request import Watcher
+
+# These run no patch and ask nobody, so they cannot be what killed the process.
+_REPEATABLE = ("deliver", "immunise", "remember")
+
+
+def resume(git: Git, cwd: Path, watcher: Watcher) -> list[Handled]:
+    """One result for each chain that had not ended, except those that a live process holds."""
+    case, results = Case.open(git, cwd, watcher), []
+    for listed in list_progress(case.memory):
+        if listed.state == "done":
+            continue
+        with suppress(Busy), hold(case.memory, listed.incident.id):
+            progress = load_progress(case.memory, listed.incident.id)
+            if progress and progress.state != "done":
+                results.append(_resumed(case, progress))
+    return results
+
+
+def _resumed(case: Case, progress: Progress) -> Handled:
+    if progress.state == "running" and progress.step not in _REPEATABLE:
+        said = f"The process ended in the step `{progress.step}`. Nothing was delivered."
+        return advance(case, stop(progress, "crash", said))
+    is_due = progress.state == "cooldown" and progress.deadline and progress.deadline <= utc_now()
+    if is_due or progress.state == "running":
+        return advance(case, replace(progress, state="running"))
+    return standing(case, progress)

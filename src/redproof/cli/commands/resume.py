@@ -1,0 +1,29 @@
+"""`redproof resume`"""
+
+from pathlib import Path
+
+import typer
+
+from redproof.cli.output import JsonFlag
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(resume)
+
+
+def resume(as_json: JsonFlag = False) -> None:
+    """End cooldowns that are over, record chains that died, and retry notifications.
+
+    Prints a line for each incident that had not ended. Exits 1 if one needs a person.
+
+    Example: redproof resume --json
+    """
+    from redproof.chain import resume as chain
+    from redproof.cli.handled import show_briefly
+    from redproof.cli.progress import progress
+    from redproof.git import Git
+
+    git = Git.discover(Path.cwd())
+    with progress() as watcher:
+        results = chain.resume(git, Path.cwd(), watcher)
+    raise typer.Exit(show_briefly(results, as_json=as_json))

@@ -1,0 +1,33 @@
+"""Make again the fix that was verified for this cause before."""
+
+from dataclasses import dataclass
+
+from redproof.code.paths import is_documentation, is_test
+from redproof.repair.patches import diff_between
+from redproof.repair.proposers.base import Declined, Proposal, Task
+from redproof.repair.replay import file_diffs, replay
+
+
+@dataclass(frozen=True)
+class Remembered:
+    incident_id: str
+    diff: str | None
+    test_globs: tuple[str, ...] = ()
+    kind: str = "remembered"
+    model: None = None
+
+    def propose(self, task: Task) -> Proposal | Declined:
+        if self.diff is None:
+            return Declined(f"{self.incident_id} keeps no diff that can be read")
+        diffs = file_diffs(self.diff)
+        # The tests and release notes that came with a fix belong to that occasion.
+        source = [
+            diff
+            for diff in diffs
+            if not is_test(diff.path, self.test_globs) and not is_documentation(diff.path)
+        ]
+        tree = replay(task.git, task.red_tree, source or diffs)
+        if tree is None or tree == task.red_tree:
+            return Declined(f"the fix from {self.incident_id} has no place in today's files")
+        diff = diff_between(task.git, task.red_tree, tree)
+        return Proposal(diff, f"The fix remembered from {self.incident_id}")

@@ -1,0 +1,95 @@
+"""A command as reviewer: the request as JSON on stdin, a verdict and findings on stdout."""
+
+import json
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from redproof.config import Settings
+from redproof.git import REPOSITORY_VARIABLES
+from redproof.loop.processes import MARKER, Processes
+from redproof.loop.scratch import scratch_folder
+from redproof.memory.store import Memory
+from redproof.model.journal import CHAIN_VARIABLE
+from redproof.repair.reviewers.base import Review, ReviewRequest
+from redproof.text import decode, one_line
+
+MAX_ANSWER_BYTES = 1 << 20
+MAX_FINDINGS = 50
+_EXPECTED = '{"verdict": "PASS" or "FAIL", "findings": [...]}'
+
+
+@dataclass(frozen=True)
+class CommandReviewer:
+    line: str
+    root: Path
+    timeout: float
+
+    @property
+    def name(self) -> str:
+        return f"command:{one_line(self.line)}"
+
+    def review(self, request: ReviewRequest) -> Review:
+        with scratch_folder() as folder:
+            asked, answer, errors = folder / "request", folder / "answer", folder / "errors"
+            asked.write_text(json.dumps(msgspec.to_builtins(request)))
+            env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
+            env |= {CHAIN_VARIABLE: "1", MARKER: str(folder), "REDPROOF_CHECKOUT": str(folder)}
+            # The runner caps what it captures, so that is the answer and stderr is set aside.
+            line = f"exec <{shlex.quote(str(asked))} 2>{shlex.quote(str(errors))}\n{self.line}"
+            code = Processes().run(line, cwd=self.root, env=env, log=answer, timeout=self.timeout)
+            if code is None:
+                return _absent(f"did not answer within {self.timeout:g} s")
+            if code:
+                said = one_line(decode(_start_of(errors))[-300:], 300)
+                return _failed_anyway(answer) or _absent(f"exited with code {code}: {said}")
+            return read_answer(_start_of(answer))
+
+
+def from_settings(settings: Settings, memory: Memory) -> CommandReviewer | None:
+    command = settings.review.command
+    if not command:
+        return None
+    line = command if isinstance(command, str) else shlex.join(command)
+    return CommandReviewer(line, memory.root, settings.review.timeout_seconds)
+
+
+def read_answer(data: bytes) -> Review:
+    if len(data) > MAX_ANSWER_BYTES:
+        return _absent("answered with more than 1 MiB")
+    try:
+        answer = json.loads(decode(data), object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        answer = None
+    verdict = answer.get("verdict") if isinstance(answer, dict) else None
+    verdict = verdict.strip().upper() if isinstance(verdict, str) else None
+    if verdict not in ("PASS", "FAIL"):
+        return _absent(f"did not answer {_EXPECTED}")
+    findings = answer.get("findings") or []
+    items = findings if isinstance(findings, list) else [findings]
+    texts = (item if isinstance(item, str) else json.dumps(item) for item in items[:MAX_FINDINGS])
+    return Review("PASS" if verdict == "PASS" else "FAIL", tuple(one_line(t, 1000) for t in texts))
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("two verdicts are none")
+    return found
+
+
+def _failed_anyway(answer: Path) -> Review | None:
+    """Checkers usually exit with an error when they find something."""
+    review = read_answer(_start_of(answer))
+    return review if review.verdict == "FAIL" else None
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(MAX_ANSWER_BYTES + 1)
+
+
+def _absent(what: str) -> Review:
+    return Review("ABSENT", (f"The review command {what.rstrip(': .')}.",))

@@ -1,0 +1,66 @@
+"""Is the suite any worse with a fix than without it? Pure."""
+
+from collections.abc import Iterable, Iterator
+
+from redproof.loop.outcome import Outcome
+from redproof.loop.symptom import ending
+from redproof.text import count, one_line
+
+
+def failing(outcome: Outcome) -> set[str]:
+    named = (failure.test for failure in outcome.failures if failure.test)
+    return {*named, *outcome.having("failed", "unfinished")}
+
+
+def how_worse(before: Outcome, after: Outcome) -> str | None:
+    return next(_losses(before, after), None)
+
+
+def summary(outcome: Outcome) -> str:
+    if outcome.timed_out:
+        return "timed out"
+    if tally := outcome.tally:
+        return f"{tally.passed} passed, {tally.failed} failed, {tally.skipped} skipped"
+    return f"exit code {outcome.exit_code}"
+
+
+def _losses(before: Outcome, after: Outcome) -> Iterator[str]:
+    if after.timed_out:
+        yield "it timed out"
+    if after.phase != "loop":
+        yield f"its {after.phase} failed: {after.summary}"
+    if broken := failing(after) - failing(before):
+        yield f"it breaks {_some(broken)}"
+    known = {failure.signature for failure in before.failures}
+    for failure in after.failures if after.exit_code else ():
+        if failure.test is None and failure.signature not in known:
+            yield f"it has a new failure: {one_line(failure.message)}"
+    if silenced := before.passed & after.skipped:
+        yield f"it skips {_some(silenced)}"
+    # Tests may be renamed, and some runners put a random value in a name.
+    gone, new = before.passed - after.passed, after.passed - before.passed - failing(before)
+    if len(gone) > len(new):
+        yield f"it no longer runs {_some(gone)}"
+    yield from _fewer(before, after)
+    unexplained = after.exit_code and not after.failures and ending(after) != ending(before)
+    if unexplained or (after.exit_code and before.exit_code == 0):
+        yield f"it now ends with code {after.exit_code}"
+
+
+def _fewer(before: Outcome, after: Outcome) -> Iterator[str]:
+    was, now = before.tally, after.tally
+    if was is None or now is None:
+        return
+    # A failure that is gone must have become a pass.
+    if now.passed < was.passed + (now.failed < was.failed):
+        yield f"{now.passed} passed, against {was.passed} and {was.failed} failed without the fix"
+    if now.failed > was.failed:
+        yield f"{now.failed} failed, against {was.failed} without the fix"
+    # Tests that could not be loaded before may skip themselves now.
+    if now.skipped > was.skipped and now.passed + now.failed <= was.passed + was.failed:
+        yield f"it skips {now.skipped - was.skipped} more"
+
+
+def _some(tests: Iterable[str]) -> str:
+    first, *others = sorted(tests)
+    return first + (f" and {count(len(others), 'other test')}" if others else "")

@@ -1,0 +1,161 @@
+"""A known cause comes back: propose, review, verify, deliver and cool down."""
+
+import json
+from datetime import timedelta
+
+import pytest
+
+from redproof.chain import resume
+from redproof.chain.breaker import breaker_status
+from redproof.model.moment import utc_now
+from shop import BAD, FAIL, GOOD, LOOP, OTHER_FIX, PASS
+
+
+def test_a_known_cause_is_repaired_on_a_side_branch_once(known):
+    moved = "import math\n\n\ndef unused():\n    return math.pi\n\n\n"
+    known.commit({"cart.py": moved + GOOD})
+    head = known.commit({"cart.py": moved + BAD})
+    before = known.untouched()
+    done = known.redproof("heal", "--json", "--", LOOP)
+    found = done.json
+    assert (done.code, found["outcome"], found["verified"]) == (0, "fixed", True)
+    assert (found["classification"], found["fixed_by"]) == ("known", "chain")
+    assert found["approaches"][0].startswith("remembered:")
+    assert "test_free" in found["immunisation"]
+    assert known.branches == [found["branch"]] == [f"redproof/{found['id']}"]
+    assert known.git("rev-parse", f"{found['branch']}^") == head
+    assert known.git("diff", "--name-only", head, found["branch"]) == "cart.py"
+    assert known.untouched() == before
+    kept = known.root / ".harness/incidents" / found["id"]
+    assert "FAILED" in (kept / "loop-red.log").read_text()
+    assert "OK" in (kept / "loop-green.log").read_text()
+
+    again = known.heal()
+    assert (again.repeated, again.incident.id, len(known.branches)) == (True, found["id"], 1)
+    assert (len(known.records), breaker_status(known.memory).count) == (3, 1)
+    assert known.paste(found["next"][0]).returncode == 0
+    assert (known.root / "cart.py").read_text() == moved + GOOD
+
+
+def test_uncommitted_work_is_kept_apart_on_the_branch_and_its_secrets_left_out(known):
+    known.commit({"cart.py": BAD})
+    known.write({"draft.txt": "half done\n", ".env": "NAME=value\n"})
+    before = known.untouched()
+    result = known.heal()
+    assert known.untouched() == before
+    changed = [known.git("diff", "--name-only", f"{result.branch}~{n}^!") for n in (0, 1)]
+    assert changed == ["cart.py", "draft.txt"]
+    assert known.paste(result.next_steps[0][1]).returncode == 0
+    assert (known.root / "cart.py").read_text() == GOOD
+
+
+def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
+    stopped.configure(cooldown=30)
+    done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--json")
+    assert (done.code, done.json["state"], done.json["outcome"]) == (0, "cooldown", None)
+    assert (done.json["verified"], breaker_status(stopped.memory).count) == (False, 1)
+    assert stopped.heal().repeated
+    (line,) = stopped.redproof("resume", "--json").json_lines
+    assert (line["state"], len(stopped.records)) == ("cooldown", 1)
+
+    monkeypatch.setattr(resume, "utc_now", lambda: utc_now() + timedelta(minutes=31))
+    (ended,) = stopped.resume()
+    assert (ended.incident.outcome, ended.incident.verified) == ("fixed", True)
+    assert (stopped.records[1:], stopped.resume()) == ([ended.incident], [])
+    assert breaker_status(stopped.memory).count == 1
+
+
+def test_the_same_symptom_from_another_cause_stops_and_voids_a_cooldown(known):
+    known.configure(cooldown=30)
+    known.commit({"cart.py": BAD})
+    cooling = known.heal()
+    known.git("merge", cooling.branch)
+    known.commit({"cart.py": GOOD.replace("5000", "5500")})
+    new = known.heal().incident
+    assert (new.symptom, new.stop_reason) == (cooling.incident.symptom, "novel")
+    voided = known.memory.find(cooling.incident.id)
+    assert (voided.stop_reason, voided.verified) == ("new-failure", False)
+    assert (breaker_status(known.memory).count, known.resume()) == (1, [])
+
+
+def test_the_reviewer_hears_only_of_the_symptom_loop_diff_and_test(stopped):
+    stopped.configure(review=f"(cat; echo) >> {stopped.outside}/asked; {PASS}")
+    result = stopped.approve()
+    asked = (stopped.outside / "asked").read_text()
+    requests = [json.loads(line) for line in asked.splitlines()]
+    assert [request["axis"] for request in requests] == ["standards", "spec"]
+    assert set(requests[0]) == {"version", "axis", "question", "symptom", "loop", "diff", "test"}
+    assert "+    if subtotal >= 5000:" in requests[0]["diff"]
+    assert "cart.shipping(5000)" in requests[0]["test"]
+    diagnosis = result.diagnosis
+    for reasoning in ("became", "THEORY", "Undoing", diagnosis.commit[:10], *diagnosis.rejected):
+        assert reasoning not in asked
+
+
+def test_one_failed_axis_spends_the_attempt_and_the_same_diff_is_not_tried_again(known):
+    known.configure(review=f'if grep -q \'"axis": "spec"\'; then {FAIL}; else {PASS}; fi')
+    known.commit({"cart.py": BAD})
+    result = known.heal()
+    record = result.incident
+    assert (record.outcome, record.attempts, record.reviewer_verdict) == ("gave-up", 1, "FAIL")
+    assert (known.branches, breaker_status(known.memory).count) == ([], 0)
+    assert "that of the remembered attempt" in result.report.read_text()
+    assert "Ruled out" in result.report.read_text()
+
+
+def test_a_persons_verdict_holds_for_the_diff_that_they_read_alone(stopped):
+    stopped.commit({"cart.py": OTHER_FIX})
+    stopped.learn()
+    stopped.commit({"cart.py": GOOD})
+    stopped.commit({"cart.py": BAD})
+    stopped.configure(review=None)
+    first = stopped.heal()
+    assert first.state == "awaiting-review"
+    assert "not subtotal < 5000" in first.progress.fix.patch
+    assert stopped.paste(first.next_steps[1][1]).returncode == 1
+    (second,) = stopped.resume()
+    assert (second.state, second.progress.fix.kind) == ("awaiting-review", "undo")
+    assert stopped.branches == []
+    assert stopped.paste(second.next_steps[0][1]).returncode == 0
+    record = stopped.records[-1]
+    assert (record.id, record.outcome, record.attempts) == (first.incident.id, "fixed", 2)
+
+
+def test_a_reviewer_that_hangs_leaves_the_fix_waiting(stopped):
+    stopped.configure(review=f"{PASS}; sleep 60", more="timeout_seconds = 0.3")
+    done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--json")
+    assert (done.code, done.json["state"]) == (1, "awaiting-review")
+    assert (done.json["reviewer_verdict"], stopped.branches) == ("ABSENT", [])
+    assert len(stopped.records) == 1
+
+
+def test_uncommitted_settings_cannot_replace_a_committed_reviewer(stopped):
+    stopped.write({"redproof.toml": f"[review]\ncommand = {json.dumps(FAIL)}\n"})
+    stopped.git("add", "--force", "redproof.toml")
+    stopped.commit()
+    stopped.configure(review=PASS)
+    assert stopped.approve().incident.outcome == "gave-up"
+
+
+@pytest.mark.parametrize(
+    ("path", "mode", "content"),
+    [
+        ("redproof.toml", "100644", "[fence]"),
+        (".claude/hooks/link", "120000", "../../cart.py"),
+        (".harness/incidents/planted/fix.patch", "100644", "x"),
+    ],
+)
+def test_a_remembered_fix_that_was_tampered_with_meets_the_fence(known, path, mode, content):
+    with (known.root / known.records[-1].diff).open("a") as patch:
+        patch.write(f"diff --git a/{path} b/{path}\nnew file mode {mode}\n--- /dev/null\n")
+        patch.write(f"+++ b/{path}\n@@ -0,0 +1 @@\n+{content}\n")
+    known.commit({"cart.py": BAD})
+    stopped = known.heal().incident
+    assert (stopped.stop_reason, known.branches) == ("fence", [])
+    assert path in stopped.gated_on
+
+
+def test_a_child_of_the_chain_repairs_nothing(known, monkeypatch):
+    known.commit({"cart.py": BAD})
+    monkeypatch.setenv("REDPROOF_CHAIN", "1")
+    assert (known.heal().incident.stop_reason, known.branches) == ("denied", [])
