@@ -24,6 +24,8 @@ def pollution(
     owned = [reading.body(test) for test in run]
     owned += [_at_import(sources.lines(sources.from_root(file)), trace) for file in files]
     writes = [reading.write_among(own, trace) for own in owned]
+    for at in range(len(run), len(owned)):  # of a whole file, one line is enough
+        owned[at] = [line for line in owned[at] if line == writes[at]] or owned[at][:1]
     names = [*(f"`{test}`" for test in run), *(f"importing {file}" for file in files)]
     subject = " and ".join(names)
     leaves = "leaves" if len(names) == 1 else "together leave"
@@ -76,12 +78,9 @@ def _shown(line: Line) -> str:
 def _evidence(owned: list[list[Line]], writes: list[Line | None]) -> tuple[Evidence, ...]:
     found = []
     for own, write in zip(owned, writes, strict=True):
-        whole = bool(own) and own[-1].number - own[0].number == len(own) - 1
-        if whole:
+        if own:
             start = max(own.index(write) + 1 - MAX_QUOTE_LINES, 0) if write in own else 0
             found.append(quoted(*own[start : start + MAX_QUOTE_LINES]))
-        elif own:
-            found.append(quoted(write if write and write in own else own[0]))
         if write and write not in own:
             found.append(quoted(write))
     return tuple(dict.fromkeys(found))

@@ -32,7 +32,10 @@ class Dependence:
 def on_variable(inquiry: Inquiry, sources: Sources, green: Setting) -> Dependence:
     name = green.name
     red = current(inquiry.red, name)
-    what, lines = "an environment variable", places_of(sources, [name])[name][:1]
+    hidden = [each.value for each in (red, green) if each.value and not each.is_public]
+    places = places_of(sources, [name])[name]
+    lines = [line for line in places if not any(value in line.text for value in hidden)][:1]
+    what = "an environment variable"
     advice = f"Run it with {green}, or have the test set or clear `{name}` itself."
     if name == "TZ":
         what, lines = "the time zone", sources.matching(USES_ZONE) or lines
