@@ -99,6 +99,21 @@ def test_first_bad(project, name, installed, green, first_bad):
     assert answer(project.diagnose(f"{name}=={green}"))[2:4] == (name, first_bad)
 
 
+@pytest.mark.parametrize("declared", [True, False])
+def test_packages_that_only_work_in_matching_versions_move_together(project, declared):
+    outer, core = f"outer{declared:d}", f"core{declared:d}"
+    for version, value in RELEASES["gauge"].items():
+        text = f"import {core}\nif {core}.v != {version}: raise OSError('odd')\nvalue = {value}"
+        needs, index = [f"{core}=={version}"] * declared, project.folder / "index"
+        project.wheels[outer] = wheel(index, outer, version, {f"{outer}.py": text}, needs)
+        project.wheels[core] = wheel(index, core, version, {f"{core}.py": f"v = {version}"})
+    project.repo.commit(check(outer))
+    project.install(outer, core)
+    found = project.diagnose(f"{outer}==1.0 {core}==1.0")
+    assert answer(found) == ("proven", "dependency", outer, "1.2", None)
+    assert (core in found["cause"]) != declared
+
+
 def test_a_version_is_not_blamed_for_a_damaged_install(project):
     project.repo.commit(check("young"))
     project.install("young==2.0")

@@ -1,5 +1,7 @@
 """The file behind `--good-freeze`."""
 
+import json
+import re
 from pathlib import Path
 
 from redproof.diagnose.dependencies.formats import versions_in
@@ -11,6 +13,8 @@ from redproof.triage.encoding import whole_lines
 from redproof.triage.unpack import Unpacker
 
 MAX_BYTES = 32 << 20
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # as when copied from a chat or an issue
+_LIKE_JSON = re.compile(r'^\{\s*"', re.MULTILINE)
 _ADVICE = "Give --good-freeze a green run's `pip freeze` or `npm ls --all`, lock file or log."
 
 
@@ -27,7 +31,20 @@ def read_freeze(path: str) -> Versions:
                 data += b"\n"
     except OSError as error:
         raise BadInput(f"{path} cannot be read: {error.strerror}.", _ADVICE) from None
-    if versions := versions_in(decode(bytes(data))):
+    text = _FENCE.sub("", decode(bytes(data)))
+    if versions := versions_in(text):
         return versions
-    problem = "names no package with an exact version" if data.strip() else "is empty"
-    raise BadInput(f"{path} {problem}.", _ADVICE)
+    raise BadInput(f"{path} {_problem(text)}.", _ADVICE)
+
+
+def _problem(text: str) -> str:
+    if not text.strip():
+        return "is empty"
+    if _LIKE_JSON.search(text):
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as error:
+            return f"is not valid JSON at line {error.lineno}"
+        except (ValueError, RecursionError):
+            return "is JSON that cannot be read"
+    return "names no package with an exact version"

@@ -49,19 +49,29 @@ def install(job: Job, wanted: dict[str, str | None]) -> Overlay:
     if python is None:
         raise job.failure("The loop starts no Python, so no Python package can be pinned.")
     overlay = Overlay(python.tag, hidden=list(wanted))
-    for name, version in wanted.items():
-        if version is None:
-            continue
+    pending = [(name, version) for name, version in wanted.items() if version is not None]
+    while pending:
+        name, version = pending.pop(0)
         if not (_NAME.fullmatch(name) and _VERSION.fullmatch(version)):
             raise job.failure(f"{name!r} {version!r} is not a package's name and version.")
         folder = _install(job, python, f"{name}=={version}", "--no-deps")
         overlay.first.append(str(folder))
-        overlay.last += [
-            str(_install(job, python, f"{need.name}{need.specifier}"))
-            for need in _requirements(folder, python)
-            if canonicalize_name(need.name) not in python.packages.keys() | wanted.keys()
-        ]
+        for need in _requirements(folder, python):
+            needed = canonicalize_name(need.name)
+            if needed in overlay.hidden:
+                continue
+            if needed not in python.packages:
+                overlay.last.append(str(_install(job, python, f"{need.name}{need.specifier}")))
+            elif exact := _other_exact_version(need, python.packages[needed]):
+                # The two are released as one, like pydantic and its core.
+                overlay.hidden.append(needed)
+                pending.append((needed, exact))
     return overlay
+
+
+def _other_exact_version(need: Requirement, installed: str) -> str | None:
+    exact = [s.version for s in need.specifier if s.operator == "==" and "*" not in s.version]
+    return exact[0] if exact and exact[0] != installed else None
 
 
 def published(project: Project, name: str) -> list[str]:
