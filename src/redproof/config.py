@@ -59,18 +59,22 @@ class TriageSettings(Section, frozen=True):
     ignore: tuple[str, ...] = ()
 
 
-class RepairSettings(Section, frozen=True):
-    model: str | None = None
-    base_url: str | None = None
-    command: str | tuple[str, ...] | None = None  # a coding agent
+class ModelSettings(Section, frozen=True):
+    model: str | None = None  # `provider:name`, or with `base_url` the server's name for it
+    base_url: str | None = None  # an OpenAI-compatible server
+    key_variable: str | None = None  # the variable that holds that server's key
+
+
+class RepairSettings(ModelSettings, frozen=True):
+    agent: Literal["claude", "codex"] | None = None
+    command: str | tuple[str, ...] | None = None  # any other coding agent
+    env: tuple[str, ...] = ()  # variables that the agent may see, beyond the usual harmless ones
     timeout_seconds: Positive = 600
     daily_tokens: Annotated[int, msgspec.Meta(ge=0)] = 300_000
 
 
-class ReviewSettings(Section, frozen=True):
+class ReviewSettings(ModelSettings, frozen=True):
     command: str | tuple[str, ...] | None = None
-    model: str | None = None
-    base_url: str | None = None
     timeout_seconds: Positive = 300
 
 
@@ -85,6 +89,19 @@ class VerifySettings(Section, frozen=True):
     sandbox: Literal["auto", "required", "off"] = "auto"
 
 
+class SweepSettings(Section, frozen=True):
+    forge: Literal["github", "gitlab", "gitea"] | None = None  # None: told from the remote
+    api_url: str | None = None
+    branch: str | None = None  # None: the default branch
+    command: str | None = None  # the loop: run where there is no forge, and to diagnose
+
+
+class HookSettings(Section, frozen=True):
+    known_threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    similar_threshold: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+    fence: Literal["enforce", "shadow"] = "enforce"
+
+
 class Settings(Section, frozen=True):
     fence: FenceSettings = FenceSettings()
     loop: LoopSettings = LoopSettings()
@@ -93,6 +110,8 @@ class Settings(Section, frozen=True):
     triage: TriageSettings = TriageSettings()
     repair: RepairSettings = RepairSettings()
     notify: NotifySettings = NotifySettings()
+    sweep: SweepSettings = SweepSettings()
+    hooks: HookSettings = HookSettings()
     review: ReviewSettings = ReviewSettings()
     verify: VerifySettings = VerifySettings()
 
