@@ -87,7 +87,41 @@ def minimal(
     found = _shortest_prefixes(ranked, attempt, weight, jobs)
     if found is None:
         return None
-    return _spare_singles([item for item in reversed(ranked) if item in found], is_green, jobs)
+    return trim([item for item in ranked if item in found], is_green, jobs=jobs)
+
+
+def trim(
+    likeliest_first: Sequence[T],
+    is_green: Callable[[frozenset[T]], bool],
+    *,
+    complete: Callable[[frozenset[T]], frozenset[T]] | None = None,
+    jobs: int = 1,
+) -> frozenset[T]:
+    """Spare what can be spared from a green set. `complete` adds what a subset cannot do without."""
+    kept = frozenset(likeliest_first)
+    if complete:
+        kept = _spare_runs(list(likeliest_first), is_green, complete)
+    return _spare_singles([i for i in reversed(likeliest_first) if i in kept], is_green, jobs)
+
+
+def _spare_runs(
+    untried: list[T],
+    is_green: Callable[[frozenset[T]], bool],
+    complete: Callable[[frozenset[T]], frozenset[T]],
+) -> frozenset[T]:
+    """Drop the unlikeliest several at a time: more after a success, fewer after a failure."""
+    kept = frozenset(untried)
+    size = max(len(untried) // 2, 1)
+    while untried:
+        smaller = complete(kept.difference(untried[-size:])) & kept
+        if smaller == kept or (smaller and is_green(smaller)):
+            kept, untried = smaller, untried[:-size]
+            size = max(min(size * 2, len(untried) // 2), 1)
+        elif size == 1:
+            untried.pop()
+        else:
+            size //= 2
+    return kept
 
 
 def _shortest_prefixes(

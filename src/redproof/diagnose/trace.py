@@ -14,26 +14,28 @@ T = TypeVar("T")
 INJECT = {"redproof_trace": "1"}
 MAX_RECORD_BYTES = 64 << 20
 
+# Fingerprints of a call's variables, by name, on entry and on exit. `.name` is an attribute of self.
+Call = tuple[dict[str, int], dict[str, int]]
+
 
 @dataclass
 class Trace:
     run: dict[str, set[int]] = field(default_factory=dict)  # once imports were over
     imported: dict[str, set[int]] = field(default_factory=dict)  # while a module was loading
-    returns: dict[str, dict[int, int]] = field(default_factory=dict)  # function: taken → returned
+    calls: dict[str, list[Call]] = field(default_factory=dict)  # by path:line; 0 is the module
 
     def loaded(self, path: str) -> bool:
         return path in self.run or path in self.imported
 
     def could_see(self, path: str) -> bool:
         """Whether this trace would have shown the file, had it been loaded."""
-        suffix = Path(path).suffix
-        return any(seen.endswith(suffix) for seen in (*self.run, *self.imported)) and bool(suffix)
+        return path.endswith(".py") and bool(self.run or self.imported)
 
 
 class _Record(msgspec.Struct):
     run: dict[str, list[int]]
     imported: dict[str, list[int]]
-    returns: dict[str, dict[int, int]]
+    snapshots: dict[str, list[Call]]
 
 
 def read_trace(run: Run) -> Trace:
@@ -42,8 +44,8 @@ def read_trace(run: Run) -> Trace:
         for into, found in ((trace.run, record.run), (trace.imported, record.imported)):
             for path, lines in found.items():
                 into.setdefault(path, set()).update(lines)
-        for function, results in record.returns.items():
-            trace.returns.setdefault(function, {}).update(results)
+        for place, calls in record.snapshots.items():
+            trace.calls.setdefault(place, []).extend(calls)
     return trace
 
 
@@ -54,14 +56,3 @@ def read_records(folder: Path, pattern: str, kind: type[T]) -> Iterator[T]:
                 yield msgspec.json.decode(file.read_bytes(), type=kind)
         except (OSError, msgspec.DecodeError):
             continue  # a process that was killed in mid-write
-
-
-def diverging(green: Trace, red: Trace) -> set[str]:
-    """Functions, as `path:name`, that took the same arguments on both sides yet differed."""
-    return {
-        function
-        for function, results in red.returns.items()
-        if any(
-            green.returns.get(function, {}).get(taken, got) != got for taken, got in results.items()
-        )
-    }

@@ -101,9 +101,13 @@ def _statement(node: ast.stmt, place: _Place, inside: _Place) -> Statement:
         function=inside.function,
         render=partial(_render, node),
     )
+    hints = [hint for part in parts for name in _UNRUN if (hint := getattr(part, name, None))]
+    in_hints = {inner for hint in hints for inner in ast.walk(hint)}
+    unevaluated = (("name", place.module, "annotations"),)  # the import from __future__
     for part in parts:
         statement.defines |= _defined(part, place, inside)
-        statement.uses |= _used(part, place)
+        uses = _used(part, place)
+        statement.uses |= {use + unevaluated for use in uses} if part in in_hints else uses
     return statement
 
 

@@ -4,17 +4,19 @@ Most half-undone commits fail for a dull reason: a missing import, an `except` w
 one foreseen here is a run saved.
 """
 
+import builtins
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from redproof.code.statements import Name, parse_error, statements_of
+from redproof.code.statements import Name, Statement, parse_error, statements_of
 from redproof.diagnose.changes.delta import ChangedFile, content_without
 from redproof.diagnose.changes.hints import DECLARATION, Hints, may_run
 from redproof.diagnose.changes.units import FileUnits, Unit
 
 MAX_SYNTAX_REPAIRS = 12
+MAX_FRAMES = 3
 _QUOTED = re.compile(r"""['"`‘](\w+)['"`’]|(\w+) is not (?:defined|a function)|undefined: (\w+)""")
 
 
@@ -25,6 +27,7 @@ class _Sites:
     unchanged: bool = False
     green: list[Unit] = field(default_factory=list)  # there once one of these is undone
     red: list[Unit] = field(default_factory=list)  # there until all of these are undone
+    certain: bool = False  # of a use: it runs, and scoping rules alone say what it refers to
 
     def present(self, undone: set[Unit]) -> bool:
         return (
@@ -44,53 +47,86 @@ class Closure:
         uses: dict[tuple[Name, ...], _Sites] = defaultdict(_Sites)
         for each in files:
             self._index(each, hints, uses)
-        self._uses = [
+        breakable = [
             (sites, definitions)
             for names, sites in uses.items()
             if (definitions := [self._definitions[n] for n in names if n in self._definitions])
             and _can_break(sites, definitions)
         ]
+        self._at_stake: dict[Unit, list[tuple[_Sites, list[_Sites]]]] = defaultdict(list)
+        for use in breakable:
+            for unit in {*use[0].green, *(u for sites in use[1] for u in sites.red)}:
+                self._at_stake[unit].append(use)
 
     def __call__(self, chosen: frozenset[Unit]) -> frozenset[Unit]:
-        undone = set(chosen)
-        while more := self._linked(undone) or self._for_names(undone) or self._for_syntax(undone):
+        undone = self.by_names(chosen)
+        while more := self._for_syntax(set(undone)):
+            undone = self.by_names(undone | more)
+        return undone
+
+    def by_names(self, chosen: frozenset[Unit]) -> frozenset[Unit]:
+        """The quick part: no file is parsed."""
+        undone, pending = set(chosen), sorted(chosen, key=self._weight)
+        while pending:
+            unit = pending.pop()
+            more = (self._links.get(unit, set()) | self._for_names(unit, undone)) - undone
             undone |= more
+            pending += sorted(more, key=self._weight)
         return frozenset(undone)
 
-    def parses(self, undone: frozenset[Unit]) -> bool:
-        files = {unit.file for unit in undone if unit.parsed}
-        return all(self._error(file, set(undone)) is None for file in files)
+    def can_run(self, undone: frozenset[Unit]) -> bool:
+        """False if undoing these leaves a syntax error, or a name that is used and not defined."""
+        chosen = set(undone)
+        if any(
+            use.certain and _is_broken(use, definitions, chosen)
+            for unit in undone
+            for use, definitions in self._at_stake.get(unit, ())
+        ):
+            return False
+        return all(
+            self._error(file, chosen) is None for file in {u.file for u in undone if u.parsed}
+        )
 
-    def blamed_by(
-        self, error: str, places: set[tuple[str, int]], undone: frozenset[Unit]
-    ) -> set[Unit]:
-        """The units that another failure points at. They stay linked to those that led to it."""
+    def learn(
+        self, error: str, places: Sequence[tuple[str, int]], undone: frozenset[Unit]
+    ) -> tuple[set[Unit], bool]:
+        """The units that seem to have caused another failure, and whether they have new links.
+
+        `places` is the stack trace, innermost first.
+        """
         named = {name for groups in _QUOTED.findall(error) for name in groups if name}
-        others = [u for each in self._files.values() for u in each.units if u not in undone]
-        blamed = {
-            unit
-            for unit in others
-            if any(name[-1] in named for name in _defined(unit, "green") ^ _defined(unit, "red"))
-        }
-        functions = self._functions_at(places, undone)
-        inside = {u for u in (*others, *undone) if functions & _functions(u)}
-        blamed |= {u for u in inside - undone if self._weight(u) >= DECLARATION}
-        for unit in inside & undone:
-            self._links[unit] |= blamed
-        return blamed
+        units = [unit for each in self._files.values() for unit in each.units]
+        naming = {unit for unit in units if named & _changed_names(unit)}
+        nearby = {u for u in naming if any(u.file.path.endswith(name) for name, _ in places[:2])}
+        circles = [nearby, naming] if named else []
+        inside: set[Unit] = set()
+        for function in self._functions_at(places, undone)[:MAX_FRAMES]:
+            inside = inside | {unit for unit in units if function in _functions(unit)}
+            circles.append(inside)
+        guilty: set[Unit] = set()
+        for circle in circles:
+            guilty = guilty or circle & undone
+            live = {unit for unit in circle - undone if self._weight(unit) >= DECLARATION}
+            if guilty and (blamed := live or (nearby - undone)):
+                for unit in guilty:
+                    self._links[unit] |= blamed
+                return guilty, True
+        return guilty, False
 
     def _functions_at(
-        self, places: set[tuple[str, int]], undone: frozenset[Unit]
-    ) -> set[tuple[str, str]]:
-        found = set()
-        for file in self._files:
-            lines = [n - 1 for name, n in places if name == file.path.rpartition("/")[2]]
-            if lines and self._files[file].red:
+        self, places: Sequence[tuple[str, int]], undone: frozenset[Unit]
+    ) -> list[tuple[str, str]]:
+        found: dict[int, tuple[str, str]] = {}
+        for file, each in self._files.items():
+            name = file.path.rpartition("/")[2]
+            frames = {at: line - 1 for at, (named, line) in enumerate(places) if named == name}
+            if frames and each.red:
                 content = content_without(file, [unit.difference for unit in undone])
                 for statement in statements_of(file.path, content) or ():
-                    if statement.function and any(line in statement.lines for line in lines):
-                        found.add((file.path, statement.scope))
-        return found
+                    for at, line in frames.items():
+                        if statement.function and line in statement.lines:
+                            found[at] = file.path, statement.scope
+        return list(dict.fromkeys(found[at] for at in sorted(found)))
 
     def _index(self, each: FileUnits, hints: Hints, uses: dict[tuple[Name, ...], _Sites]) -> None:
         sides = (
@@ -99,10 +135,18 @@ class Closure:
         )
         for side, statements, trace, path in sides:
             owner = {statement: unit for unit in each.units for statement in getattr(unit, side)}
+            local = {name for s in statements if s.function for name in s.defines if len(name) > 3}
             for statement in statements:
-                sites = [self._definitions[name] for name in statement.defines]
-                if may_run(statement, trace, path):
-                    sites += [uses[names] for names in statement.uses]
+                runs = may_run(statement.lines, trace, path)
+                # Half undone, a function may well take a branch that neither side took.
+                called = statement.function and may_run(statement.function, trace, path)
+                sites = [uses[n] for n in statement.uses if runs or (called and n[-1] in local)]
+                for names in statement.uses if runs and trace.could_see(path) else ():
+                    uses[names].certain = names[0][0] == "name" and not hasattr(
+                        builtins, names[0][-1]
+                    )
+                if runs or statement.function:
+                    sites += [self._definitions[name] for name in statement.defines]
                 for site in sites:
                     if statement in owner:
                         getattr(site, side).append(owner[statement])
@@ -121,15 +165,16 @@ class Closure:
             if entry and whole:
                 getattr(self._definitions["module", name], side).extend(whole)
 
-    def _linked(self, undone: set[Unit]) -> set[Unit]:
-        return {linked for unit in undone for linked in self._links.get(unit, ())} - undone
-
-    def _for_names(self, undone: set[Unit]) -> set[Unit]:
+    def _for_names(self, unit: Unit, undone: set[Unit]) -> set[Unit]:
         more: set[Unit] = set()
-        for use, definitions in self._uses:
-            if use.present(undone) and not any(d.present(undone) for d in definitions):
-                definers = [unit for definition in definitions for unit in definition.green]
-                more.update([max(definers, key=self._weight)] if definers else use.red)
+        for use, definitions in self._at_stake.get(unit, ()):
+            if _is_broken(use, definitions, undone):
+                definers = [each for definition in definitions for each in definition.green]
+                needs_definer = use.unchanged or not undone.isdisjoint(use.green)
+                if definers and (needs_definer or len(use.red) > 1):
+                    more.add(max(definers, key=self._weight))
+                else:
+                    more.update(use.red)
         return more - undone
 
     def _for_syntax(self, undone: set[Unit]) -> set[Unit]:
@@ -158,6 +203,10 @@ class Closure:
         return self._errors[content]
 
 
+def _is_broken(use: _Sites, definitions: list[_Sites], undone: set[Unit]) -> bool:
+    return use.present(undone) and not any(each.present(undone) for each in definitions)
+
+
 def _can_break(use: _Sites, definitions: list[_Sites]) -> bool:
     """False also for a name that must come from elsewhere, since one side ran without it."""
     if any(definition.unchanged for definition in definitions):
@@ -169,8 +218,17 @@ def _can_break(use: _Sites, definitions: list[_Sites]) -> bool:
     )
 
 
-def _defined(unit: Unit, side: str) -> set[Name]:
-    return {name for statement in getattr(unit, side) for name in statement.defines}
+def _changed_names(unit: Unit) -> set[str]:
+    """What only one side of a unit defines, or uses."""
+    green, red = (
+        {(kind, name[-1]) for s in side for kind, names in _names(s) for name in names}
+        for side in (unit.green, unit.red)
+    )
+    return {name for _, name in green ^ red}
+
+
+def _names(statement: Statement) -> list[tuple[str, Iterable[Name]]]:
+    return [("defines", statement.defines), ("uses", (use[0] for use in statement.uses))]
 
 
 def _functions(unit: Unit) -> set[tuple[str, str]]:

@@ -12,12 +12,14 @@ from redproof.loop.shell import steps
 from redproof.loop.trees import changed_entries, edit_tree
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|deno|bun|(ba|da|z)?sh|ruby|perl|php|lua")
+_ASSERTS = re.compile(rb"TestCase|pytest|^\s*assert ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Held:
     globs: tuple[str, ...]
     scripts: frozenset[str]  # what the loop runs directly: its check, whatever it is called
+    source: frozenset[str]  # named like tests, and not
 
     @classmethod
     def of(cls, inquiry: Inquiry) -> "Held":
@@ -26,10 +28,10 @@ class Held:
         python_tests = [path for path in named if re.search(r"(test|check)[^/]*\.py$", path)]
         scripts = [*_scripts(inquiry.red.command), *python_tests]
         paths = frozenset(posixpath.normpath(posixpath.join(folder, path)) for path in scripts)
-        return cls(inquiry.trials.settings.loop.tests, paths)
+        return cls(inquiry.trials.settings.loop.tests, paths, _only_named_tests(inquiry))
 
     def is_test(self, path: str) -> bool:
-        return is_test(path, self.globs)
+        return is_test(path, self.globs) and path not in self.source
 
     def __contains__(self, path: str) -> bool:
         return path in self.scripts or self.is_test(path)
@@ -38,6 +40,14 @@ class Held:
         """`tree` with the tests of `red`."""
         changes = changed_entries(git, tree, red)
         return edit_tree(git, tree, {c.new_path: c.new for c in changes if c.new_path in self})
+
+
+def _only_named_tests(inquiry: Inquiry) -> frozenset[str]:
+    """A `tests.py` holds a Django app's tests, but in a library it may be anything."""
+    git, tree = inquiry.trials.lab.git, inquiry.red.tree
+    loaded = inquiry.trace_of(inquiry.red).imported
+    named = [path for path in loaded if path.endswith("/tests.py")]
+    return frozenset(path for path in named if not _ASSERTS.search(git.read(tree, path) or b""))
 
 
 def _scripts(command: str) -> list[str]:

@@ -1,14 +1,14 @@
 """How likely a file or a unit is to hold the cause. Nothing is dropped: weights only order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 from redproof.code.paths import is_documentation
 from redproof.code.statements import Statement
+from redproof.diagnose.changes.divergence import divergence
 from redproof.diagnose.changes.units import Unit
-from redproof.diagnose.trace import Trace, diverging
+from redproof.diagnose.trace import Call, Trace
 
 RAN = 1.0
 UNKNOWN = 0.2
@@ -18,7 +18,13 @@ DECLARATION = 0.02
 NEVER_RAN = 0.001
 SAME_BEHAVIOUR = 0.0001
 IN_THE_ERROR = 3.0
-DIVERGES = 5.0
+SETS_A_NEW_VALUE = 10.0  # from the same input
+BESIDE_A_NEW_VALUE = 3.0
+SAME_VALUES = 0.15
+CALLS_OTHERWISE = 4.0
+
+MAX_OUTPUT_CHARS = 200_000
+MAX_PLACES = 50
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 _PLACE = re.compile(r"([\w.@+-]{1,100}\.\w{1,5})(?:\", line |:|\()(\d{1,7})")
@@ -35,16 +41,18 @@ def words_of(text: str) -> frozenset[str]:
     return frozenset(word.lower() for word in _WORD.findall(text)) - _COMMON
 
 
-def places_in(output: str) -> set[tuple[str, int]]:
-    """The file names and lines (from 1) that stack traces and compilers point at."""
-    return {(name, int(line)) for name, line in _PLACE.findall(output)}
+def places_in(output: str) -> list[tuple[str, int]]:
+    """The file names and lines (from 1) that a stack trace points at, innermost first."""
+    found = [(name, int(line)) for name, line in _PLACE.findall(output[-MAX_OUTPUT_CHARS:])]
+    is_python = any(name.endswith(".py") for name, _ in found)
+    return list(dict.fromkeys(reversed(found) if is_python else found))[:MAX_PLACES]
 
 
 @dataclass
 class Hints:
     red: Trace = field(default_factory=Trace)
     green: Trace = field(default_factory=Trace)
-    places: set[tuple[str, int]] = field(default_factory=set)
+    places: Sequence[tuple[str, int]] = ()
     words: frozenset[str] = frozenset()  # of the failing test and its error
 
     def of_file(self, path: str) -> float:
@@ -78,12 +86,41 @@ class Hints:
         changed = _words(green) ^ _words(red)
         scopes = words_of(" ".join(s.scope.rpartition(".")[2] for s in statements))
         weight = self._reach(unit, green, red) * self._echo(unit, changed | scopes)
-        names = {f"{path}:{s.scope.rpartition('.')[2]}" for s in statements}
-        return weight * (DIVERGES if names & self._diverging else 1)
+        if self._redirects(unit, statements):
+            weight *= CALLS_OTHERWISE
+        scopes_changed = {statement.scope for statement in statements}
+        return weight * max((self._effect(unit, s, statements) for s in scopes_changed), default=1)
 
-    @cached_property
-    def _diverging(self) -> set[str]:
-        return diverging(self.green, self.red)
+    def _calls(self, unit: Unit, scope: str) -> tuple[list[Call], list[Call]]:
+        return (
+            self.green.calls.get(f"{unit.file.change.old_path}:{unit.heads[0].get(scope)}", []),
+            self.red.calls.get(f"{unit.file.path}:{unit.heads[1].get(scope)}", []),
+        )
+
+    def _redirects(self, unit: Unit, statements: list[Statement]) -> bool:
+        """Whether it names a function that both sides have, and only one side called."""
+        used = {use[0][-1] for statement in statements for use in statement.uses}
+        shared = unit.heads[0].keys() & unit.heads[1].keys()
+        named = [scope for scope in shared if scope.rpartition(".")[2] in used]
+        return any(len({*map(bool, self._calls(unit, scope))}) == 2 for scope in named)
+
+    def _effect(self, unit: Unit, scope: str, statements: list[Statement]) -> float:
+        """Whether the values in a scope show that the change did something."""
+        found = divergence(*self._calls(unit, scope))
+        if found is None:
+            return 1
+        own = [statement for statement in statements if statement.scope == scope]
+        assigned = {name for statement in own for name in _assigned(statement)}
+        if assigned & found.made - {"__version__"}:
+            return SETS_A_NEW_VALUE
+        if not any(statement.function for statement in own):
+            one_sided = {name for name in assigned - found.shared if not name.startswith(".")}
+            if scope and one_sided:  # a class gained or lost a member, which is used unseen
+                return SETS_A_NEW_VALUE if any(n.startswith("__") for n in one_sided) else 1
+            return SAME_VALUES if assigned else 1
+        if found.made or assigned & found.seen:
+            return BESIDE_A_NEW_VALUE
+        return 1 if found.seen else SAME_VALUES
 
     def _reach(self, unit: Unit, green: list[Statement], red: list[Statement]) -> float:
         reaches = [reach(s, self.green, unit.file.change.old_path) for s in green]
@@ -116,11 +153,20 @@ def reach(statement: Statement, trace: Trace, path: str) -> float:
     return NEAR_RUN if called else NEVER_RAN
 
 
-def may_run(statement: Statement, trace: Trace, path: str) -> bool:
-    if not trace.could_see(path):
-        return True
-    lines = trace.run.get(path, set()), trace.imported.get(path, set())
-    return any(_hit(statement.lines, seen) for seen in lines)
+def risk_of(unit: Unit, hints: Hints) -> float:
+    """The chance that undoing a unit by itself breaks the program some other way."""
+    green, red = changed_statements(unit)
+    if hints.of_unit(unit) < DECLARATION / 2:
+        return 0.002
+    before, after = ({name for s in side for name in s.defines} for side in (green, red))
+    if before != after and any(statement.role == "function" for statement in (*green, *red)):
+        return 0.15
+    return 0.05 if len(green) + len(red) <= 2 else 0.12
+
+
+def may_run(lines: range, trace: Trace, path: str) -> bool:
+    seen = trace.run.get(path, set()), trace.imported.get(path, set())
+    return not trace.could_see(path) or any(_hit(lines, each) for each in seen)
 
 
 def changed_statements(unit: Unit) -> tuple[list[Statement], list[Statement]]:
@@ -133,6 +179,13 @@ def changed_statements(unit: Unit) -> tuple[list[Statement], list[Statement]]:
         [s for s in green if s.behaviour not in set(after)],
         [s for s in red if s.behaviour not in set(before)],
     )
+
+
+def _assigned(statement: Statement) -> set[str]:
+    names = {name[-1] for name in statement.defines if name[0] == "name"}
+    names |= {f".{name[-1]}" for name in statement.defines if name[0] == "attribute"}
+    leaves = statement.behaviour[1].startswith(("return", "raise", "yield"))
+    return names | {"return"} if leaves else names
 
 
 def _hit(lines: range, seen: set[int]) -> bool:

@@ -1,20 +1,28 @@
 """Reduce the differences between a green world and a red one to those that matter."""
 
-import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import replace
 
 from redproof.diagnose.changes.closure import Closure
 from redproof.diagnose.changes.delta import Delta
-from redproof.diagnose.changes.hints import NEVER_RAN, Hints, places_in
+from redproof.diagnose.changes.hints import (
+    DECLARATION,
+    NEVER_RAN,
+    UNKNOWN,
+    Hints,
+    places_in,
+    risk_of,
+)
+from redproof.diagnose.changes.scout import Scout
 from redproof.diagnose.changes.units import FileUnits, Unit, units_of
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.search import minimal
+from redproof.diagnose.search import in_parallel, trim
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
 from redproof.text import count
 
-MAX_RETRIES = 2
+# Guessing stops after this many sets that broke the program some other way.
+PATIENCE = 10
 MAX_SINGLE_GUESSES = 8
 # Past this many lines, the less likely files of a huge commit are searched without being parsed.
 MAX_PARSED_LINES = 150_000
@@ -22,21 +30,25 @@ MAX_PARSED_LINES = 150_000
 
 class Reducer:
     def __init__(self, inquiry: Inquiry, green_tree: str, red: World, hints: Hints) -> None:
-        self._inquiry, self._red = inquiry, red
+        self._inquiry, self._red, self._hints = inquiry, red, hints
         self._delta = Delta(inquiry.trials.lab.git, green_tree, red.tree)
         files = _units(self._delta, hints)
         self._weights = {unit: hints.of_unit(unit) for each in files for unit in each.units}
         self._closure = Closure(files, hints, self._weights.__getitem__)
-        self._lock = threading.Lock()
-
-    @property
-    def size(self) -> int:
-        return len(self._weights)
 
     def smallest_cure(self) -> str | None:
         """The red tree with a minimal set of differences undone; None if no set is green."""
-        found = self._minimal(self._weights)
-        return self._world(found).tree if found else None
+        scout = Scout(
+            dict(self._weights), {u: risk_of(u, self._hints) for u in self._weights}, self._needs
+        )
+        self._guess(scout)
+        if scout.green is None:
+            self._ever_more(scout)
+            self._guess(scout)
+        if scout.green is None:
+            return None
+        ranked = sorted(scout.belief, key=scout.belief.__getitem__, reverse=True)
+        return self._world(self._trim(ranked)).tree
 
     def lucky_cure(self, allowed: Callable[[str], bool]) -> str | None:
         """The same where undoing everything breaks the test: the likeliest few, one at a time."""
@@ -44,47 +56,62 @@ class Reducer:
         for unit in sorted(units, key=self._weights.__getitem__, reverse=True)[:MAX_SINGLE_GUESSES]:
             undone = self._closure(frozenset([unit]))
             if undone.issubset(units) and self._is_green(undone):
-                found = minimal(undone, self._is_green, weight=self._weights.__getitem__)
-                return self._world(found or undone).tree
+                ranked = sorted(undone, key=self._weights.__getitem__, reverse=True)
+                return self._world(self._trim(ranked)).tree
         return None
 
-    def _minimal(self, units: Iterable[Unit]) -> frozenset[Unit] | None:
-        return minimal(
-            units,
-            self._is_green,
-            weight=self._weights.__getitem__,
-            cure=self._cure,
-            jobs=self._inquiry.trials.jobs,
-        )
+    def _needs(self, unit: Unit) -> frozenset[Unit]:
+        return self._closure.by_names(frozenset([unit]))
+
+    def _trim(self, ranked: list[Unit]) -> frozenset[Unit]:
+        return trim(ranked, self._is_green, complete=self._closure, jobs=self._inquiry.trials.jobs)
+
+    def _guess(self, scout: Scout[Unit]) -> None:
+        jobs, misses = self._inquiry.trials.jobs, 0
+        # The larger the green set, the more it would cost to trim instead.
+        while misses < max(PATIENCE, len(scout.green or ()) / 4):
+            within = scout.green or frozenset(self._weights)
+            sets = [self._closure(guess) & within for guess in scout.guesses(jobs)]
+            if not sets:
+                return
+            for undone, verdict in zip(sets, in_parallel(self._probe, sets, jobs), strict=True):
+                misses += verdict == "other" or undone == within
+                guilty, linked = self._learn(undone) if verdict == "other" else (set(), False)
+                if not linked:
+                    scout.tell(undone, verdict, guilty)
+
+    def _ever_more(self, scout: Scout[Unit]) -> None:
+        """Undo the likely changes together, then the less likely too, whole files, and all."""
+        likely = [
+            {u for u, w in self._weights.items() if w >= least} for least in (UNKNOWN, DECLARATION)
+        ]
+        files = {unit.file for unit in likely[-1]}
+        for chosen in (*likely, {u for u in self._weights if u.file in files}, set(self._weights)):
+            undone = self._closure(frozenset(chosen))
+            if self._probe(undone) == "other" and self._learn(undone)[1]:
+                undone = self._closure(undone)
+            if undone and self._probe(undone) == "green":
+                scout.tell(undone, "green")
+                return
 
     def _world(self, undone: frozenset[Unit]) -> World:
         tree = self._delta.tree_without(unit.difference for unit in undone)
         return replace(self._red, tree=tree)
 
-    def _probe(self, world: World, undone: frozenset[Unit]) -> Verdict:
-        return self._inquiry.probe(world, f"undoing {len(undone)} of {count(self.size, 'change')}")
+    def _probe(self, undone: frozenset[Unit]) -> Verdict:
+        what = f"undoing {len(undone)} of {count(len(self._weights), 'change')}"
+        return self._inquiry.probe(self._world(undone), what)
 
     def _is_green(self, undone: frozenset[Unit]) -> bool:
-        with self._lock:
-            parses = self._closure.parses(undone)
-        return parses and self._probe(self._world(undone), undone) == "green"
+        verdict = self._probe(undone) if self._closure.can_run(undone) else None
+        if verdict == "other":
+            self._learn(undone)
+        return verdict == "green"
 
-    def _cure(self, chosen: frozenset[Unit]) -> frozenset[Unit] | None:
-        for _ in range(1 + MAX_RETRIES):
-            with self._lock:
-                chosen = self._closure(chosen)
-            world = self._world(chosen)
-            verdict = self._probe(world, chosen)
-            if verdict != "other":
-                return chosen if verdict == "green" else None
-            outcome = self._inquiry.trials.past(world)[-1].outcome
-            error = " ".join(failure.message for failure in outcome.failures)
-            with self._lock:
-                blamed = self._closure.blamed_by(error, places_in(outcome.text), chosen)
-            if not blamed:
-                break
-            chosen |= blamed
-        return None
+    def _learn(self, undone: frozenset[Unit]) -> tuple[set[Unit], bool]:
+        outcome = self._inquiry.trials.past(self._world(undone))[-1].outcome
+        error = " ".join(failure.message for failure in outcome.failures)
+        return self._closure.learn(error, places_in(outcome.text), undone)
 
 
 def _units(delta: Delta, hints: Hints) -> list[FileUnits]:

@@ -15,7 +15,7 @@ def hints_for(inquiry: Inquiry) -> Hints:
     spoken = [*symptom.tests[:1], *(failure.message for failure in symptom.failures[:1])]
     return Hints(
         red=inquiry.trace_of(inquiry.red),
-        places=places_in(symptom.red.text[-200_000:]),
+        places=places_in(symptom.red.text),
         words=words_of(" ".join([*spoken, _test_source(inquiry)])),
     )
 

@@ -16,6 +16,8 @@ class Unit:
     parsed: bool = False
     green: list[Statement] = field(default_factory=list, repr=False)
     red: list[Statement] = field(default_factory=list, repr=False)
+    # The line, from 1, on which each scope of the file starts: on the green side, and on the red.
+    heads: tuple[dict[str, int], dict[str, int]] = field(default=({}, {}), repr=False)
 
     @property
     def file(self) -> ChangedFile:
@@ -42,9 +44,10 @@ def units_of(delta: Delta, file: ChangedFile, *, parse: bool = True) -> FileUnit
     if green is None or red is None:
         return FileUnits(file, [Unit(difference) for difference in differences], [], [])
     green_index, red_index = _Index(green), _Index(red)
+    heads = _heads(green), _heads(red)
     units: list[Unit] = []
     for difference in differences:
-        unit = Unit(difference, parsed=True)
+        unit = Unit(difference, parsed=True, heads=heads)
         for hunk in difference.hunks:
             unit.green += green_index.touching(hunk.old)
             unit.red += red_index.touching(hunk.new)
@@ -52,6 +55,15 @@ def units_of(delta: Delta, file: ChangedFile, *, parse: bool = True) -> FileUnit
             unit = _joined(units.pop(), unit)
         units.append(unit)
     return FileUnits(file, units, green, red)
+
+
+def _heads(statements: Sequence[Statement]) -> dict[str, int]:
+    heads = {"": 0}
+    for statement in statements:
+        # The last definition wins, as in Python: overloads come before the real one.
+        if statement.role == "function" or statement.scope not in heads:
+            heads[statement.scope] = statement.lines.start + 1
+    return heads
 
 
 class _Index:
@@ -79,6 +91,7 @@ def _joined(first: Unit, second: Unit) -> Unit:
     return Unit(
         Difference(first.file, "lines", hunks),
         parsed=True,
+        heads=first.heads,
         green=list(dict.fromkeys(first.green + second.green)),
         red=list(dict.fromkeys(first.red + second.red)),
     )

@@ -1,4 +1,4 @@
-"""Record which of the checkout's lines run, and what its functions take and return.
+"""Record which of the checkout's lines run, and fingerprints of its variables.
 
 Runs in the user's Python. The result only orders the search, so it may be incomplete, but it must
 never disturb the program: no code of the user's is called from here.
@@ -12,19 +12,20 @@ import os
 import sys
 import threading
 import zlib
+from itertools import islice
 from types import CodeType, FrameType
 from typing import Any
 
 # A hot function has shown what it does by then, and tracing it further only costs time.
 MAX_CALLS = 300
-MAX_FINGERPRINTS = 40
-PLAIN = (str, bytes, bool, float, type(None))
+MAX_SNAPSHOTS = 16
+PLAIN = (bool, float, type(None))
 
 _root = os.path.realpath(os.environ.get("REDPROOF_CHECKOUT", ".")) + os.sep
 _paths: dict[str, str | None] = {}
 _calls: dict[tuple[CodeType, bool], int] = {}
 _lines: dict[bool, dict[str, set[int]]] = {True: {}, False: {}}  # by "while importing"
-_returns: dict[str, dict[int, int]] = {}
+_snapshots: dict[str, list[list[dict[str, int]]]] = {}  # path:line: (on entry, on exit) a call
 _importing = 0
 
 
@@ -36,21 +37,36 @@ def _path(filename: str) -> str | None:
     return _paths[filename]
 
 
-def _shape(value: Any, depth: int = 2) -> str:
-    kind = type(value)
-    if kind in (str, bytes):
-        return repr(value[:200])
-    if kind in PLAIN or (kind is int and value.bit_length() < 256):
-        return repr(value)
-    if depth and kind in (list, tuple):
-        return str([_shape(item, depth - 1) for item in value[:8]])
-    if depth and kind is dict and len(value) < 50:
-        return str([_shape(item, depth - 1) for item in list(value.values())])
-    return kind.__name__
+def _fingerprint(value: Any, size: int) -> int:
+    """Equal for equal plain data, as far as its first `size` parts go. Objects count by type."""
+    parts, pending = [], [value]
+    for item in pending:
+        kind = type(item)
+        if kind is str or kind is bytes:
+            parts.append(item[:500])
+        elif kind in PLAIN or (kind is int and item.bit_length() < 256):
+            parts.append(item)
+        elif kind is list or kind is tuple or kind is dict:
+            parts.append(len(item))
+            room = max(size - len(pending), 0)
+            pending += islice(item.items() if kind is dict else item, room)
+        elif kind is set or kind is frozenset:
+            parts.append(len(item))
+        else:
+            is_regex = kind.__module__ == "re" and kind.__name__ == "Pattern"
+            parts.append(item.pattern if is_regex else kind.__name__)
+    return zlib.crc32(ascii(parts).encode())
 
 
-def _fingerprint(*values: Any) -> int:
-    return zlib.crc32(ascii([_shape(value) for value in values]).encode())
+def _snapshot(frame: FrameType, size: int = 30, result: Any = None) -> dict[str, int]:
+    try:
+        variables = {**frame.f_locals, "return": result}
+        if "self" in variables and type(variables["self"]).__dictoffset__:
+            attributes = object.__getattribute__(variables["self"], "__dict__")
+            variables.update({f".{name}": value for name, value in attributes.items()})
+        return {str(name): _fingerprint(value, size) for name, value in variables.items()}
+    except Exception:
+        return {}
 
 
 def _on_call(frame: FrameType, event: str, arg: Any) -> Any:
@@ -59,16 +75,16 @@ def _on_call(frame: FrameType, event: str, arg: Any) -> Any:
     path = _path(code.co_filename)
     if path is None:
         return None
-    is_import = code.co_name == "<module>" and frame.f_globals.get("__name__") != "__main__"
+    is_module = code.co_name == "<module>"
+    is_import = is_module and frame.f_globals.get("__name__") != "__main__"
     _importing += is_import
     importing = _importing > 0
     calls = _calls[code, importing] = _calls.get((code, importing), 0) + 1
     if calls > MAX_CALLS and not is_import:
         return None
     lines = _lines[importing].setdefault(path, set())
-    taken = None
-    if not importing and calls <= MAX_FINGERPRINTS:
-        taken = _fingerprint(*map(frame.f_locals.get, code.co_varnames[: code.co_argcount]))
+    watched = calls <= MAX_SNAPSHOTS and (is_module or code.co_name[0] != "<")
+    on_entry = _snapshot(frame) if watched and not is_module else {}
 
     def on_event(frame: FrameType, event: str, arg: Any) -> Any:
         global _importing
@@ -76,9 +92,10 @@ def _on_call(frame: FrameType, event: str, arg: Any) -> Any:
             lines.add(frame.f_lineno)
         elif event == "return":
             _importing -= is_import
-            if taken is not None:
-                results = _returns.setdefault(f"{path}:{code.co_name}", {})
-                results.setdefault(taken, _fingerprint(arg))
+            if watched:
+                on_exit = _snapshot(frame, 1000 if is_module else 30, arg)
+                place = f"{path}:{0 if is_module else code.co_firstlineno}"
+                _snapshots.setdefault(place, []).append([on_entry, on_exit])
         return on_event
 
     return on_event
@@ -89,7 +106,7 @@ def _save() -> None:
     record = {
         "run": {path: list(lines) for path, lines in list(_lines[False].items())},
         "imported": {path: list(lines) for path, lines in list(_lines[True].items())},
-        "returns": _returns,
+        "snapshots": _snapshots,
     }
     name = os.path.join(_folder, f"trace-{os.getpid()}.json")
     try:
