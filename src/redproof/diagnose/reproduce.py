@@ -1,11 +1,10 @@
 """Build the red loop: see the failure, cut the command down to it, and see it again."""
 
 from dataclasses import replace
-from importlib import import_module
-from importlib.util import find_spec
 
 from redproof.diagnose import trace
 from redproof.diagnose.inquiry import Inquiry, Unsteady
+from redproof.diagnose.scenario import minimise
 from redproof.diagnose.trials import Trial, Trials
 from redproof.loop.runners.narrowing import narrow
 from redproof.loop.symptom import Symptom, refocus, symptoms
@@ -51,8 +50,7 @@ def build_loop(inquiry: Inquiry) -> None:
             _see_again(inquiry, inquiry.red)
         if {"red", "green"} <= set(inquiry.verdicts(inquiry.red)):
             raise Unsteady
-        if find_spec("redproof.diagnose.scenario"):
-            import_module("redproof.diagnose.scenario").minimise(inquiry)
+        minimise(inquiry)
     except Unsteady:
         inquiry.measure()
 

@@ -97,7 +97,7 @@ def trim(
     complete: Callable[[frozenset[T]], frozenset[T]] | None = None,
     jobs: int = 1,
 ) -> frozenset[T]:
-    """Spare what can be spared from a green set. `complete` adds what a subset cannot do without."""
+    """Spare what a green set can spare. `complete` adds what a subset cannot do without."""
     kept = frozenset(likeliest_first)
     if complete:
         kept = _spare_runs(list(likeliest_first), is_green, complete)

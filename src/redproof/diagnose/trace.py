@@ -14,7 +14,7 @@ T = TypeVar("T")
 INJECT = {"redproof_trace": "1"}
 MAX_RECORD_BYTES = 64 << 20
 
-# Fingerprints of a call's variables, by name, on entry and on exit. `.name` is an attribute of self.
+# Fingerprints of a call's variables on entry and on exit. `.name` is an attribute of self.
 Call = tuple[dict[str, int], dict[str, int]]
 
 

@@ -28,7 +28,7 @@ MAX_PLACES = 50
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 _PLACE = re.compile(r"([\w.@+-]{1,100}\.\w{1,5})(?:\", line |:|\()(\d{1,7})")
-_COMMENT = re.compile(rb"\s*(#|//|/\*|\*|$)")
+_COMMENT = re.compile(r"\s*(#|//|/\*|\*|$)")
 _COMMON = frozenset(
     _WORD.findall(
         "assert def return import from self test tests none true false else for not and the "
@@ -196,18 +196,9 @@ def _words(statements: Iterable[Statement]) -> frozenset[str]:
     return words_of(" ".join(statement.behaviour[1] for statement in statements))
 
 
-def _changed_lines(unit: Unit) -> list[bytes]:
-    return [
-        line
-        for hunk in unit.difference.hunks
-        for side, span in ((unit.file.green, hunk.old), (unit.file.red, hunk.new))
-        for line in side[span.start : span.stop]
-    ]
-
-
 def _changed_words(unit: Unit) -> frozenset[str]:
-    return words_of(b"".join(_changed_lines(unit)[:40]).decode(errors="replace"))
+    return words_of(" ".join(side[:2000] for side in unit.text))
 
 
 def _only_comments(unit: Unit) -> bool:
-    return all(_COMMENT.match(line) for line in _changed_lines(unit))
+    return all(_COMMENT.match(line) for side in unit.text for line in side.splitlines())

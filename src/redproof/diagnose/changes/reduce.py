@@ -64,6 +64,13 @@ class Reducer:
         return self._closure.by_names(frozenset([unit]))
 
     def _trim(self, ranked: list[Unit]) -> frozenset[Unit]:
+        kept = frozenset(ranked)
+        # A whole file agrees with itself, so it is the safest large piece to try doing without.
+        for file in reversed(dict.fromkeys(unit.file for unit in ranked)):
+            rest = self._closure(frozenset(u for u in kept if u.file is not file)) & kept
+            if 0 < len(rest) < len(kept) - 1 and self._is_green(rest):
+                kept = rest
+        ranked = [unit for unit in ranked if unit in kept]
         return trim(ranked, self._is_green, complete=self._closure, jobs=self._inquiry.trials.jobs)
 
     def _guess(self, scout: Scout[Unit]) -> None:

@@ -24,6 +24,14 @@ class Unit:
         return self.difference.file
 
     @property
+    def text(self) -> tuple[str, str]:
+        """The changed lines on the green side, and on the red."""
+        hunks = self.difference.hunks
+        green = b"".join(self.file.green[n] for hunk in hunks for n in hunk.old)
+        red = b"".join(self.file.red[n] for hunk in hunks for n in hunk.new)
+        return green.decode(errors="replace"), red.decode(errors="replace")
+
+    @property
     def line(self) -> int:
         """Where it starts in the red file, from 0."""
         return self.difference.hunks[0].new.start if self.difference.hunks else 0

@@ -48,7 +48,9 @@ def _calls(trial: Trial) -> list[Call]:
 
 def compare(place: str, red: Sequence[Call], green: Sequence[Call]) -> tuple[Value, ...]:
     """The first call in which the sides differ: what differs first, then what it worked on."""
-    pairs = list(zip(red or [{}], green or [{}], strict=False))
+    pairs = list(zip(red, green, strict=False))
+    if not pairs:  # only one side has the function, and its last call is where it ended
+        pairs = [(red[-1] if red else {}, green[-1] if green else {})]
     on_red, on_green = next(((a, b) for a, b in pairs if a != b), pairs[-1])
     values = [
         Value(place, name, *(_shown(name, side.get(name)) for side in (on_red, on_green)))

@@ -1,0 +1,91 @@
+"""The Python API: what the commands do, as functions that return records.
+
+Each raises `RedproofError` for bad input. Unlike the commands' output, results are not redacted, so
+that a patch still applies: pass text through `redproof.redact.redact` before you show or store it.
+"""
+
+import shlex
+from collections.abc import Iterator, Sequence
+from os import PathLike
+from pathlib import Path
+
+from redproof.chain import classify as _gate
+from redproof.chain import heal as _chain
+from redproof.chain.handled import Handled
+from redproof.config import load_settings
+from redproof.diagnose import engine
+from redproof.errors import BadInput, RedproofError
+from redproof.git import Git
+from redproof.memory.store import Memory
+from redproof.model.diagnosis import Diagnosis
+from redproof.model.gate import Decision
+from redproof.model.incident import Incident
+from redproof.model.request import Request, Unwatched, Watcher
+from redproof.model.triage import Triage
+from redproof.triage.sources import triage_file
+
+__all__ = [
+    "BadInput",
+    "Decision",
+    "Diagnosis",
+    "Handled",
+    "Incident",
+    "RedproofError",
+    "Request",
+    "Triage",
+    "Watcher",
+    "classify",
+    "diagnose",
+    "heal",
+    "incidents",
+    "triage",
+]
+
+Folder = str | PathLike[str]
+Loop = str | Sequence[str] | Request
+
+
+def diagnose(loop: Loop, *, cwd: Folder = ".", watcher: Watcher | None = None) -> Diagnosis:
+    """Prove why a shell line, an argument list or a `Request` fails. Records nothing."""
+    git, folder = _repository(cwd)
+    settings = load_settings(git.root)
+    return engine.diagnose(git, folder, _request(loop), settings, watcher or Unwatched())
+
+
+def heal(
+    loop: Loop, *, cwd: Folder = ".", symptom: str = "", watcher: Watcher | None = None
+) -> list[Handled]:
+    """Run the whole chain. One result for each independent failure; none if the loop is green."""
+    git, folder = _repository(cwd)
+    return _chain.heal(git, folder, _request(loop), symptom, watcher or Unwatched())
+
+
+def classify(
+    cause: str, patch: str, *, proven: bool, cause_key: str | None = None, cwd: Folder = "."
+) -> Decision:
+    """Ask the gate about a cause and a unified diff against the working tree. Writes nothing."""
+    git, _ = _repository(cwd)
+    return _gate.classify(
+        git, Memory.open(git), cause=cause, cause_key=cause_key, proven=proven, patch=patch
+    )
+
+
+def incidents(*, cwd: Folder = ".") -> Iterator[Incident]:
+    """Every readable record, in the file's order."""
+    return Memory.open(_repository(cwd)[0]).incidents()
+
+
+def triage(log: str | PathLike[str]) -> Triage:
+    """Read a CI log or a JUnit report. Its text is redacted."""
+    return triage_file(Path(log))
+
+
+def _repository(cwd: Folder) -> tuple[Git, Path]:
+    folder = Path(cwd).resolve()
+    return Git.discover(folder), folder
+
+
+def _request(loop: Loop) -> Request:
+    if isinstance(loop, Request):
+        return loop
+    return Request(command=loop if isinstance(loop, str) else shlex.join(loop))
