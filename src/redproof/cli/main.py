@@ -2,17 +2,23 @@
 
 import io
 import os
-import signal
 import sys
-from types import FrameType
-from typing import NoReturn
-
-from redproof.errors import Exit, RedproofError
 
 
 def main() -> None:
+    if sys.argv[1:] == ["hook"]:  # an agent waits for this at every edit: import nothing else
+        from redproof.agents import hook
+
+        sys.exit(hook.main())
+    _run_command()
+
+
+def _run_command() -> None:
+    import signal
+
     from redproof.cli.app import build_app
     from redproof.cli.output import show_error
+    from redproof.errors import Exit, RedproofError
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -36,5 +42,5 @@ def main() -> None:
         sys.exit(Exit.BAD_INPUT)
 
 
-def _interrupt(number: int, frame: FrameType | None) -> NoReturn:
+def _interrupt(number: int, frame: object) -> None:
     raise KeyboardInterrupt

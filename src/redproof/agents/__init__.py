@@ -1,0 +1,1 @@
+"""Ways in for a coding agent: hooks, the failure-class library, MCP and skills."""

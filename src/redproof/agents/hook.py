@@ -1,0 +1,55 @@
+"""`redproof hook`: read one event of a coding agent from stdin, and hand it to its hook.
+
+The agent waits for this after every edit, so each hook is imported only when its event comes.
+"""
+
+import json
+import sys
+
+MAX_EVENT_BYTES = 64 << 20
+_DENY = 2  # the only exit code that stops a tool call
+
+
+def main() -> int:
+    data = b""
+    try:
+        data = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
+        event = _parse(data)
+    except Exception:
+        return _deny("it cannot read the event") if _looks_like_pre_tool_use(data) else 0
+    name = event["hook_event_name"]
+    if name == "PreToolUse":
+        return _guard(event)
+    return 0
+
+
+def _parse(data: bytes) -> dict[str, object]:
+    if len(data) > MAX_EVENT_BYTES:
+        raise ValueError("too large")
+    event: dict[str, object] = json.loads(data.decode(json.detect_encoding(data), "replace"))
+    if not isinstance(event["hook_event_name"], str):
+        raise TypeError("no event name")
+    return event
+
+
+def _looks_like_pre_tool_use(data: bytes) -> bool:
+    """By the first event name in it: the text of an edit may mention any other."""
+    import re
+
+    text = data.replace(b"\0", b"")
+    named = re.search(rb"""hook_event_name["']?\s*:[\s\["']*(\w+)""", text)
+    return named[1] == b"PreToolUse" if named else b"PreToolUse" in text
+
+
+def _guard(event: dict[str, object]) -> int:
+    try:
+        from redproof.agents.guard import pre_tool_use
+
+        return pre_tool_use(event)
+    except BaseException as error:  # any other exit would let the call through
+        return _deny(f"it failed itself ({type(error).__name__})")
+
+
+def _deny(why: str) -> int:
+    print(f"redproof's fence denies this call: {why}. Run `redproof doctor`.", file=sys.stderr)
+    return _DENY
