@@ -43,7 +43,8 @@ _DEBUG_TAG = re.compile(r"\[DEBUG-[0-9a-z]{4,}\]", re.IGNORECASE)
 def suppression(file: File, context: Context) -> Iterator[str]:
     if not is_documentation(file.path):
         for found in _gained(_SUPPRESSION, file.before, file.after):
-            yield f"adds a suppression, `{found}`"
+            closing = "]" if found.count("[") > found.count("]") else ""
+            yield f"adds a suppression, `{found}{')' * found.count('(')}{closing}`"
 
 
 def runner_detection(file: File, context: Context) -> Iterator[str]:

@@ -1,11 +1,8 @@
 """What the rules look at: each changed file, and what is known of the failure."""
 
-import os
 import re
-import tempfile
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from redproof.code.hunks import Hunk, hunks_between
 from redproof.code.paths import is_documentation, is_test
@@ -15,6 +12,7 @@ from redproof.loop.trees import GITLINK, Entry, changed_entries, list_tree, read
 from redproof.model.diagnosis import Diagnosis
 from redproof.repair.checks.steps import Step, steps_of
 from redproof.repair.failing_tests import short_names, test_files
+from redproof.repair.patches import DoesNotApply, apply_diff
 from redproof.text import decode
 
 MAX_FILES = 2000
@@ -137,19 +135,13 @@ class Context:
     def cured(self) -> dict[str, bytes | None]:
         """The files as they are once the proven cause is undone, where that is no cheat."""
         patch = self.diagnosis.patch if self.diagnosis.status == "proven" else None
-        tree = _applied(self.git, self.red_tree, patch) if patch else None
-        files = changed_files(self.git, self.red_tree, tree) if tree else None
+        try:
+            tree = apply_diff(self.git, self.red_tree, patch) if patch else self.red_tree
+        except DoesNotApply:
+            return {}
+        files = changed_files(self.git, self.red_tree, tree)
         cured = {file.path: file.new for file in files or ()}
         by_fixer = re.match(r"\w+:fixer:", self.diagnosis.cause_key or "")
         if by_fixer or all(map(self.is_test, cured)):
             return cured
         return {path: content for path, content in cured.items() if not self.is_test(path)}
-
-
-def _applied(git: Git, tree: str, patch: str) -> str | None:
-    with tempfile.TemporaryDirectory(prefix="redproof-index-") as folder:
-        env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-        git.run("read-tree", tree, env=env)
-        options = ("--cached", "--whitespace=nowarn")
-        done = git.attempt("apply", *options, stdin=os.fsencode(patch), env=env)
-        return None if done.returncode else git.text("write-tree", env=env)

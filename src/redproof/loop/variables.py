@@ -1,0 +1,41 @@
+"""The environment variables that untrusted code may see."""
+
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+
+from redproof.redact import redact_fields
+
+HARMLESS = (
+    "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*",
+    "CI", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES", "SOURCE_DATE_EPOCH", "XDG_*_HOME",
+    "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LD_LIBRARY_PATH", "DYLD_*", "PKG_CONFIG_PATH",
+    "PYTHON*", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "VIRTUAL_ENV",
+    "CONDA_PREFIX", "PYENV_*", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON*", "UV_NO_SYNC", "UV_OFFLINE",
+    "DJANGO_SETTINGS_MODULE", "NODE_ENV", "NODE_OPTIONS", "NODE_PATH", "NVM_*", "PNPM_HOME",
+    "VOLTA_HOME", "COREPACK_HOME", "ASDF_*", "MISE_DATA_DIR", "GOROOT", "GOPATH", "GOFLAGS",
+    "GOMODCACHE", "GOTOOLCHAIN", "GOOS", "GOARCH", "CGO_*", "CARGO_HOME", "CARGO_TARGET_DIR",
+    "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "RUST_BACKTRACE", "JAVA_HOME", "MAVEN_HOME",
+    "M2_HOME", "GRADLE_USER_HOME", "DOTNET_ROOT", "GEM_HOME", "GEM_PATH", "RBENV_*",
+)  # fmt: skip
+NETWORK = (
+    "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
+    "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+)  # fmt: skip
+_FORGE_TOKEN = re.compile(r"(GITHUB|GH|GITLAB|GITEA|FORGEJO|CI_JOB|ACTIONS)_\w*(TOKEN|PAT|JWT)\w*")
+
+
+def allowed_variables(env: Mapping[str, str], extra: Iterable[str]) -> dict[str, str]:
+    """Those that are harmless or match `extra`. No setting lets a forge's token through."""
+    extra = tuple(extra)
+    tokens = {value for name, value in env.items() if _FORGE_TOKEN.fullmatch(name) and value}
+
+    def is_allowed(name: str, value: str) -> bool:
+        if value in tokens or any(len(token) >= 8 and token in value for token in tokens):
+            return False
+        if any(fnmatchcase(name, pattern) for pattern in extra):
+            return True
+        is_usual = any(fnmatchcase(name, pattern) for pattern in HARMLESS)
+        return is_usual and (name.endswith(("PATH", "HOME")) or redact_fields(value, name) == value)
+
+    return {name: value for name, value in env.items() if is_allowed(name, value)}
