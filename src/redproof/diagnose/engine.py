@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from redproof.config import Settings
+from redproof.diagnose.dependencies.freeze import read_freeze
 from redproof.diagnose.families.base import Family
 from redproof.diagnose.families.table import FAMILIES
 from redproof.diagnose.inquiry import Inquiry
@@ -51,6 +52,8 @@ def checked(git: Git, request: Request) -> Request:
     head = git.commit("HEAD")
     if request.good_freeze and not Path(request.good_freeze).is_file():
         raise BadInput(f"There is no file {request.good_freeze}.", "Check --good-freeze.")
+    if request.good_freeze:
+        read_freeze(request.good_freeze)
     if not (request.good_freeze or (request.good and git.find_commit(request.good))):
         require_history(git)
     if request.good is None:
@@ -98,7 +101,7 @@ def _diagnose_all(trials: Trials, families: Sequence[Family]) -> Diagnosis:
 
 
 def _unusable(trials: Trials, trial: Trial) -> str | None:
-    if reason := trials.lab.blind(trial.run):
+    if reason := trials.blind:
         return f"The loop does not run the checkout's code: {reason}"
     if trial.run.phase == "setup":
         return f"A fresh checkout could not be set up: {trial.outcome.summary}"
@@ -136,7 +139,7 @@ def _each_in_turn(
 
 def _explained_too(investigation: Investigation, pending: list[Symptom]) -> list[Symptom]:
     """The other failures that the proven cause's removal cures; failing that, the same errors."""
-    inquiry, cured = investigation.inquiry, investigation.cured
+    inquiry, cured = investigation.inquiry, investigation.inquiry.cured
     if cured is None:
         errors = {failure.message for failure in inquiry.symptom.failures}
         return [s for s in pending if s.failures and {f.message for f in s.failures} == errors]

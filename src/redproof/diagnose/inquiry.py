@@ -32,6 +32,8 @@ class Inquiry:
     rate: Rate | None = None  # None while the failure has been steady
     can_trace: bool = True
     last_green: str | None = None  # a commit that passes with today's packages and environment
+    cured: World | None = None  # the green side of the proof, once there is one
+    scenario: tuple[str, ...] = ()  # what the failure can do without
     narrowed: list[str] = field(default_factory=list)
 
     def learn(self, fact: str) -> None:
@@ -44,7 +46,10 @@ class Inquiry:
         return replace(self.red, tree=tree)
 
     def verdict(self, trial: Trial) -> Verdict:
-        return judge(self.symptom, trial.outcome).verdict
+        key = self.symptom, self.symptom.red.command  # tallies are compared with that run's
+        if key not in trial.verdicts:
+            trial.verdicts[key] = judge(self.symptom, trial.outcome).verdict
+        return trial.verdicts[key]
 
     def verdicts(self, world: World) -> list[Verdict]:
         return [self.verdict(trial) for trial in self.trials.past(world)]

@@ -12,7 +12,6 @@ from redproof.diagnose.rates import describe
 from redproof.diagnose.reproduce import build_loop
 from redproof.diagnose.toggle import Toggle, toggle
 from redproof.diagnose.trials import OutOfBudget
-from redproof.loop.world import World
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
 OUT_OF_BUDGET = "the budget ran out"
@@ -26,10 +25,6 @@ class Investigation:
     rulings: dict[Hypothesis, Ruling] = field(default_factory=dict)
     proof: tuple[Hypothesis, Candidate, Toggle] | None = None
     out_of_budget: bool = False
-
-    @property
-    def cured(self) -> World | None:
-        return self.proof[1].off if self.proof else None
 
     def run(self) -> Diagnosis:
         try:
@@ -61,6 +56,7 @@ class Investigation:
                 switched = toggle(self.inquiry, found)
                 if switched.holds:
                     self.proof = hypothesis, found, switched
+                    self.inquiry.cured = found.off
                     return
                 found = Ruling(
                     "inconclusive",
@@ -87,6 +83,7 @@ class Investigation:
             symptom=inquiry.symptom.text,
             tests=inquiry.symptom.tests,
             last_green=inquiry.last_green,
+            scenario=inquiry.scenario,
             rate=inquiry.rate,
             hypotheses=hypotheses,
             rejected=tuple(f"{h.claim}: {h.reason}" for h in hypotheses if h.result == "rejected"),

@@ -50,7 +50,9 @@ def build_loop(inquiry: Inquiry) -> None:
             _see_again(inquiry, inquiry.red)
         if {"red", "green"} <= set(inquiry.verdicts(inquiry.red)):
             raise Unsteady
+        known = len(inquiry.narrowed)
         minimise(inquiry)
+        inquiry.scenario = tuple(inquiry.narrowed[known:])
     except Unsteady:
         inquiry.measure()
 

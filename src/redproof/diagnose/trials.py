@@ -4,7 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
 
@@ -12,7 +12,9 @@ from redproof.config import Settings
 from redproof.diagnose.trace import Trace, read_trace
 from redproof.loop.lab import Lab
 from redproof.loop.outcome import INJECT, Outcome, read_outcome
+from redproof.loop.symptom import Symptom
 from redproof.loop.world import Run, World
+from redproof.model.diagnosis import Verdict
 from redproof.model.request import Request, Watcher
 
 # Unless a time-out is set, the first run may take this share of the budget...
@@ -32,6 +34,10 @@ class OutOfBudget(Exception):
 class Trial:
     run: Run
     outcome: Outcome
+    # A flake's hundreds of runs are counted again after each new one.
+    verdicts: dict[tuple[Symptom, str], Verdict] = field(
+        default_factory=dict, compare=False, repr=False
+    )
 
     @cached_property
     def trace(self) -> Trace:
@@ -44,6 +50,7 @@ class Trials:
         self.jobs = request.jobs or settings.diagnose.jobs
         self.budget = 60 * (request.budget_minutes or settings.diagnose.budget_minutes)
         self.count = 0
+        self.blind: str | None = None  # why some run did not see its checkout's code
         self._started = time.monotonic()
         self._set_timeout = request.timeout_seconds or settings.loop.timeout_seconds
         self._timeout = self._set_timeout or self.budget * FIRST_RUN_SHARE
@@ -65,6 +72,7 @@ class Trials:
         self._check(run, timeout)
         trial = Trial(run, read_outcome(run, self.settings.triage))
         with self._lock:
+            self.blind = self.blind or self.lab.blind(run)
             if not self._past and not self._set_timeout:
                 self._timeout = min(self._timeout, max(MIN_TIMEOUT_SECONDS, SLOWDOWN * run.seconds))
             self._past[_experiment(world)].append(trial)

@@ -79,6 +79,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     hypotheses: tuple[Hypothesis, ...] = ()
     rejected: tuple[str, ...] = ()
     untested: tuple[str, ...] = ()
+    scenario: tuple[str, ...] = ()  # the steps and inputs that the failure can do without
     narrowed: tuple[str, ...] = ()  # what is established, also when nothing is proven
     stop_reason: StopReason | None = None  # why nothing is proven
     would_prove: str | None = None

@@ -55,6 +55,8 @@ def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
     elif proven and diagnosis.family != "code":
         yield "Commit", "No commit is to blame."
     yield "Loop", f"`{diagnosis.loop}`"
+    if diagnosis.scenario and proven:
+        yield "Minimised", " ".join(diagnosis.scenario)
 
 
 def _where(diagnosis: Diagnosis) -> Iterator[Part]:

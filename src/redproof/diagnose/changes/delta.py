@@ -1,9 +1,11 @@
 """The differences between a green tree and a red one, and the trees that lie in between."""
 
 import re
+import tempfile
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Literal
 
 from redproof.code.hunks import Hunk, split_lines, undo
@@ -93,8 +95,11 @@ def patch_between(git: Git, old: str, new: str) -> str:
         # A masked line no longer applies, so leave out context that holds a secret.
         return patch if redact(patch) == patch else git.run(*options, "-U1", old, new).decode()
     except UnicodeDecodeError:
-        # With no size small enough to be text, git encodes every file as it does binary ones.
-        return git.run("-c", "core.bigFileThreshold=0", *options, old, new).decode()
+        with tempfile.TemporaryDirectory(prefix="redproof-patch-") as folder:
+            attributes = Path(folder, "attributes")
+            attributes.write_text("* -diff\n")  # git then encodes every file as it does binary ones
+            encoded = git.run("-c", f"core.attributesFile={attributes}", *options, old, new)
+        return encoded.decode(errors="surrogateescape")
 
 
 def _texts(git: Git, entries: list[Entry]) -> dict[str, list[bytes]]:

@@ -9,6 +9,7 @@ from redproof.diagnose.changes.hints import NEVER_RAN, Hints
 from redproof.diagnose.changes.timeline import Revision, line_between, main_line
 from redproof.diagnose.families.base import Ruling
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.rates import describe
 from redproof.diagnose.search import MAX_UNTESTABLE, boundary
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
@@ -86,9 +87,7 @@ class History:
                 "Give --good an earlier commit on which the loop passes.",
             )
         if seen.get(0) == "red":
-            given = self._inquiry.trials.request.good
-            where = "the commit given as green" if given else "the oldest commit searched"
-            return Ruling("rejected", f"it fails the same way at {oldest_red.name}, {where}")
+            return self._red_from_the_start(oldest_red)
         broken = line[max(at for at, verdict in seen.items() if verdict == "other")]
         return Ruling(
             "inconclusive",
@@ -97,6 +96,23 @@ class History:
             "Give --good a commit on which today's test passes. A test that has never passed has "
             "no commit to blame.",
         )
+
+    def _red_from_the_start(self, start: Revision) -> Ruling:
+        inquiry, world = self._inquiry, self.world(start)
+        given = inquiry.trials.request.good
+        where = f"{start.name}, the {'commit given as green' if given else 'oldest one searched'}"
+        # A flake there could hide a commit that made things much worse.
+        if inquiry.rate is None and len(inquiry.verdicts(world)) < 2:
+            inquiry.rerun(world, f"commit {start.name} again")
+        if inquiry.rate:
+            then = inquiry.rate_in(world, f"how often commit {start.name} fails")
+            if then.high < inquiry.rate.low:
+                return Ruling(
+                    "inconclusive",
+                    f"it fails more often than at {where}, where it was {describe(then)}",
+                    "Mend that older flake first: it keeps any patch from being green.",
+                )
+        return Ruling("rejected", f"it fails the same way at {where}")
 
 
 def _places_to_look(

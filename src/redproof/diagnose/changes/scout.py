@@ -16,6 +16,7 @@ T = TypeVar("T", bound=Hashable)
 
 # What is left of the belief in a change when undoing it stays red: it may be one of a joint pair.
 STILL_RED = 0.02
+EASIER = 0.75
 MAX_RISK = 0.7
 MIN_BITS = 0.1
 CONSIDERED = 80
@@ -48,6 +49,8 @@ class Scout(Generic[T]):
     def tell(self, undone: frozenset[T], verdict: Verdict, guilty: Set[T] = frozenset()) -> None:
         """`guilty` are the changes that another failure's stack trace points at."""
         self._tried.add(undone)
+        if verdict == "red":  # this commit's changes come apart more easily than we feared
+            self.risk = {change: risk * EASIER for change, risk in self.risk.items()}
         if verdict == "green":
             if self.green is None or len(undone) < len(self.green):
                 self.green = undone

@@ -28,6 +28,8 @@ def lead(inquiry: Inquiry) -> Lead:
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
+    if inquiry.cured and inquiry.cured.tree != inquiry.red.tree:
+        return Ruling("untested", "a cheaper patch was proven first")
     return Ruling("rejected", "today's code passes, unchanged, once the proven cause is removed")
 
 
@@ -40,6 +42,12 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         # No source passes today's tests, so let each commit bring its own.
         history = History(inquiry, hints, None)
         ruling, found = found, history.find_break()
+        if isinstance(found, Ruling) and inquiry.trials.blind:
+            return Ruling(
+                "inconclusive",
+                f"earlier commits could not be run as they were: {inquiry.trials.blind}",
+                "Set `build` under [loop] to the command that makes it from the source.",
+            )
         if isinstance(found, Ruling):
             return found if found.result == "inconclusive" else ruling
     _note(inquiry, found)
