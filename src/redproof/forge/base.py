@@ -9,6 +9,10 @@ from redproof.errors import Exit, RedproofError
 
 ForgeKind = Literal["github", "gitlab", "gitea"]
 
+# What `init` calls the sweeper's own workflow file, and its job in GitLab.
+SWEEPER_WORKFLOW = "redproof-sweeper.yml"
+SWEEPER_JOB = "redproof-sweep"
+
 # `pending` is anything unfinished. `unknown` is a word that we have not met: never act on it.
 Conclusion = Literal[
     "pending",
@@ -72,6 +76,7 @@ class Run:
     started: datetime | None = None
     title: str = ""  # the commit's subject
     rerun_mark: str = ""  # changes on a rerun, where `attempt` does not
+    own: bool = False  # the sweeper's own, always `skipped`; listed so that paging can end at it
 
     @property
     def key(self) -> str:

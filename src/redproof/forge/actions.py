@@ -1,0 +1,162 @@
+"""The Actions API's replies, which GitHub and Gitea share. Only ids are required of them."""
+
+from pathlib import PurePosixPath
+
+from msgspec import Struct
+
+from redproof.forge.base import SWEEPER_WORKFLOW, Conclusion, Job, PullRequest, Run
+from redproof.forge.client import commit_id, moment, web_url
+
+_CONCLUSIONS: dict[str | None, Conclusion] = {
+    "success": "success",
+    "failure": "failure",
+    "timed_out": "timed_out",
+    "startup_failure": "startup_failure",
+    "cancelled": "cancelled",
+    "stale": "cancelled",
+    "skipped": "skipped",
+    "neutral": "skipped",
+    "action_required": "pending",
+}
+_UNFINISHED = ("requested", "queued", "pending", "waiting", "in_progress")
+
+
+class Repository(Struct):
+    id: int | None = None
+    full_name: str | None = None
+
+    def differs(self, ours: "Repository") -> bool:
+        if self.id and ours.id:
+            return self.id != ours.id
+        names = {name.lower() for name in (self.full_name, ours.full_name) if name}
+        return len(names) > 1
+
+
+class WorkflowRun(Struct):
+    id: int
+    name: str | None = None
+    path: str | None = None
+    workflow_id: int | str | None = None
+    head_sha: str | None = None
+    head_branch: str | None = None
+    run_attempt: int | None = None
+    event: str | None = None
+    status: str | None = None
+    conclusion: str | None = None
+    html_url: str | None = None
+    display_title: str | None = None
+    created_at: str | None = None
+    run_started_at: str | None = None
+    started_at: str | None = None
+    completed_at: str | None = None
+    repository: Repository | None = None
+    head_repository: Repository | None = None
+
+    def as_run(self, repository: str, branch: str) -> Run:
+        path, _, ref = (self.path or "").partition("@")
+        ours = self.repository or Repository(full_name=repository)
+        event, own = self.event or "", PurePosixPath(path).name == SWEEPER_WORKFLOW
+        return Run(
+            id=self.id,
+            commit=commit_id(self.head_sha),
+            branch=self.head_branch or (ref if ref.startswith("refs/tags/") else branch),
+            conclusion="skipped" if own else _conclusion(self.status, self.conclusion),
+            attempt=self.run_attempt or 1,
+            workflow=self.name or PurePosixPath(path).name,
+            workflow_id=str(self.workflow_id or path or self.name or ""),
+            path=path,
+            event=event,
+            fork=self.head_repository is not None and self.head_repository.differs(ours),
+            proposed=event.startswith(("pull_request", "merge_group")),
+            url=web_url(self.html_url),
+            started=moment(self.run_started_at or self.started_at or self.created_at),
+            title=self.display_title or "",
+            own=own,
+        )
+
+
+class Runs(Struct):
+    workflow_runs: list[WorkflowRun]
+
+
+class Workflow(Struct):
+    state: str = ""
+
+
+class Step(Struct):
+    name: str | None = None
+    conclusion: str | None = None
+
+
+class WorkflowJob(Struct):
+    id: int
+    run_id: int | None = None
+    name: str | None = None
+    run_attempt: int | None = None
+    status: str | None = None
+    conclusion: str | None = None
+    html_url: str | None = None
+    steps: list[Step] | None = None
+
+    def as_job(self, attempt: int) -> Job:
+        failed = (step.name for step in self.steps or () if step.conclusion == "failure")
+        return Job(
+            id=self.id,
+            name=self.name or f"job {self.id}",
+            conclusion=_conclusion(self.status, self.conclusion),
+            attempt=self.run_attempt or attempt,
+            failed_step=next(failed, None) or "",
+            url=web_url(self.html_url),
+        )
+
+
+class Jobs(Struct):
+    jobs: list[WorkflowJob]
+
+
+class Artifact(Struct):
+    id: int
+    name: str = ""
+    size_in_bytes: int = 0
+    expired: bool = False
+
+
+class Artifacts(Struct):
+    artifacts: list[Artifact] | None = None
+
+
+class Side(Struct):
+    ref: str | None = None
+    label: str | None = None
+    repo: Repository | None = None
+
+
+class Pull(Struct):
+    number: int
+    html_url: str | None = None
+    state: str | None = None
+    merged_at: str | None = None
+    head: Side | None = None
+    base: Side | None = None
+
+    def joins(self, repository: str, head: str, base: str) -> bool:
+        source, target = self.head or Side(), self.base or Side()
+        ours = target.repo or Repository(full_name=repository)
+        return (
+            # Once the branch is deleted, Gitea keeps its name in the label only.
+            head in (source.ref, source.label)
+            and target.ref in (base, None)
+            and not (source.repo and source.repo.differs(ours))
+        )
+
+    def as_pull_request(self, *, created: bool = False) -> PullRequest:
+        if self.merged_at:
+            return PullRequest(self.number, web_url(self.html_url), "merged")
+        closed = self.state == "closed"
+        return PullRequest(
+            self.number, web_url(self.html_url), "closed" if closed else "open", created
+        )
+
+
+def _conclusion(status: str | None, conclusion: str | None) -> Conclusion:
+    return "pending" if status in _UNFINISHED else _CONCLUSIONS.get(conclusion, "unknown")

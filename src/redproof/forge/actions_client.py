@@ -1,0 +1,63 @@
+"""The routes that GitHub and Gitea share."""
+
+from pathlib import PurePosixPath
+
+from redproof.forge.actions import Artifacts, Jobs, Pull, Workflow
+from redproof.forge.artifacts import MAX_UNPACKED, junit_files, worth_reading
+from redproof.forge.base import Job, JUnitFile, Log, NotFound, PullRequest, Run, Stopped
+from redproof.forge.client import Client, segment
+from redproof.forge.transport import Query
+
+
+class ActionsClient(Client):
+    whole_page: Query
+
+    def log(self, job: Job) -> Log:
+        return self._http.log(f"/actions/jobs/{job.id}/logs")
+
+    def junit(self, run: Run) -> list[JUnitFile]:
+        pages = self._http.pages(f"/actions/runs/{run.id}/artifacts", self.whole_page)
+        try:
+            listed = [each for page in pages for each in page.read(Artifacts).artifacts or ()]
+        except NotFound:
+            return []
+        found: list[JUnitFile] = []
+        for artifact in worth_reading(listed):
+            try:
+                reply = self._http.download(f"/actions/artifacts/{artifact.id}/zip")
+            except NotFound:
+                continue
+            if not reply.cut:
+                room = MAX_UNPACKED - sum(len(file.data) for file in found)
+                found += junit_files(artifact.name, reply.body, room)
+        return found
+
+    def pause_schedule(self, run: Run) -> Stopped | None:
+        name = PurePosixPath(run.workflow_id).name
+        if run.event != "schedule" or run.own or not name:
+            return None
+        path = f"/actions/workflows/{segment(name)}"
+        if self._http.get(path).read(Workflow).state != "active":
+            return None
+        self._http.write("PUT", f"{path}/disable")
+        what = f"Disabled the workflow {run.workflow or name}, for its other triggers too."
+        return Stopped(what, self._how_to_enable(name))
+
+    def _how_to_enable(self, workflow: str) -> str:
+        raise NotImplementedError
+
+    def _jobs(self, run: Run, path: str, query: Query, attempt: int) -> dict[int, Job]:
+        pages = self._http.pages(f"/actions/runs/{run.id}{path}", {**self.whole_page, **query})
+        listed = (job for page in pages for job in page.read(Jobs).jobs)
+        return {job.id: job.as_job(attempt) for job in listed if job.run_id in (run.id, None)}
+
+    def _matching_pulls(self, query: Query, head: str, base: str) -> list[PullRequest]:
+        pages = self._http.pages("/pulls", {**self.whole_page, **query})
+        listed = (pull for page in pages for pull in page.read(list[Pull]))
+        return [
+            pull.as_pull_request() for pull in listed if pull.joins(self.repository, head, base)
+        ]
+
+    def _create_pull_request(self, head: str, base: str, title: str, body: str) -> PullRequest:
+        wanted = {"head": head, "base": base, "title": title, "body": body}
+        return self._http.write("POST", "/pulls", wanted).read(Pull).as_pull_request(created=True)

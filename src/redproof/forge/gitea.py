@@ -1,0 +1,41 @@
+"""Gitea 1.25 and later. Its API resembles GitHub's, less attempts, cancelling and most filters."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from redproof.forge.actions import Runs, WorkflowRun
+from redproof.forge.actions_client import ActionsClient
+from redproof.forge.address import Address
+from redproof.forge.base import Job, PullRequest, Run, Stopped
+from redproof.forge.client import moment
+from redproof.forge.tokens import Token
+from redproof.forge.transport import Routes
+
+
+class Gitea(ActionsClient):
+    def __init__(self, address: Address, token: Token | None) -> None:
+        routes = Routes(f"/repos/{address.repository}", "Authorization", "token ", {})
+        super().__init__(address, token, routes)
+        self.whole_page = {"page": 1, "limit": 50}
+
+    def jobs(self, run: Run) -> list[Job]:
+        """A rerun replaces its job, so only the latest attempt can be seen."""
+        return sorted(self._jobs(run, "/jobs", {}, 1).values(), key=lambda job: job.id)
+
+    def cancel(self, run: Run) -> Stopped | None:
+        return None
+
+    def _how_to_enable(self, workflow: str) -> str:
+        return f"In the Actions tab of {self.repository}, open {workflow} and enable it."
+
+    def _run_pages(self, branch: str) -> Iterator[list[Run]]:
+        for page in self._http.pages("/actions/runs", {"branch": branch, **self.whole_page}):
+            yield [self._run(run, branch) for run in page.read(Runs).workflow_runs]
+
+    def _run(self, listed: WorkflowRun, branch: str) -> Run:
+        ended = moment(listed.completed_at)
+        mark = str(int(ended.timestamp())) if ended else ""
+        return replace(listed.as_run(self.repository, branch), rerun_mark=mark)
+
+    def _pull_requests(self, head: str, base: str) -> list[PullRequest]:
+        return self._matching_pulls({"state": "all", "base_branch": base}, head, base)

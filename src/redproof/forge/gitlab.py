@@ -1,0 +1,121 @@
+"""GitLab, hosted or self-managed."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+from redproof.forge import pipelines as wire
+from redproof.forge.address import Address
+from redproof.forge.base import (
+    SWEEPER_JOB,
+    Job,
+    JUnitFile,
+    Log,
+    NotFound,
+    PullRequest,
+    Run,
+    Stopped,
+)
+from redproof.forge.client import Client, segment
+from redproof.forge.tokens import Token
+from redproof.forge.transport import Routes
+
+MAX_NESTING = 2  # of child pipelines, as in GitLab
+MAX_SCHEDULES = 20
+
+_PAGE = {"per_page": 100}
+
+
+class GitLab(Client):
+    branches_path = "/repository/branches"
+
+    def __init__(self, address: Address, token: Token | None) -> None:
+        routes = Routes(f"/projects/{segment(address.repository)}", "PRIVATE-TOKEN", "", {})
+        super().__init__(address, token, routes)
+
+    def jobs(self, run: Run) -> list[Job]:
+        tries: Counter[str] = Counter()
+        jobs = []
+        for job in sorted(self._jobs(run.id, "", 0), key=lambda job: job.id):
+            tries[job.name] += 1
+            jobs.append(replace(job, attempt=tries[job.name]))
+        return sorted(jobs, key=lambda job: job.attempt)
+
+    def log(self, job: Job) -> Log:
+        return self._http.log(f"/jobs/{job.id}/trace")
+
+    def junit(self, run: Run) -> list[JUnitFile]:
+        """GitLab serves what it parsed from the JUnit files, and not the files."""
+        try:
+            reply = self._http.download(f"/pipelines/{run.id}/test_report")
+        except NotFound:
+            return []
+        suites = [] if reply.cut else reply.read(wire.Report).test_suites
+        return [suite.as_junit() for suite in suites if suite.test_cases]
+
+    def cancel(self, run: Run) -> Stopped | None:
+        path = f"/pipelines/{run.id}"
+        # Cancelling a finished pipeline answers 200 as well.
+        if self._http.get(path).read(wire.Pipeline).as_run(run.branch).conclusion != "pending":
+            return None
+        self._http.write("POST", f"{path}/cancel")
+        return Stopped(f"Cancelled pipeline {run.id}.", self._glab("POST", f"{path}/retry"))
+
+    def pause_schedule(self, run: Run) -> Stopped | None:
+        if run.event != "schedule":
+            return None
+        listed = self._http.get("/pipeline_schedules", {"scope": "active", **_PAGE})
+        for schedule in listed.read(list[wire.Schedule])[:MAX_SCHEDULES]:
+            path = f"/pipeline_schedules/{schedule.id}"
+            found = self._http.get(path).read(wire.Schedule)
+            if found.active and found.last_pipeline and found.last_pipeline.id == run.id:
+                self._http.write("PUT", path, {"active": False})
+                undo = self._glab("PUT", path) + " --field active=true"
+                return Stopped(f"Deactivated pipeline schedule {schedule.id}.", undo)
+        return None
+
+    def _run_pages(self, branch: str) -> Iterator[list[Run]]:
+        for page in self._http.pages("/pipelines", {"ref": branch, **_PAGE}):
+            yield [pipeline.as_run(branch) for pipeline in page.read(list[wire.Pipeline])]
+
+    def _jobs(self, pipeline: int, prefix: str, depth: int) -> Iterator[Job]:
+        pages = self._http.pages(
+            f"/pipelines/{pipeline}/jobs", {"include_retried": "true", **_PAGE}
+        )
+        for page in pages:
+            listed = page.read(list[wire.PipelineJob])
+            yield from (job.as_job(prefix) for job in listed if job.name != SWEEPER_JOB)
+        for bridge in self._bridges(pipeline):
+            inner = []
+            if (child := bridge.child()) and depth < MAX_NESTING:
+                inner = list(self._jobs(child, f"{prefix}{bridge.name} / ", depth + 1))
+            yield from inner
+            # A trigger has no log, so it is listed only where no child's job speaks for it.
+            if not inner or (bridge.status == "failed" and not any(job.failed for job in inner)):
+                yield bridge.as_job(prefix)
+
+    def _bridges(self, pipeline: int) -> list[wire.PipelineJob]:
+        pages = self._http.pages(f"/pipelines/{pipeline}/bridges", _PAGE)
+        try:
+            return [bridge for page in pages for bridge in page.read(list[wire.PipelineJob])]
+        except NotFound:
+            return []
+
+    def _pull_requests(self, head: str, base: str) -> list[PullRequest]:
+        query = {"source_branch": head, "target_branch": base, "state": "all"}
+        pages = self._http.pages("/merge_requests", {**query, **_PAGE})
+        listed = (each for page in pages for each in page.read(list[wire.MergeRequest]))
+        return [each.as_pull_request() for each in listed if each.joins(head, base)]
+
+    def _create_pull_request(self, head: str, base: str, title: str, body: str) -> PullRequest:
+        wanted = {
+            "source_branch": head,
+            "target_branch": base,
+            "title": title,
+            "description": wire.without_quick_actions(body),
+        }
+        reply = self._http.write("POST", "/merge_requests", wanted)
+        return replace(reply.read(wire.MergeRequest).as_pull_request(), created=True)
+
+    def _glab(self, method: str, path: str) -> str:
+        return f"glab api --method {method} projects/{segment(self.repository)}{path}"
