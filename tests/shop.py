@@ -74,6 +74,12 @@ class Shop(Repo):
         text = f"[verify]\ncooldown_minutes = {cooldown}\n[review]\n{reviewer}\n{more}"
         self.write({"redproof.toml": text})
 
+    def agent(self, script):
+        """The settings for a coding agent that runs this script in its checkout."""
+        path = self.outside / "agent.sh"
+        path.write_text(script)
+        return f"[repair]\ncommand = {json.dumps(['sh', str(path)])}\n"
+
     def remember_repairs(self, number):
         now = timestamp(utc_now())
         records = [{"id": f"old-{n}", "ts": now, "outcome": "fixed"} for n in range(number)]

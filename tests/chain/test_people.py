@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from redproof.cli.app import build_app
 from redproof.errors import BadInput, Denied
 from shop import BAD, FAIL, GOOD, LOOP, TESTS
 
@@ -74,9 +75,9 @@ def test_a_fix_that_is_green_with_and_without_itself_is_not_verified(shop):
 
 
 def test_a_fix_is_found_among_other_commits_and_across_several(stopped):
-    stopped.commit({"unrelated.py": "NAME = 'shop'\n"})
+    stopped.commit({"README.md": "An unrelated note.\n"})
     fix = stopped.commit({"cart.py": GOOD})
-    stopped.commit({"README.md": "Shipping is free from 50.\n"})
+    stopped.commit({"cart.py": GOOD + "# Prices are in cents.\n"})
     other = shutil.copytree(stopped.root, stopped.outside / "other")
     assert "unrelated" not in stopped.learn(fix=fix).progress.fix.patch
     assert type(stopped)(other).learn().incident.verified
@@ -118,6 +119,7 @@ def test_approval_never_waives_an_unproven_cause(shop):
 
 def test_only_people_decide_and_only_about_what_exists(stopped, monkeypatch):
     name = stopped.records[0].id
+    monkeypatch.chdir(stopped.root)
     for args, said in [
         (("learn", "INC-none", "--fix", "HEAD", "--by", "Ada"), "no incident"),
         (("learn", name, "--fix", "HEAD^", "--by", "Ada"), "before the failure"),
@@ -125,8 +127,8 @@ def test_only_people_decide_and_only_about_what_exists(stopped, monkeypatch):
         (("review", name, "--pass", "--by", "Ada"), "no fix waiting"),
         (("approve", name, "--by", " "), "--by is empty"),
     ]:
-        done = stopped.redproof(*args)
-        assert (done.code, said in done.err) == (2, True), done.err
+        with pytest.raises(BadInput, match=said):
+            build_app()(args, standalone_mode=False)
     monkeypatch.setenv("REDPROOF_CHAIN", "1")
     for decide in (stopped.learn, stopped.approve, lambda: stopped.review(passed=True)):
         with pytest.raises(Denied):

@@ -74,7 +74,8 @@ def review_step(case: Case, progress: Progress) -> Progress:
     with case.workshop(red) as private:
         tree = apply_diff(private, red.tree, patch)
         if denial := self_modification(case, private, red, tree):
-            return stop(progress, "fence", f"The fence denies the fix: {denial}.")
+            advice = " Commit the fix apart from that change." if progress.author else ""
+            return stop(progress, "fence", f"The fence denies the fix: {denial}.{advice}")
         decision = decide_on(case, progress, private, patch)
         progress = with_decision(progress, decision)
         # A person's own change is theirs to make, so its radius is only noted.
@@ -169,7 +170,7 @@ def _ask_reviewers(case: Case, progress: Progress, test: str) -> Progress:
     builder = by_person(progress.author) if progress.author else attempt.model
     progress = noted(
         progress,
-        reviewer_model=", ".join(reviewer.name for reviewer in reviewers) or None,
+        reviewer_model=", ".join(dict.fromkeys(each.name for each in reviewers)) or None,
         reviewer_verdict=found.verdict,
         reviewer_findings=found.findings,
         weaker_control=bool(reviewers) and all(is_same_mind(builder, r.name) for r in reviewers),

@@ -13,8 +13,9 @@ from redproof.model.diagnosis import Diagnosis
 from redproof.model.gate import Decision
 from redproof.model.incident import Incident
 from redproof.model.repair import Attempt
+from redproof.notify import notify
 from redproof.report.document import Part
-from redproof.report.incident import NextStep, incident_parts
+from redproof.report.incident import NextStep, incident_parts, status_of
 from redproof.report.markdown import markdown
 
 
@@ -65,13 +66,18 @@ def hand_over(case: Case, progress: Progress) -> Handled:
         memory.append(incident)
     needs_owner = progress.state == "awaiting-review" or (ended and incident.outcome != "fixed")
     if check_breaker(memory).newly_tripped if halted else needs_owner:
-        _notify(case, handled, text)
+        _notify(case, progress, text)
     save_progress(memory, progress)
     return handled
 
 
-def _notify(case: Case, handled: Handled, text: str) -> None:
-    pass
+def _notify(case: Case, progress: Progress, text: str) -> None:
+    incident = progress.incident
+    # A title is sent once, and each attempt may await a review of its own.
+    which = f" (attempt {len(progress.attempts)})" if progress.state == "awaiting-review" else ""
+    title = f"redproof: {status_of(progress)}{which}: {incident.id}"
+    for problem in notify(case.memory, case.settings, incident.id, title, text):
+        case.watcher.found(problem)
 
 
 def _with_files(case: Case, progress: Progress) -> Progress:

@@ -13,6 +13,7 @@ from redproof.memory.files import Busy
 from redproof.memory.progress import Progress, hold, list_progress, load_progress
 from redproof.model.moment import utc_now
 from redproof.model.request import Watcher
+from redproof.notify import retry_pending
 
 # These run no patch and ask nobody, so they cannot be what killed the process.
 _REPEATABLE = ("deliver", "immunise", "remember")
@@ -21,6 +22,8 @@ _REPEATABLE = ("deliver", "immunise", "remember")
 def resume(git: Git, cwd: Path, watcher: Watcher) -> list[Handled]:
     """One result for each chain that had not ended, except those that a live process holds."""
     case, results = Case.open(git, cwd, watcher), []
+    for problem in retry_pending(case.memory, case.settings):
+        watcher.found(problem)
     for listed in list_progress(case.memory):
         if listed.state == "done":
             continue

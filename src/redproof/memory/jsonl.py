@@ -96,7 +96,10 @@ def parse_values(text: str) -> list[Any]:
 
 def append(path: Path, records: Sequence[Record]) -> None:
     """Add all the records or none. The caller holds the lock."""
-    lines = [json.dumps(record, ensure_ascii=False) for record in records]
+    append_lines(path, [json.dumps(record, ensure_ascii=False) for record in records])
+
+
+def append_lines(path: Path, lines: Sequence[str]) -> None:
     # Some readers split lines at these, and a lone surrogate has no encoding.
     text = "".join(f"{line}\n" for line in lines).translate(_ESCAPES)
     if any(len(line) > MAX_LINE for line in text.split("\n")):

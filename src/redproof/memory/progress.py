@@ -19,7 +19,7 @@ from redproof.redact import redact_fields
 
 FORMAT_VERSION = 1
 # Redacted, these could not be run or applied again. The file is its owner's alone, under `.git`.
-_EXACT = ("loop", "command", "patch", "accepted", "expect", "folder")
+_EXACT = ("loop", "command", "patch", "accepted", "tests", "expect", "folder")
 
 State = Literal["running", "awaiting-review", "cooldown", "done"]
 

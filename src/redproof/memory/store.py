@@ -22,6 +22,7 @@ from redproof.model.incident import (
 from redproof.model.journal import JournalEntry, require_person
 from redproof.model.moment import timestamp, utc_now
 from redproof.redact import redact, redact_fields
+from redproof.text import decode
 
 INCIDENTS = ".harness/incidents.jsonl"
 JOURNAL = ".harness/journal.jsonl"
@@ -89,9 +90,11 @@ class Memory:
             usable = path.is_relative_to(self.root.resolve()) and path.is_file()
             if not usable or path.stat().st_size > MAX_DIFF_BYTES:
                 return None
-            return path.read_bytes().decode("utf-8-sig", "surrogateescape")
+            data = path.read_bytes()
         except (OSError, ValueError, RuntimeError):
             return None
+        # A diff's bytes must match the files', unless a shell saved all of it as UTF-16.
+        return decode(data) if b"\0" in data[:4] else data.decode("utf-8-sig", "surrogateescape")
 
     def journal(self) -> list[JournalEntry]:
         """People's decisions, oldest first. One that cannot be read allows nothing."""

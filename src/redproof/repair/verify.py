@@ -51,7 +51,10 @@ class Verifier:
                 return symptom
         result = "green" if outcome.exit_code == 0 else f"failing another way ({outcome.summary})"
         self._note("the loop, without the fix", result, "loop-red.log", outcome)
-        raise NotRed(f"The loop is {result} without the fix, so no fix can be shown to cure it.")
+        raise NotRed(
+            f"The loop is {result} without the fix, so no fix can be shown to cure it. If it needs "
+            "a variable or the network, see `env` and `sandbox` under [verify]."
+        )
 
     def cures(self, symptom: Symptom, tree: str) -> bool:
         outcome = self._run(tree, self.diagnosis.loop, "the loop with the fix")

@@ -19,6 +19,11 @@ from redproof.text import decode, one_line
 
 MAX_ANSWER_BYTES = 1 << 20
 MAX_FINDINGS = 50
+# The runner captures and caps one stream. That is the answer; of stderr, only the end is kept.
+_APART = (
+    "exec 3>&1; {{ (eval {line}) <{folder}/request; echo $? >{folder}/code; }} 2>&1 >&3 |"
+    " tail -c 300 >{folder}/errors; exit $(cat {folder}/code || echo 1)"
+)
 _EXPECTED = '{"verdict": "PASS" or "FAIL", "findings": [...]}'
 
 
@@ -38,13 +43,12 @@ class CommandReviewer:
             asked.write_text(json.dumps(msgspec.to_builtins(request)))
             env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
             env |= {CHAIN_VARIABLE: "1", MARKER: str(folder), "REDPROOF_CHECKOUT": str(folder)}
-            # The runner caps what it captures, so that is the answer and stderr is set aside.
-            line = f"exec <{shlex.quote(str(asked))} 2>{shlex.quote(str(errors))}\n{self.line}"
+            line = _APART.format(line=shlex.quote(self.line), folder=shlex.quote(str(folder)))
             code = Processes().run(line, cwd=self.root, env=env, log=answer, timeout=self.timeout)
             if code is None:
                 return _absent(f"did not answer within {self.timeout:g} s")
             if code:
-                said = one_line(decode(_start_of(errors))[-300:], 300)
+                said = one_line(decode(_start_of(errors)), 300) if errors.exists() else ""
                 return _failed_anyway(answer) or _absent(f"exited with code {code}: {said}")
             return read_answer(_start_of(answer))
 

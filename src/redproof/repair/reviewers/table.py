@@ -4,12 +4,15 @@ from collections.abc import Iterable
 
 from redproof.config import Settings
 from redproof.memory.store import Memory
-from redproof.repair.reviewers import command
+from redproof.repair.reviewers import command, model
 from redproof.repair.reviewers.base import Reviewer
 
-_KINDS = (command,)
+_KINDS = (command.from_settings, model.from_settings)
 
 
 def reviewers_for(sources: Iterable[Settings], memory: Memory) -> list[Reviewer]:
-    members = (kind.from_settings(settings, memory) for settings in sources for kind in _KINDS)
-    return list({member.name: member for member in members if member}.values())
+    members: list[Reviewer] = []
+    for settings in sources:
+        named = (kind(settings, memory) for kind in _KINDS)
+        members += [member for member in named if member and member not in members]
+    return members

@@ -1,0 +1,53 @@
+"""The git remote: fetch from it and push to it, without touching a branch of the user's."""
+
+import os
+import subprocess
+
+from redproof.errors import Exit, RedproofError
+from redproof.git import Git
+from redproof.redact import redact
+from redproof.text import one_line
+
+_PATIENCE = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=120")
+_FETCH = ("--quiet", "--no-tags", "--no-prune", "--no-write-fetch-head", "--refmap=")
+_ALONE = ("--no-recurse-submodules", "--no-auto-gc")
+_PUSH = ("--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+
+
+class Unreachable(RedproofError):
+    """The remote did not give, or did not take, what it had to."""
+
+    exit_code = Exit.STOP
+
+
+def remote_name(git: Git) -> str | None:
+    """`origin`, or the only remote."""
+    names = git.text("remote").split()
+    return "origin" if "origin" in names else names[0] if len(names) == 1 else None
+
+
+def fetch(git: Git, remote: str, branch: str, ref: str) -> bool:
+    """Make `ref` the remote's `branch`. False if it has no such branch."""
+    done = git.attempt(
+        *_PATIENCE, "fetch", *_FETCH, *_ALONE, "--", remote, f"+refs/heads/{branch}:{ref}"
+    )
+    if done.returncode and b"couldn't find remote ref" not in done.stderr:
+        raise Unreachable(
+            f"{branch} could not be fetched from {remote}: {_words(done)}",
+            f"Check that `git fetch {remote}` works here.",
+        )
+    return done.returncode == 0
+
+
+def push(git: Git, remote: str, commit: str, branch: str) -> None:
+    """Only ever a fast-forward."""
+    done = git.attempt(*_PATIENCE, "push", *_PUSH, "--", remote, f"{commit}:refs/heads/{branch}")
+    if done.returncode:
+        raise Unreachable(
+            f"{branch} could not be pushed to {remote}: {_words(done)}",
+            "Give this checkout credentials that may push; on GitHub, `contents: write`.",
+        )
+
+
+def _words(done: "subprocess.CompletedProcess[bytes]") -> str:
+    return one_line(redact(os.fsdecode(done.stderr)), 300)
