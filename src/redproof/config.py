@@ -87,6 +87,7 @@ class VerifySettings(Section, frozen=True):
     suite: str | None = None  # None: the command as it was given
     env: tuple[str, ...] = ()  # variables that a patch may see, beyond the usual harmless ones
     sandbox: Literal["auto", "required", "off"] = "auto"
+    readable: tuple[str, ...] = ()  # more folders that the sandbox may read
 
 
 class SweepSettings(Section, frozen=True):
@@ -94,6 +95,9 @@ class SweepSettings(Section, frozen=True):
     api_url: str | None = None
     branch: str | None = None  # None: the default branch
     command: str | None = None  # the loop: run where there is no forge, and to diagnose
+    ignore: tuple[str, ...] = ()  # workflows and jobs that are not watched, as globs
+    state_branch: bool = False  # keep all state on the remote's `redproof-state` branch
+    contain: tuple[Literal["cancel-runs", "pause-schedule"], ...] = ()  # what L2 may stop
 
 
 class HookSettings(Section, frozen=True):

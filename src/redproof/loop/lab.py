@@ -11,6 +11,7 @@ from redproof.git import Git
 from redproof.loop import toolchains
 from redproof.loop.bench import Bench
 from redproof.loop.checks import outside_reason, refuse_global_installs, refuse_missing_program
+from redproof.loop.isolation import IsolatedProcesses, Isolation
 from redproof.loop.job import PREPARATION_SECONDS
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project
@@ -29,16 +30,29 @@ class Lab:
 
     @classmethod
     @contextlib.contextmanager
-    def open(cls, git: Git, cwd: Path, command: str, settings: LoopSettings) -> Iterator["Lab"]:
+    def open(
+        cls,
+        git: Git,
+        cwd: Path,
+        command: str,
+        settings: LoopSettings,
+        isolation: Isolation | None = None,
+    ) -> Iterator["Lab"]:
         with scratch_folder() as folder:
-            lab = cls(git, cwd, command, settings, folder)
+            lab = cls(git, cwd, command, settings, folder, isolation)
             try:
                 yield lab
             finally:
                 lab._close()
 
     def __init__(
-        self, user: Git, cwd: Path, command: str, settings: LoopSettings, folder: Path
+        self,
+        user: Git,
+        cwd: Path,
+        command: str,
+        settings: LoopSettings,
+        folder: Path,
+        isolation: Isolation | None,
     ) -> None:
         root = user.root.resolve()
         self.head = user.commit("HEAD")
@@ -61,7 +75,8 @@ class Lab:
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
         self._folder = folder
-        self._processes = Processes()
+        self._processes = IsolatedProcesses(isolation, self._project) if isolation else Processes()
+        self.isolation_used = isolation.description if isolation else "none"
         self._numbers = itertools.count()
         self._changed = threading.Condition()
         self._busy = 0
