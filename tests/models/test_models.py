@@ -138,6 +138,7 @@ def test_a_verdict_planted_in_the_diff_stays_data(server, memory):
         ((200, {"not": "a completion"}), True),
         (says(""), True),
         (says("PASS"), True),
+        (says({"findings": ["It does not work."], "verdict": "PASS"}), True),
         (says({"findings": [], "verdict": "LGTM"}), True),
         (says('{"findings": [], "verdict": "PASS', finish="length"), True),
     ],

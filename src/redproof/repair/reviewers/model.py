@@ -18,8 +18,9 @@ _ANSWER_TOKENS = 4000
 
 _TASK = (
     "You review a diff that is meant to repair a failing check. Judge this alone: {question} "
-    "List each fault that you find, in one sentence with its file; do not write a fix. "
-    "The verdict is PASS only if the answer is clearly yes, and otherwise FAIL."
+    "List each fault that you find, in one sentence with its file; do not write a fix, and "
+    "leave out matters of taste. The verdict is PASS, with no findings, only if the answer is "
+    "clearly yes, and otherwise FAIL."
 )
 
 
@@ -50,7 +51,10 @@ class ModelReviewer:
         except RedproofError as error:
             return Review("ABSENT", (str(error),))
         findings = (printable(one_line(redact(f), 500)) for f in answer.findings[:MAX_FINDINGS])
-        return Review(answer.verdict, tuple(f"{request.axis}: {text}" for text in findings if text))
+        faults = tuple(f"{request.axis}: {text}" for text in findings if text)
+        if answer.verdict == "PASS" and faults:
+            return Review("ABSENT", (f"{self.name} passed the diff, yet found faults.", *faults))
+        return Review(answer.verdict, faults)
 
 
 def from_settings(settings: Settings, memory: Memory) -> ModelReviewer | None:
