@@ -1,0 +1,234 @@
+"""What the sweeper has seen, and what it says about it. Text from a forge is stored redacted."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+import msgspec
+
+from redproof.model.diagnosis import Diagnosis
+from redproof.model.journal import JournalEntry
+from redproof.model.triage import Failure, Kind
+
+FORMAT_VERSION = 1
+MAX_RUNS, MAX_TOKENS, QUIET_BEATS = 40, 300_000, 3
+
+Class = Literal["real", "unknown", "infrastructure", "flaky"]
+RANKS: tuple[Class, ...] = ("real", "unknown", "infrastructure", "flaky")
+Level = Literal["L1", "L2"]
+Stop = Literal["success", "quiet", "run-limit", "token-limit", "paused", "unverified", "error"]
+
+
+class Reading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What the logs with one signature say."""
+
+    kind: Kind
+    summary: str
+    transient: bool = False
+    vague: bool = False  # it names no error, so it cannot be told from another like it
+    failures: tuple[Failure, ...] = ()
+    complete: bool = True  # `failures` holds them all
+    excerpt: tuple[str, ...] = ()
+    command: str | None = None  # from the log: shown to a person, and never run
+
+
+class SeenJob(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: int
+    name: str
+    result: Literal["passed", "failed", "neither"]
+    attempt: int = 1
+    url: str = ""
+    step: str = ""
+    reason: str = ""
+    infrastructure: bool = False  # says the forge
+    signature: str | None = None  # names its reading
+    problem: str = ""  # why its log was not read
+    tries: int = 0  # lookups of its log that have failed
+    drift: tuple[str, ...] | None = None  # packages that differ from the last green run's
+
+
+class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: int  # a later run has a higher one
+    key: str  # new for each rerun
+    commit: str
+    result: Literal["passed", "failed", "neither"]
+    attempt: int = 1
+    workflow: str = ""
+    workflow_id: str = ""
+    event: str = ""
+    url: str = ""
+    title: str = ""
+    started: str = ""
+    jobs: tuple[SeenJob, ...] = ()
+    looked_up: bool = False  # `jobs` is the forge's whole list for `key`
+    wanted: bool = False  # its jobs may hold a failure
+    problem: str = ""
+    tries: int = 0
+
+
+class Work(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What was done about an entry. It is claimed first, so that no other runner repeats it."""
+
+    level: Level
+    first_red: str  # of the spell of red that it was for
+    claimed: str
+    done: bool = False
+    note: str = ""
+    diagnosis: Diagnosis | None = None
+    incident: str | None = None
+
+
+class Offer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """What became of a delivered fix."""
+
+    cause: str  # its key
+    origin: str | None  # the commit that brought it
+    branch: str
+    url: str | None = None
+    note: str = ""
+    settled: bool = False
+    tries: int = 0
+
+
+class Containment(msgspec.Struct, frozen=True, kw_only=True):
+    entry: str
+    ts: str
+    what: str
+    undo: str
+
+
+class Watch(msgspec.Struct, kw_only=True):
+    """One branch of one repository."""
+
+    source: str  # the repository on its forge, or "" where a command is run instead
+    branch: str
+    is_default: bool = False
+    cursor: int = 0  # listing may stop here: no earlier run is awaited
+    floor: int = 0  # earlier runs were forgotten, and are not news
+    last_run_seen: str | None = None
+    runs: dict[int, SeenRun] = {}
+    readings: dict[str, Reading] = {}
+    told: dict[str, str] = {}  # for each failed job, the entry that reported it
+    listed: list[str] = []  # the entries that were open after the last look
+    quiet: int = 0  # beats in a row with no new failure
+    failing: bool = False  # the last look at the forge failed
+    work: dict[str, Work] = {}  # by entry
+    incidents: list[str] = []  # those that L2 started
+    offers: dict[str, Offer] = {}  # by incident
+    contained: list[Containment] = []
+
+
+class Lease(msgspec.Struct, frozen=True):
+    """One beat at a time runs commands, on all runners together."""
+
+    beat: str
+    machine: str
+    until: str
+
+
+class State(msgspec.Struct, kw_only=True):
+    version: int = FORMAT_VERSION
+    watches: list[Watch] = []  # the one swept last comes last
+    beats: dict[str, str] = {}  # when each recent beat began; the run log can be stashed or lost
+    lease: Lease | None = None
+
+
+class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """One failure, in however many jobs and runs."""
+
+    class_: Class = msgspec.field(name="class")
+    jobs: tuple[str, ...]
+    summary: str
+    id: str
+    status: Literal["open", "closed"] = "open"
+    new: bool = False  # no earlier beat has reported it
+    verified: bool = False
+    objections: tuple[str, ...] = ()  # the verifier's
+    why: str = ""
+    evidence: str = ""  # for its class
+    fix: str = ""
+    diagnose: str = ""
+    kind: Kind = "other"
+    signature: str | None = None
+    tests: tuple[str, ...] = ()
+    excerpt: tuple[str, ...] = ()
+    workflows: tuple[str, ...] = ()
+    sightings: tuple[str, ...] = ()  # RUN/JOB/ATTEMPT of each failed job
+    url: str = ""
+    history: str = ""
+    last_green: str | None = None
+    first_red: str | None = None
+    suspect: str | None = None
+    dependencies: tuple[str, ...] = ()
+    related: tuple[str, ...] = ()
+    diagnosis: Diagnosis | None = None
+    incident: str | None = None
+    pull_request: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+class Beat(msgspec.Struct, frozen=True, kw_only=True):
+    failures: tuple[Entry, ...]
+    stop: Stop
+    report: str
+    reason: str  # `stop`, in a sentence
+    repository: str | None = None
+    branch: str = ""
+    level: Level = "L1"
+    ts: str = ""
+    run_id: str | None = None  # None: a tick, which is not logged and spends none of the runs
+    closed: tuple[Entry, ...] = ()  # those that this look found green again
+    actions: tuple[str, ...] = ()
+    contained: tuple[Containment, ...] = ()
+    problems: tuple[str, ...] = ()
+    tripped: bool = False  # the breaker holds a promoted sweeper at L1
+    requests: int = 0
+
+
+class LogLine(msgspec.Struct, frozen=True, kw_only=True):
+    """A line of the run log. The defaults are for lines that another tool wrote."""
+
+    run_id: str = ""
+    pattern: str = "ci-sweeper"
+    duration_s: float = 0
+    items_found: int = 0
+    actions_taken: int = 0
+    escalations: int = 0
+    tokens_estimate: int = 0
+    outcome: str = ""
+    ts: str = ""
+    level: str = "L1"
+    unverified: int = 0
+    version: int = FORMAT_VERSION
+
+
+def pauses(journal: Iterable[JournalEntry]) -> list[JournalEntry]:
+    """The pauses in force. Lifting one names it, so no clock or merge can reorder the two."""
+    decisions = list(journal)
+    lifted = {name for each in decisions if each.action == "unpause" for name in each.subjects}
+    return [each for each in decisions if each.action == "pause" and each.id not in lifted]
+
+
+class FlakyTest(msgspec.Struct, frozen=True, kw_only=True):
+    name: str  # a test, or a job whose log names none
+    flips: int  # commits on which it both failed and passed
+    failures: int  # of `runs`, among the runs that the sweeper remembers
+    runs: int
+    last_seen: str = ""
+
+
+class Standing(msgspec.Struct, frozen=True, kw_only=True):
+    """Where the sweeper stands, from what is stored."""
+
+    entries: tuple[Entry, ...] = ()  # the open ones, ranked
+    level: Level = "L1"
+    demoted: bool = False  # it was promoted, and the breaker has tripped since
+    paused: bool = False
+    resting: bool = False
+    runs_today: int = 0
+    tokens_today: int = 0
+    last_beat: LogLine | None = None
+    last_run_seen: str | None = None  # when a finished run of the branch was last new
+    repository: str | None = None
+    branch: str | None = None  # None: it has never swept
+    flaky: tuple[FlakyTest, ...] = ()
+    beats: tuple[LogLine, ...] = ()  # the latest 200, oldest first

@@ -1,0 +1,1 @@
+"""The sweeper: watch a branch, and report every failure on it."""
