@@ -19,14 +19,14 @@ ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 # Where .ci/run puts the optional programs that some tests need.
 TOOLS = [ROOT / ".tools" / "bin", ROOT / ".tools" / "node_modules" / ".bin"]
+GITHUB_OPENAPI = ROOT / ".tools/node_modules/@octokit/openapi/generated/api.github.com.json"
 
 
 def run(*command, cwd=ROOT):
     path = os.pathsep.join([*map(str, (PROGRAMS, *TOOLS)), os.environ.get("PATH", "")])
+    variables = {"GITHUB_OPENAPI": str(GITHUB_OPENAPI), **os.environ, "PATH": path}
     program, *arguments = map(str, command)
-    done = subprocess.run(
-        [PROGRAMS / program, *arguments], cwd=cwd, env=os.environ | {"PATH": path}
-    )
+    done = subprocess.run([PROGRAMS / program, *arguments], cwd=cwd, env=variables)
     if done.returncode:
         sys.exit(done.returncode)
 

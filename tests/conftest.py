@@ -10,12 +10,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+FOREIGN_VARIABLES = ("GIT_", "REDPROOF_", "GITHUB_", "GH_", "GITLAB_", "GITEA_", "CI_", "TEMPORAL_")
+
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path_factory):
-    """Keep the developer's git settings and redproof's cache out of every test."""
-    for name in [name for name in os.environ if name.startswith(("GIT_", "REDPROOF_"))]:
-        monkeypatch.delenv(name)
+    """Keep the developer's git settings, forge and cache out of every test."""
+    for name in [name for name in os.environ if name.startswith(FOREIGN_VARIABLES)]:
+        if name != "GITHUB_OPENAPI":
+            monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     for role in ("AUTHOR", "COMMITTER"):
