@@ -1,9 +1,13 @@
 import os
+import sys
 
 import pytest
 from hypothesis import settings
 
 from support import Repo
+
+# Where bytecode is switched off, each redproof that a test starts would compile all it imports.
+sys.dont_write_bytecode = False
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=100
