@@ -37,11 +37,11 @@ def diagnose(
     families: Sequence[Family] = FAMILIES,
 ) -> Diagnosis:
     request = checked(git, request)
-    fence = Fence.load(git, "HEAD")
+    fence = Fence.load(git, request.revision or "HEAD")
     for line in filter(None, (request.command, settings.loop.setup, settings.loop.build)):
         if reason := fence.deny_command(line):
             return _no_loop(request, "denied", f"It was not run: {reason}", "The fence is final.")
-    with Lab.open(git, cwd, request.command, settings.loop) as lab:
+    with Lab.open(git, cwd, request.command, settings.loop, revision=request.revision) as lab:
         return diagnose_in(Trials(lab, request, settings, watcher), families)
 
 
@@ -49,7 +49,7 @@ def checked(git: Git, request: Request) -> Request:
     """The request with its commit resolved. Raises BadInput before anything is run."""
     if not request.command.strip():
         raise BadInput("No command was given.", "Put it after `--`, as in `-- pytest`.")
-    head = git.commit("HEAD")
+    head = git.commit(request.revision or "HEAD")
     if request.good_freeze and not Path(request.good_freeze).is_file():
         raise BadInput(f"There is no file {request.good_freeze}.", "Check --good-freeze.")
     if request.good_freeze:
@@ -117,7 +117,8 @@ def _each_in_turn(
         symptom, *pending = pending
         trials.watcher.found(f"Red: {symptom.text}")
         before = trials.count
-        investigation = Investigation(Inquiry(trials, symptom, red, red), families)
+        since = len(trials.log) if found else 0
+        investigation = Investigation(Inquiry(trials, symptom, red, red), families, since=since)
         diagnosis = investigation.run()
         same = _explained_too(investigation, pending)
         pending = [other for other in pending if other not in same]

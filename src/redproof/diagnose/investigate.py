@@ -11,6 +11,7 @@ from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.rates import describe
 from redproof.diagnose.reproduce import build_loop
 from redproof.diagnose.toggle import Toggle, toggle
+from redproof.diagnose.trail import trail
 from redproof.diagnose.trials import OutOfBudget
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
@@ -25,6 +26,8 @@ class Investigation:
     rulings: dict[Hypothesis, Ruling] = field(default_factory=dict)
     proof: tuple[Hypothesis, Candidate, Toggle] | None = None
     out_of_budget: bool = False
+    since: int = 0  # earlier runs were for another symptom
+    until: int | None = None  # later runs are the proof
 
     def run(self) -> Diagnosis:
         try:
@@ -53,8 +56,10 @@ class Investigation:
             found = family.investigate(self.inquiry)
             if isinstance(found, Candidate):
                 self.inquiry.learn(f"The suspect: {found.cause}")
+                searched = len(self.inquiry.trials.log)
                 switched = toggle(self.inquiry, found)
                 if switched.holds:
+                    self.until = searched
                     self.proof = hypothesis, found, switched
                     self.inquiry.cured = found.off
                     return
@@ -84,6 +89,7 @@ class Investigation:
             tests=inquiry.symptom.tests,
             last_green=inquiry.last_green,
             scenario=inquiry.scenario,
+            search=trail(inquiry, self.since, self.until),
             rate=inquiry.rate,
             hypotheses=hypotheses,
             rejected=tuple(f"{h.claim}: {h.reason}" for h in hypotheses if h.result == "rejected"),

@@ -51,6 +51,7 @@ class Trials:
         self.budget = 60 * (request.budget_minutes or settings.diagnose.budget_minutes)
         self.count = 0
         self.blind: str | None = None  # why some run did not see its checkout's code
+        self.log: list[tuple[str, World, Trial]] = []  # each run, with what it was for
         self._started = time.monotonic()
         self._set_timeout = request.timeout_seconds or settings.loop.timeout_seconds
         self._timeout = self._set_timeout or self.budget * FIRST_RUN_SHARE
@@ -76,6 +77,7 @@ class Trials:
             if not self._past and not self._set_timeout:
                 self._timeout = min(self._timeout, max(MIN_TIMEOUT_SECONDS, SLOWDOWN * run.seconds))
             self._past[_experiment(world)].append(trial)
+            self.log.append((what, world, trial))
         return trial
 
     def tree_after(self, world: World, what: str) -> tuple[Run, str]:

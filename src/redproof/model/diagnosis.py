@@ -36,6 +36,15 @@ class ToggleStep(msgspec.Struct, frozen=True):
     seconds: float
 
 
+class SearchStep(msgspec.Struct, frozen=True):
+    """One experiment on the way to the proof. It is red if any of its runs was."""
+
+    what: str
+    verdict: Verdict
+    runs: int
+    red_runs: int
+
+
 class Rate(msgspec.Struct, frozen=True):
     """How often the loop is red, with its confidence interval."""
 
@@ -73,6 +82,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     package: str | None = None
     first_bad: str | None = None
     suggestion: str | None = None  # what to do about a cause that has no patch
+    search: tuple[SearchStep, ...] = ()
     toggle: tuple[ToggleStep, ...] = ()
     rate: Rate | None = None
     values: tuple[Value, ...] = ()
