@@ -7,7 +7,8 @@ each pattern starts at a literal, and either consumes what it scans or scans a b
 
 import os
 import re
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote
 
@@ -97,7 +98,16 @@ _WORDS = re.compile(r"[_.:-]*(?:(?:[A-Z]?[a-z]{1,15}+|[A-Z]{2,15}+)\d{0,3}+(?:[_
 
 
 def redact(text: str) -> str:
-    for secret in _own_secrets():
+    return _redact(_own_secrets(), text)
+
+
+def redactor() -> Callable[[str], str]:
+    """`redact` for very many texts: it reads the environment once, and remembers its answers."""
+    return lru_cache(maxsize=4096)(partial(_redact, _own_secrets()))
+
+
+def _redact(own: list[str], text: str) -> str:
+    for secret in own:
         text = text.replace(secret, MASK)
     if "PRIVATE KEY" in text:
         text = _KEY_BLOCK.sub(_mask_key, text)
@@ -109,15 +119,15 @@ def redact(text: str) -> str:
     return _mask_assignments(text)
 
 
-def redact_fields(value: Any, name: str = "") -> Any:
+def redact_fields(value: Any, name: str = "", mask: Callable[[str], str] = redact) -> Any:
     """Redact every text in a value made of JSON's types. A field's name counts as evidence."""
     if isinstance(value, str):
         named = _SECRET_NAME.search(name[-40:])
-        return MASK if named and _is_secret(value, bool(named["sure"])) else redact(value)
+        return MASK if named and _is_secret(value, bool(named["sure"])) else mask(value)
     if isinstance(value, dict):
-        return {redact(key): redact_fields(item, key) for key, item in value.items()}
+        return {mask(key): redact_fields(item, key, mask) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [redact_fields(item, name) for item in value]
+        return [redact_fields(item, name, mask) for item in value]
     return value
 
 
