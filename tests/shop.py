@@ -66,12 +66,12 @@ class Shop(Repo):
         """A folder for the scripts that play the reviewer and the agent."""
         return self.root.parent
 
-    def configure(self, review=PASS, cooldown=0, more=""):
+    def configure(self, review=PASS, cooldown=0, more="", verify=""):
         """Ignored by git, so that a test can change it and not the red state."""
         script = self.outside / "review.sh"
         script.write_text(review or "")
         reviewer = f"command = {json.dumps(shlex.join(['sh', str(script)]))}" if review else ""
-        text = f"[verify]\ncooldown_minutes = {cooldown}\n[review]\n{reviewer}\n{more}"
+        text = f"[verify]\ncooldown_minutes = {cooldown}\n{verify}\n[review]\n{reviewer}\n{more}"
         self.write({"redproof.toml": text})
 
     def agent(self, script):

@@ -7,7 +7,7 @@ import pytest
 from loopback import serve
 from redproof.chain import attempts
 from redproof.repair.proposers.base import Proposal
-from shop import BAD, FAIL, PASS
+from shop import BAD, FAIL, LOOP, PASS
 
 # The undoing is the first attempt. This reviewer fails it, and passes anything else.
 NOT_THE_UNDO = f"if grep -q '+    if subtotal >= 5000'; then {FAIL}; else {PASS}; fi"
@@ -43,6 +43,14 @@ def test_an_approved_repair_may_not_cheat_or_reach_further(stopped, script, step
     result = stopped.approve(accept_radius=True)
     assert (result.incident.outcome, stopped.branches) == ("gave-up", [])
     assert result.progress.attempts[-1].failed_at == step
+
+
+def test_a_patch_runs_without_the_forges_token(stopped, monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "only-for-the-forge")
+    suite = json.dumps(f'test -z "$GITHUB_TOKEN" && {LOOP}')
+    stopped.configure(verify=f"suite = {suite}")
+    result = stopped.approve()
+    assert (result.incident.outcome, "allow-listed" in result.report.read_text()) == ("fixed", True)
 
 
 def test_there_is_no_fourth_attempt(stopped, monkeypatch):

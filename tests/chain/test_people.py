@@ -4,10 +4,13 @@ import json
 import shutil
 
 import pytest
+from msgspec.structs import replace
 
 from redproof.cli.app import build_app
 from redproof.errors import BadInput, Denied
+from redproof.memory.progress import load_progress, save_progress
 from shop import BAD, FAIL, GOOD, LOOP, TESTS
+from support import PYTHON
 
 CALLER = "import cart\n\n\ndef price(subtotal):\n    return subtotal + cart.shipping(subtotal)\n"
 SKIP = "    @unittest.skip('later')\n    def test_free"
@@ -72,6 +75,16 @@ def test_a_fix_that_is_green_with_and_without_itself_is_not_verified(shop):
     refused = shop.learn().incident
     assert (refused.verified, refused.stop_reason) == (False, "unverified")
     assert "green without the fix" in refused.gated_on
+
+
+def test_a_fix_that_only_moves_a_failure_to_other_hash_seeds_is_not_verified(stopped, monkeypatch):
+    monkeypatch.delenv("PYTHONHASHSEED", raising=False)
+    progress = load_progress(stopped.memory, stopped.records[0].id)
+    pinned = replace(progress.diagnosis, loop=f"PYTHONHASHSEED=7 {progress.diagnosis.loop}")
+    save_progress(stopped.memory, replace(progress, diagnosis=pinned))
+    hashed = stopped.paste(f"PYTHONHASHSEED=7 {PYTHON} -c \"print(hash('x'))\"").stdout.strip()
+    stopped.commit({"cart.py": BAD.replace("> 5000", f"> 5000 - (hash('x') == {hashed})")})
+    assert "still red" in stopped.learn().incident.gated_on
 
 
 def test_a_fix_is_found_among_other_commits_and_across_several(stopped):

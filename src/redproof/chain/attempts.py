@@ -12,6 +12,7 @@ from redproof.config import committed_settings
 from redproof.diagnose.rates import clean_runs_needed
 from redproof.errors import Denied
 from redproof.fence import Fence
+from redproof.loop.isolation import Isolation
 from redproof.loop.lab import Lab
 from redproof.memory.progress import Progress
 from redproof.model.incident import by_person
@@ -101,7 +102,7 @@ def verify_step(case: Case, progress: Progress) -> Progress:
         except NotRed as error:
             problem, unverifiable = str(error), True
         found = Verification(
-            isolation="none",
+            isolation=verifier.lab.isolation_used,
             checks=tuple(verifier.checks),
             still_failing=verifier.still_failing,
             in_suite=verifier.in_suite,
@@ -123,8 +124,9 @@ def verifier_for(case: Case, progress: Progress) -> Iterator[Verifier]:
     for line in filter(None, (*lines, settings.loop.setup, settings.loop.build)):
         if reason := fence.deny_command(line):
             raise Denied(f"`{one_line(line)}` was not run: {reason}.", "The fence is final.")
-    cwd = case.git.root / red.folder
-    with Lab.open(case.git, cwd, diagnosis.command, settings.loop) as lab:
+    cwd, isolation = case.git.root / red.folder, Isolation.from_settings(settings.verify)
+    revision = progress.request.revision if progress.request else None
+    with Lab.open(case.git, cwd, diagnosis.command, settings.loop, isolation, revision) as lab:
         restore(case.memory, red, lab.git)
         yield Verifier(
             lab,

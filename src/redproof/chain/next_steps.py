@@ -86,7 +86,9 @@ def _fix_it(progress: Progress, diagnosis: Diagnosis, here: _Here) -> list[NextS
     incident, patch = progress.incident, progress.patch
     learn = f"redproof learn {shlex.quote(incident.id)} --fix HEAD --by {_AUTHOR}"
     teach = ("Then teach redproof your fix, so that it knows this cause next time:", learn)
-    if progress.author or (progress.attempts and not progress.fix):
+    if progress.author:
+        return [("Put that right, commit, and teach it again:", learn)]
+    if progress.attempts and not progress.fix:
         return [("Commit a fix of your own, then teach it to redproof:", learn)]
     if not (incident.diff and patch and redact(patch) == patch):
         make = "Make and commit the change above, and see the loop pass:"

@@ -2,12 +2,15 @@
 
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.repair import Verification
+from redproof.repair.seeds import unpinned_loop
 
 NONE_POSSIBLE = "none-possible"
 _SEEN = "seen red on the broken state and green with the fix"
 
 
 def immunisation(diagnosis: Diagnosis, verification: Verification, *, came_back: bool) -> str:
+    if unpinned_loop(diagnosis):
+        return f"The check `{diagnosis.loop}`, {_SEEN}. Proposed, not applied: run it in CI."
     if diagnosis.rate and diagnosis.rate.red < diagnosis.rate.runs:
         return NONE_POSSIBLE  # a check that fires only by chance guards nothing
     if diagnosis.tests:

@@ -13,6 +13,7 @@ from redproof.model.diagnosis import Diagnosis
 from redproof.model.repair import Check, RedState
 from redproof.model.request import Request, Watcher
 from redproof.repair import suite
+from redproof.repair.seeds import unpinned_loop
 from redproof.text import count
 from redproof.triage.signature import mask
 
@@ -63,15 +64,18 @@ class Verifier:
     def problem_with(self, tree: str) -> str | None:
         """Why the fix in `tree` is not verified, or None if it is."""
         symptom = self.see_red()
+        loop, unpinned = self.diagnosis.loop, unpinned_loop(self.diagnosis)
         runs = max(self.clean_runs, MIN_GREEN_RUNS)
-        for _ in range(runs):
-            outcome = self._run(tree, self.diagnosis.loop, "the loop with the fix")
+        # A change that suits the pinned seed may only have moved the failure to another.
+        commands = [*[unpinned] * runs, loop] if unpinned else [loop] * runs
+        for command in commands:
+            outcome = self._run(tree, command, "the loop with the fix")
             found = judge(symptom, outcome)
             if found.verdict != "green":
                 self._note("the loop, with the fix", found.verdict, "loop-green.log", outcome)
                 state = "still red" if found.verdict == "red" else "not green"
                 return f"The loop is {state} with the fix: {found.reason}"
-        result = f"green in {count(runs, 'run')}"
+        result = f"green in {count(len(commands), 'run')}"
         self._note("the loop, with the fix", result, "loop-green.log", outcome)
         return self._suite_problem(tree, symptom.red, outcome)
 
