@@ -2,7 +2,7 @@
 
 from pathlib import PurePosixPath
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from redproof.forge.base import SWEEPER_WORKFLOW, Conclusion, Job, PullRequest, Run
 from redproof.forge.client import commit_id, moment, web_url
@@ -77,6 +77,19 @@ class WorkflowRun(Struct):
 
 class Runs(Struct):
     workflow_runs: list[WorkflowRun]
+
+
+class Counted(Struct):
+    """Any one of the lists, for its length."""
+
+    total_count: int = 0
+    workflow_runs: list[Raw] = []
+    jobs: list[Raw] = []
+    artifacts: list[Raw] | None = None
+
+    @property
+    def length(self) -> int:
+        return len(self.workflow_runs or self.jobs or self.artifacts or ())
 
 
 class Workflow(Struct):

@@ -1,11 +1,13 @@
 """The routes that GitHub and Gitea share."""
 
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 
 from redproof.forge.actions import Artifacts, Jobs, Pull, Workflow
 from redproof.forge.artifacts import MAX_UNPACKED, junit_files, worth_reading
 from redproof.forge.base import Job, JUnitFile, Log, NotFound, PullRequest, Run, Stopped
 from redproof.forge.client import Client, segment
+from redproof.forge.replies import Reply
 from redproof.forge.transport import Query
 
 
@@ -16,7 +18,7 @@ class ActionsClient(Client):
         return self._http.log(f"/actions/jobs/{job.id}/logs")
 
     def junit(self, run: Run) -> list[JUnitFile]:
-        pages = self._http.pages(f"/actions/runs/{run.id}/artifacts", self.whole_page)
+        pages = self._pages(f"/actions/runs/{run.id}/artifacts", {})
         try:
             listed = [each for page in pages for each in page.read(Artifacts).artifacts or ()]
         except NotFound:
@@ -46,8 +48,11 @@ class ActionsClient(Client):
     def _how_to_enable(self, workflow: str) -> str:
         raise NotImplementedError
 
+    def _pages(self, path: str, query: Query) -> Iterator[Reply]:
+        return self._http.pages(path, {**self.whole_page, **query})
+
     def _jobs(self, run: Run, path: str, query: Query, attempt: int) -> dict[int, Job]:
-        pages = self._http.pages(f"/actions/runs/{run.id}{path}", {**self.whole_page, **query})
+        pages = self._pages(f"/actions/runs/{run.id}{path}", query)
         listed = (job for page in pages for job in page.read(Jobs).jobs)
         return {job.id: job.as_job(attempt) for job in listed if job.run_id in (run.id, None)}
 

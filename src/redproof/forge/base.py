@@ -9,7 +9,7 @@ from redproof.errors import Exit, RedproofError
 
 ForgeKind = Literal["github", "gitlab", "gitea"]
 
-# What `init` calls the sweeper's own workflow file, and its job in GitLab.
+# What `init` calls the sweeper's own workflow file, and its jobs and scheduled pipelines in GitLab.
 SWEEPER_WORKFLOW = "redproof-sweeper.yml"
 SWEEPER_JOB = "redproof-sweep"
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from redproof.forge.actions import Runs, WorkflowRun
+from redproof.forge.actions import Counted, Runs, WorkflowRun
 from redproof.forge.actions_client import ActionsClient
 from redproof.forge.address import Address
-from redproof.forge.base import Job, PullRequest, Run, Stopped
+from redproof.forge.base import ForgeError, Job, PullRequest, Run, Stopped
 from redproof.forge.client import moment
+from redproof.forge.replies import Reply
 from redproof.forge.tokens import Token
-from redproof.forge.transport import Routes
+from redproof.forge.transport import MAX_PAGES, Query, Routes
 
 
 class Gitea(ActionsClient):
@@ -28,8 +29,19 @@ class Gitea(ActionsClient):
     def _how_to_enable(self, workflow: str) -> str:
         return f"In the Actions tab of {self.repository}, open {workflow} and enable it."
 
+    def _pages(self, path: str, query: Query) -> Iterator[Reply]:
+        """The Actions routes send no `Link`, and a server may serve less than was asked for."""
+        seen = 0
+        for number in range(1, MAX_PAGES + 1):
+            yield (reply := self._http.get(path, {**self.whole_page, **query, "page": number}))
+            page = reply.read(Counted)
+            seen += page.length
+            if not page.length or seen >= page.total_count:
+                return
+        raise ForgeError(f"{reply.request} has more than {MAX_PAGES} pages.")
+
     def _run_pages(self, branch: str) -> Iterator[list[Run]]:
-        for page in self._http.pages("/actions/runs", {"branch": branch, **self.whole_page}):
+        for page in self._pages("/actions/runs", {"branch": branch}):
             yield [self._run(run, branch) for run in page.read(Runs).workflow_runs]
 
     def _run(self, listed: WorkflowRun, branch: str) -> Run:

@@ -44,7 +44,7 @@ class GitHub(ActionsClient):
         return self._gh("workflow", "enable", workflow)
 
     def _run_pages(self, branch: str) -> Iterator[list[Run]]:
-        for page in self._http.pages("/actions/runs", {"branch": branch, **self.whole_page}):
+        for page in self._pages("/actions/runs", {"branch": branch}):
             yield [run.as_run(self.repository, branch) for run in page.read(Runs).workflow_runs]
 
     def _pull_requests(self, head: str, base: str) -> list[PullRequest]:

@@ -97,9 +97,10 @@ class GitLab(Client):
     def _bridges(self, pipeline: int) -> list[wire.PipelineJob]:
         pages = self._http.pages(f"/pipelines/{pipeline}/bridges", _PAGE)
         try:
-            return [bridge for page in pages for bridge in page.read(list[wire.PipelineJob])]
+            listed = [bridge for page in pages for bridge in page.read(list[wire.PipelineJob])]
         except NotFound:
             return []
+        return [bridge for bridge in listed if not (bridge.name or "").startswith(SWEEPER_JOB)]
 
     def _pull_requests(self, head: str, base: str) -> list[PullRequest]:
         query = {"source_branch": head, "target_branch": base, "state": "all"}

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 from msgspec import Struct
 
-from redproof.forge.base import Conclusion, Job, JUnitFile, PullRequest, Run
+from redproof.forge.base import SWEEPER_JOB, Conclusion, Job, JUnitFile, PullRequest, Run
 from redproof.forge.client import commit_id, moment, web_url
 from redproof.text import printable
 
@@ -52,13 +52,15 @@ class Pipeline(Struct):
 
     def as_run(self, branch: str) -> Run:
         source, updated = self.source or "", moment(self.updated_at)
-        # Scheduled pipelines run other jobs, the sweeper's among them: their green is their own.
+        own = self.name == SWEEPER_JOB
+        # Scheduled pipelines often run other jobs: their green is their own.
         workflow = "schedule" if source == "schedule" else "pipeline"
         return Run(
             id=self.id,
             commit=commit_id(self.sha),
             branch=self.ref or branch,
-            conclusion=_conclusion(self.status),
+            conclusion="skipped" if own else _conclusion(self.status),
+            own=own,
             workflow=self.name or workflow,
             workflow_id=workflow,
             event=source,
