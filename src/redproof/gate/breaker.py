@@ -43,11 +43,11 @@ class BreakerStatus(msgspec.Struct, frozen=True, kw_only=True):
 def is_remediation(incident: Incident) -> bool:
     if is_persons_fix(incident):
         return False
-    return _outcome(incident) == "fixed" or incident.fixed_by == CHAIN
+    return outcome_of(incident) == "fixed" or incident.fixed_by == CHAIN
 
 
 def is_trip(incident: Incident) -> bool:
-    return _outcome(incident) == "breaker-tripped"
+    return outcome_of(incident) == "breaker-tripped"
 
 
 def resets(journal: Iterable[JournalEntry], now: datetime) -> Resets:
@@ -102,5 +102,5 @@ def judge(remediations: list[Mark], trips: list[Mark]) -> BreakerStatus:
     )
 
 
-def _outcome(incident: Incident) -> str:
+def outcome_of(incident: Incident) -> str:
     return "-".join(re.findall(r"[^\W_]+", normalize("NFKC", incident.outcome).casefold()))
