@@ -1,14 +1,14 @@
 """`redproof classify`: ask the gate about a cause and a patch."""
 
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from redproof.cli.diff_file import read_diff
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import BadInput, Exit
-from redproof.text import decode, printable
+from redproof.text import printable
 
 if TYPE_CHECKING:
     from redproof.model.gate import Decision
@@ -39,7 +39,7 @@ def classify(
 ) -> None:
     """Decide whether a repair may proceed: only if its cause is known and its blast radius low.
 
-    Writes nothing. Exits with 0 to proceed, 1 to stop, and 3 if the breaker is tripped.
+    Changes none of your files. Exits with 0 to proceed, 1 to stop, and 3 if the breaker is tripped.
 
     \b
     Example:
@@ -60,7 +60,7 @@ def classify(
         cause=cause,
         cause_key=cause_key,
         proven=not unproven,
-        patch=None if diff is None else _read_diff(diff),
+        patch=None if diff is None else read_diff(diff),
         reasoning=reasoning,
     )
     if as_json:
@@ -68,21 +68,6 @@ def classify(
     else:
         print(printable(_describe(decision)))
     raise typer.Exit(_EXITS[decision.decision])
-
-
-def _read_diff(name: str) -> str:
-    from redproof.code.patch import MAX_PATCH_BYTES
-
-    try:
-        with sys.stdin.buffer if name == "-" else Path(name).open("rb") as file:
-            data = file.read(2 * MAX_PATCH_BYTES + 4)
-    except OSError as error:
-        raise BadInput(
-            f"{name} cannot be read: {error.strerror}.",
-            "Save the patch with `git diff > fix.diff`.",
-        ) from None
-    # PowerShell saves UTF-16. Otherwise a diff holds its files' own bytes, whatever they are.
-    return decode(data) if b"\0" in data[:4] else data.decode(errors="surrogateescape")
 
 
 def _describe(decision: "Decision") -> str:

@@ -8,7 +8,7 @@ import msgspec
 import typer
 
 from redproof.cli import options
-from redproof.cli.commands.classify import _read_diff
+from redproof.cli.diff_file import read_diff
 from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import Exit
 
@@ -67,7 +67,7 @@ def probe(
         jobs=jobs,
     )
     git = Git.discover(Path.cwd())
-    diff = None if patch is None else _read_diff(patch)
+    diff = None if patch is None else read_diff(patch)
     with progress() as watcher:
         done = probing.probe(
             git,
