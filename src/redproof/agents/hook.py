@@ -15,11 +15,23 @@ def main() -> int:
     try:
         data = sys.stdin.buffer.read(MAX_EVENT_BYTES + 1)
         event = _parse(data)
-    except Exception:
+    except Exception as error:
+        _note({}, error)
         return _deny("it cannot read the event") if _looks_like_pre_tool_use(data) else 0
     name = event["hook_event_name"]
     if name == "PreToolUse":
         return _guard(event)
+    try:
+        if name == "PostToolUse":
+            from redproof.agents.edit_hook import post_tool_use
+
+            post_tool_use(event)
+        elif name == "Stop":
+            from redproof.agents.stop_hook import stop
+
+            stop(event)
+    except Exception as error:  # paperwork must never hold up the agent
+        _note(event, error)
     return 0
 
 
@@ -48,6 +60,19 @@ def _guard(event: dict[str, object]) -> int:
         return pre_tool_use(event)
     except BaseException as error:  # any other exit would let the call through
         return _deny(f"it failed itself ({type(error).__name__})")
+
+
+def _note(event: dict[str, object], error: Exception) -> None:
+    from contextlib import suppress
+
+    from redproof.agents import places
+
+    if isinstance(error, OSError):
+        kind, message = "file", f"A hook could not use {error.filename}: {error.strerror}."
+    else:  # its own words may quote the edit, and so a secret
+        kind, message = "event", f"A hook passed over a malformed event ({type(error).__name__})."
+    with suppress(Exception):
+        places.note_trouble(places.root_of(event), kind, message)
 
 
 def _deny(why: str) -> int:

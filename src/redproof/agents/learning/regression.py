@@ -1,0 +1,111 @@
+"""Enforcement by a test: run it in throwaway checkouts, with and without the fix."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from redproof.agents.learning.patterns import Refused
+from redproof.agents.library import Enforcement
+from redproof.code.patch import FileChange, Unusable, apply_patch
+from redproof.code.paths import is_test
+from redproof.config import Settings, load_settings
+from redproof.errors import BadInput, Denied
+from redproof.fence import Fence
+from redproof.git import Git
+from redproof.loop.judge import judge
+from redproof.loop.lab import Lab
+from redproof.loop.outcome import INJECT, Outcome, read_outcome
+from redproof.loop.passes import doubt_about_suite
+from redproof.loop.symptom import symptoms
+from redproof.loop.trees import Entry, edit_tree, list_tree, write_blob
+from redproof.text import one_line
+
+_TIMEOUT_SECONDS = 300
+
+
+def accept(git: Git, cwd: Path, command: str, diff: str) -> Enforcement:
+    """The test, if taking the fix out and putting it back turns it green, red, green."""
+    if not command.strip():
+        raise BadInput("--test is empty.", "Give the command that runs the regression test.")
+    try:
+        changes = apply_patch(git.root, diff).changes
+    except Unusable as error:
+        raise BadInput(
+            f"The fix {error}, so the test cannot be tried without it.",
+            "Give --diff a diff that applies to the code as it is now.",
+        ) from None
+    folder = "/".join(cwd.resolve().relative_to(git.root.resolve()).parts)
+    enforcement = Enforcement(kind="test", command=command, folder=folder)
+    settings = load_settings(git.root)
+    with _lab(git, enforcement, settings) as lab:
+        fixed = _with(lab, lab.red.tree, list(changes), "new")
+        # The tests stay as the fix left them: a test that is absent fails too.
+        source = [change for change in changes if not is_test(change.path, settings.loop.tests)]
+        broken = _with(lab, fixed, source or list(changes), "old")
+        _require_pass(_run(lab, fixed, settings))
+        red = _run(lab, broken, settings)
+        if red.phase != "loop" or not (shown := symptoms(red, None)):
+            how = "passes" if red.phase == "loop" else f"is not reached (the {red.phase} fails)"
+            raise Refused(
+                f"Not accepted: the test {how} on the broken code.",
+                "Write one that fails without the fix.",
+            )
+        green = _run(lab, fixed, settings)
+        _require_pass(green)
+        if (verdict := judge(shown[0], green)).verdict != "green":
+            raise Refused(f"Not accepted: on the fixed code, {verdict.reason}.")
+    return enforcement
+
+
+def failure(git: Git, enforcement: Enforcement) -> str | None:
+    """Why the test does not pass on the working tree, or None if it does."""
+    settings = load_settings(git.root)
+    with _lab(git, enforcement, settings) as lab:
+        return _problem(_run(lab, lab.red.tree, settings))
+
+
+@contextmanager
+def _lab(git: Git, enforcement: Enforcement, settings: Settings) -> Iterator[Lab]:
+    fence = Fence.load(git, git.commit("HEAD"))
+    for line in filter(None, (enforcement.command, settings.loop.setup, settings.loop.build)):
+        if reason := fence.deny_command(line):
+            raise Denied(f"`{one_line(line)}` was not run: {reason}.", "The fence is final.")
+    cwd = (git.root / enforcement.folder).resolve()
+    if not enforcement.command.strip():
+        raise BadInput("The test has no command.")
+    if not cwd.is_relative_to(git.root.resolve()) or not cwd.is_dir():
+        raise BadInput(f"The test's folder {enforcement.folder} is not in the repository.")
+    with Lab.open(git, cwd, enforcement.command, settings.loop) as lab:
+        yield lab
+
+
+def _with(lab: Lab, tree: str, changes: list[FileChange], side: str) -> str:
+    present = list_tree(lab.git, tree)
+    edits: dict[str, Entry | None] = {}
+    for change in changes:
+        data, entry = getattr(change, side), present.get(change.path, Entry("100644", ""))
+        edits[change.path] = None if data is None else replace(entry, oid=write_blob(lab.git, data))
+    return edit_tree(lab.git, tree, edits)
+
+
+def _run(lab: Lab, tree: str, settings: Settings) -> Outcome:
+    timeout = settings.loop.timeout_seconds or _TIMEOUT_SECONDS
+    run = lab.run(replace(lab.red, tree=tree), timeout=timeout, inject=INJECT)
+    if reason := lab.blind(run):
+        raise BadInput("The test does not run the checkout's code.", reason)
+    return read_outcome(run, settings.triage)
+
+
+def _problem(outcome: Outcome) -> str | None:
+    if shown := symptoms(outcome, None):
+        return shown[0].text
+    return doubt_about_suite(outcome, outcome)  # a skipped test guards nothing
+
+
+def _require_pass(outcome: Outcome) -> None:
+    if problem := _problem(outcome):
+        raise Refused(
+            f"Not accepted: the test does not pass on the fixed code: {problem}",
+            "Make it pass there, every time.",
+        )

@@ -1,0 +1,106 @@
+"""Find the separate changes between two versions of some code, in time linear in their size."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from redproof.agents.shape.languages import Language
+from redproof.agents.shape.tokens import code_lines, tokenise
+
+MAX_CHANGES = 40
+# Past these, a change is a rewrite and not a fix.
+MAX_LINES, MAX_CHARACTERS, MAX_TOKENS = 40, 4000, 400
+
+_Line = tuple[int, str]
+
+
+class Change:
+    """Neighbouring lines that changed together. Either side may be empty."""
+
+    def __init__(self, language: Language, before: str, after: str, line: int = 1) -> None:
+        self.language, self.before, self.after, self.line = language, before, after, line
+        self.old, self.new = tokenise(before, language), tokenise(after, language)
+        self.removed = Counter(self.old) - Counter(self.new)
+        self.added = Counter(self.new) - Counter(self.old)
+
+    @property
+    def indentation(self) -> int:
+        """In Python, 1 or -1 if some of the statements moved into or out of a block; else 0."""
+        old, new = _statement_depths(self.before), _statement_depths(self.after)
+        if self.language.name != "python" or len(old) != len(new):
+            return 0
+        for at in range(1, len(old)):
+            was, now = _sign(old[at] - old[at - 1]), _sign(new[at] - new[at - 1])
+            if was != now:
+                return _sign(now - was)
+        return 0
+
+
+def find_changes(before: str, after: str, language: Language) -> list[Change]:
+    """The first MAX_CHANGES changes to the code itself that are small enough to be fixes."""
+    old, new = (
+        [(number, line) for number, line in enumerate(code_lines(text, language), 1) if line]
+        for text in (before, after)
+    )
+    found = []
+    for count, (start, end, new_start, new_end) in enumerate(_regions(old, new)):
+        line = new[min(new_start, len(new) - 1)][0] if new else 1
+        change = _change(language, old[start:end], new[new_start:new_end], line)
+        if change and change.old == change.new and start and new_start:
+            # Only the line above can tell a statement that left its block from a reformatted file.
+            change = _change(language, old[start - 1 : end], new[new_start - 1 : new_end], line)
+        if change and (change.old != change.new or change.indentation):
+            found.append(change)
+        if len(found) == MAX_CHANGES or count == 5 * MAX_CHANGES:
+            break
+    return found
+
+
+def _change(language: Language, old: list[_Line], new: list[_Line], line: int) -> Change | None:
+    if max(len(old), len(new)) > MAX_LINES:
+        return None
+    before, after = ("\n".join(text for _, text in side) for side in (old, new))
+    if max(len(before), len(after)) > MAX_CHARACTERS:
+        return None
+    change = Change(language, before, after, line)
+    return change if max(len(change.old), len(change.new)) <= MAX_TOKENS else None
+
+
+def _regions(old: list[_Line], new: list[_Line]) -> Iterator[tuple[int, int, int, int]]:
+    first, second = [text for _, text in old], [text for _, text in new]
+    here = there = 0
+    while here < len(first) or there < len(second):
+        if first[here : here + 1] == second[there : there + 1]:
+            here, there = here + 1, there + 1
+            continue
+        end, new_end = _meeting(first, second, here, there)
+        yield here, end, there, new_end
+        here, there = end, new_end
+
+
+def _meeting(first: list[str], second: list[str], here: int, there: int) -> tuple[int, int]:
+    """The nearest places from which both sides agree again, for two lines or to their ends."""
+    seen_first: dict[tuple[str, ...], int] = {}
+    seen_second: dict[tuple[str, ...], int] = {}
+    while True:
+        ours, theirs = tuple(first[here : here + 2]), tuple(second[there : there + 2])
+        seen_first.setdefault(ours, here)
+        seen_second.setdefault(theirs, there)
+        if ours in seen_second:
+            return seen_first[ours], seen_second[ours]
+        if theirs in seen_first:
+            return seen_first[theirs], seen_second[theirs]
+        here, there = here + 1, there + 1
+
+
+def _statement_depths(code: str) -> list[int]:
+    depths, open_brackets, continued = [], 0, False
+    for line in code.split("\n"):
+        if open_brackets == 0 and not continued:
+            depths.append(len(line) - len(line.lstrip()))
+        open_brackets += sum(map(line.count, "([{")) - sum(map(line.count, ")]}"))
+        continued = line.endswith(("\\", ","))
+    return depths
+
+
+def _sign(number: int) -> int:
+    return (number > 0) - (number < 0)
