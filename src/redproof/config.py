@@ -145,7 +145,7 @@ def _settings(read: Callable[[str], bytes | None], origin: str) -> Settings:
     embedded = None
     # A broken pyproject.toml may be the very failure under study, and none of our business.
     if project is not None and "redproof" in decode(project):
-        tools = _parse(project, f"pyproject.toml{origin}").get("tool")
+        tools = parse_toml(project, f"pyproject.toml{origin}").get("tool")
         embedded = tools.get("redproof") if isinstance(tools, dict) else None
     if own is not None and embedded is not None:
         raise BadInput(
@@ -153,11 +153,11 @@ def _settings(read: Callable[[str], bytes | None], origin: str) -> Settings:
             "Keep them in one, so that neither is silently ignored.",
         )
     if own is not None:
-        return _convert(_parse(own, f"redproof.toml{origin}"), f"redproof.toml{origin}")
+        return _convert(parse_toml(own, f"redproof.toml{origin}"), f"redproof.toml{origin}")
     return _convert({} if embedded is None else embedded, f"pyproject.toml{origin}")
 
 
-def _parse(data: bytes, source: str) -> dict[str, Any]:
+def parse_toml(data: bytes, source: str) -> dict[str, Any]:
     if len(data) > MAX_SETTINGS_BYTES:
         raise BadInput(f"{source} is larger than 1 MiB.", "Check that it is a settings file.")
     try:
@@ -169,7 +169,7 @@ def _parse(data: bytes, source: str) -> dict[str, Any]:
 
 
 def _convert(table: object, source: str) -> Settings:
-    _refuse_unknown(table, Settings, "", source)
+    refuse_unknown(table, Settings, "", source)
     try:
         return msgspec.convert(table, Settings)
     except msgspec.ValidationError as error:
@@ -177,7 +177,7 @@ def _convert(table: object, source: str) -> Settings:
         raise BadInput(f"{source} has a wrong value: {problem}.", "Correct it.") from None
 
 
-def _refuse_unknown(table: object, section: type[Section], prefix: str, source: str) -> None:
+def refuse_unknown(table: object, section: type[Section], prefix: str, source: str) -> None:
     if not isinstance(table, dict):
         return
     defaults = {field.name: field.default for field in msgspec.structs.fields(section)}
@@ -187,4 +187,4 @@ def _refuse_unknown(table: object, section: type[Section], prefix: str, source: 
             advice = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(defaults)}."
             raise BadInput(f"{source} has an unknown setting {prefix + name!r}.", advice)
         if isinstance(inner := defaults[name], Section):
-            _refuse_unknown(value, type(inner), f"{prefix}{name}.", source)
+            refuse_unknown(value, type(inner), f"{prefix}{name}.", source)
