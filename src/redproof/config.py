@@ -157,9 +157,10 @@ def _settings(read: Callable[[str], bytes | None], origin: str) -> Settings:
     return _convert({} if embedded is None else embedded, f"pyproject.toml{origin}")
 
 
-def parse_toml(data: bytes, source: str) -> dict[str, Any]:
-    if len(data) > MAX_SETTINGS_BYTES:
-        raise BadInput(f"{source} is larger than 1 MiB.", "Check that it is a settings file.")
+def parse_toml(data: bytes, source: str, limit: int = MAX_SETTINGS_BYTES) -> dict[str, Any]:
+    if len(data) > limit:
+        size = f"{limit >> 20} MiB"
+        raise BadInput(f"{source} is larger than {size}.", "Check that it is a settings file.")
     try:
         return tomllib.loads("\n".join(decode(data).replace("\r\n", "\n").split("\r")))
     except tomllib.TOMLDecodeError as error:
