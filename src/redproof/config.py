@@ -140,6 +140,11 @@ def committed_settings(git: Git, revision: str) -> Settings:
     return _settings(lambda name: git.read(revision, name), f" (as committed in {revision[:10]})")
 
 
+def settings_from(files: dict[str, bytes | None]) -> Settings:
+    """The settings in these files, by name, before any of them is saved."""
+    return _settings(files.get, "")
+
+
 def _settings(read: Callable[[str], bytes | None], origin: str) -> Settings:
     own, project = read("redproof.toml"), read("pyproject.toml")
     embedded = None

@@ -1,16 +1,21 @@
 """What redproof may never touch: production hosts, databases and branches, money, and itself."""
 
 import re
+import tomllib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-
-from pathspec import GitIgnoreSpec
+from functools import cache
+from typing import TYPE_CHECKING
 
 from redproof.config import FenceSettings, committed_settings, load_settings
 from redproof.errors import BadInput
 from redproof.git import Git
 from redproof.shell import MAX_NESTING, TooDeep, commands, push_targets
+from redproof.text import decode
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 OWN_FILES = (
     "redproof.toml",
@@ -42,24 +47,26 @@ class Fence:
     def load(cls, git: Git, base_revision: str) -> "Fence":
         """The base commit's fence, which uncommitted settings can tighten but never loosen."""
         sources = [committed_settings(git, base_revision).fence, load_settings(git.root).fence]
-        default = _default_branches(git)
+        return cls.of(git, sources)
+
+    @classmethod
+    def of(cls, git: Git, sources: Sequence[FenceSettings]) -> "Fence":
+        """All that any of `sources` fences."""
+        default = default_branches(git)
         return cls(
             hosts=_union(map(_host, source.hosts) for source in sources),
             databases=_union(source.databases for source in sources),
             branches=_union(default if s.branches is None else s.branches for s in sources),
             spending=_union(source.spending for source in sources),
             self_modification=tuple(_own_files(source) for source in sources),
-            checked_out=_checked_out(git),
+            checked_out=current_branches(git),
         )
 
     def protects(self, path: str) -> bool:
         """Whether a path, relative to the repository's root, is on the self-modification list."""
         # Case is folded because macOS and Windows open the same file under either spelling.
         name = path.replace("\\", "/").removeprefix("./").lower()
-        return any(
-            GitIgnoreSpec.from_lines(glob.lower() for glob in globs).match_file(name)
-            for globs in self.self_modification
-        )
+        return any(_spec(globs).match_file(name) for globs in self.self_modification)
 
     def mentions(self, text: str) -> list[str]:
         """The fenced hosts and databases that `text` names, as in "host db.example.com"."""
@@ -81,18 +88,42 @@ class Fence:
         for words in found:
             if named := self.mentions(" ".join(words)):
                 return f"it names the fenced {named[0]}"
-            if spent := next((rule for rule in self.spending if _runs(words, rule)), None):
+            if spent := self.spends(words):
                 return f"it spends money ({spent})"
             for target in push_targets(words, current):
-                if branch := self._fenced_branch(target):
+                if branch := self.fenced_branch(target):
                     return f"it pushes to the fenced branch {branch}"
         return None
 
-    def _fenced_branch(self, target: str) -> str | None:
+    def spends(self, words: Sequence[str]) -> str | None:
+        """The spending rule that one command's words meet."""
+        return next((rule for rule in self.spending if _runs(words, rule)), None)
+
+    def fenced_branch(self, target: str) -> str | None:
         for branch in (name.removeprefix("refs/heads/") for name in self.branches):
             if fnmatchcase(target, branch) or fnmatchcase(branch, target):
                 return branch
         return None
+
+
+def changes_embedded_settings(old: bytes | None, new: bytes | None) -> bool:
+    """Whether two versions of a pyproject.toml differ in `[tool.redproof]`."""
+
+    def table(source: bytes | None) -> object:
+        text = decode(source or b"")
+        try:
+            return tomllib.loads(text).get("tool", {}).get("redproof")
+        except (tomllib.TOMLDecodeError, AttributeError):
+            return text if "redproof" in text else None
+
+    return table(old) != table(new)
+
+
+@cache
+def _spec(globs: tuple[str, ...]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec  # slow to load, and most commands write no file
+
+    return GitIgnoreSpec.from_lines(glob.lower() for glob in globs)
 
 
 def _names(text: str, name: str, end: str) -> bool:
@@ -137,7 +168,7 @@ def _own_files(settings: FenceSettings) -> tuple[str, ...]:
         return OWN_FILES
     globs = tuple(glob.removeprefix("./") for glob in settings.self_modification)
     try:
-        GitIgnoreSpec.from_lines(globs)
+        _spec(globs)
     except ValueError as error:
         raise BadInput(
             f"fence.self_modification has a bad pattern: {error}.", "Write it as in .gitignore."
@@ -145,7 +176,7 @@ def _own_files(settings: FenceSettings) -> tuple[str, ...]:
     return globs
 
 
-def _default_branches(git: Git) -> tuple[str, ...]:
+def default_branches(git: Git) -> tuple[str, ...]:
     refs = git.text("for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
     pairs = [line.split(" ") for line in refs.splitlines()]
     declared = [target.split("/", 3)[-1] for name, target in pairs if name.endswith("/HEAD")]
@@ -154,11 +185,12 @@ def _default_branches(git: Git) -> tuple[str, ...]:
     present = {re.sub(r"^refs/(heads|remotes/[^/]+)/", "", name) for name, _ in pairs}
     usual = tuple(name for name in ("main", "master", "trunk") if name in present)
     # A CI checkout may hold none of them, and the remote still has one.
-    return usual or ("main", "master", *_checked_out(git)[:1])
+    return usual or ("main", "master", *current_branches(git)[:1])
 
 
-def _checked_out(git: Git) -> tuple[str, ...]:
+def current_branches(git: Git) -> tuple[str, ...]:
     branch = git.attempt("symbolic-ref", "--quiet", "--short", "HEAD").stdout.decode().strip()
+    if git.attempt("config", "push.default").stdout.strip() not in (b"upstream", b"tracking"):
+        return _union([[branch]])
     upstream = git.attempt("config", f"branch.{branch}.merge").stdout.decode().strip()
-    follows = git.attempt("config", "push.default").stdout.strip() in (b"upstream", b"tracking")
-    return _union([[branch, upstream.removeprefix("refs/heads/") if follows else ""]])
+    return _union([[branch, upstream.removeprefix("refs/heads/")]])
