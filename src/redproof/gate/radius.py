@@ -1,13 +1,12 @@
 """The blast radius: a pure judgement of what was found about a patch."""
 
 import re
-import tomllib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from redproof.code.impact import Impact
 from redproof.code.patch import Applied, FileChange
-from redproof.fence import Fence
+from redproof.fence import Fence, changes_embedded_settings
 from redproof.gate.surfaces import ENVIRONMENT, SURFACES, Surface
 from redproof.model.gate import Radius
 from redproof.text import count, decode
@@ -99,14 +98,7 @@ def _production(changes: Sequence[FileChange], impact: Impact, fence: Fence) -> 
 
 
 def _edits_settings(change: FileChange) -> bool:
-    def table(source: bytes | None) -> object:
-        text = decode(source or b"")
-        try:
-            return tomllib.loads(text).get("tool", {}).get("redproof")
-        except (tomllib.TOMLDecodeError, AttributeError):
-            return text if "redproof" in text else None
-
-    return change.path == "pyproject.toml" and table(change.old) != table(change.new)
+    return change.path == "pyproject.toml" and changes_embedded_settings(change.old, change.new)
 
 
 def _changed_lines(change: FileChange) -> list[str]:

@@ -4,31 +4,16 @@ Only the plain part of the language is read. Anything cleverer gives None, and i
 """
 
 import re
-import shlex
 from collections.abc import Collection
 from dataclasses import dataclass
 
-_PLAIN_EXPANSION = r"""\$\([^()'"`\\]*\)|\$\{[^{}'"`\\]*\}|\$(?![({'"])"""
-_WORD = rf"""(?:'[^']*'
-    | "(?:[^"\\`$]|\\.|{_PLAIN_EXPANSION}|\$(?=['"]))*+"
-    | \\. | {_PLAIN_EXPANSION} | [^\s;&|<>()'"`\\$])++"""
-_TOKEN = re.compile(
-    rf"""(?P<blank>(?:[ \t]|\\\n)+|\#[^\n]*)
-    | (?P<redirect>(?:\d*(?:>>|>&|<&|>\||>|<)|&>>?)[ \t]*{_WORD})
-    | (?P<operator>&&|\|\||\||;|\n)
-    | (?P<word>{_WORD})""",
-    re.VERBOSE | re.DOTALL,
-)
-_QUOTED = re.compile(r"""'[^']*'|\\.|"((?:[^"\\]|\\.)*+)\"""", re.DOTALL)
+from redproof.shell import words
+from redproof.shell.words import Comment, Operator, Redirect, Token, TooDeep, Unclosed, Word
+
+__all__ = ["Step", "Word", "rebuild", "steps"]
+
+_PLAIN_EXPANSION = re.compile(r"""\$\([^()'"`\\]*\)|\$\{[^{}'"`\\]*\}|\$[^({]*""")
 _KEYWORDS = {"if", "for", "while", "until", "case", "select", "function", "{", "[[", "!"}
-
-
-@dataclass(frozen=True)
-class Word:
-    text: str  # without its quotes; variables and wildcards are as written
-    start: int
-    end: int
-    expands: bool  # it holds a variable or a substitution, so its value is unknown
 
 
 @dataclass(frozen=True)
@@ -48,16 +33,15 @@ def steps(command: str) -> list[Step] | None:
         return None
     found = []
     for group in filter(None, _split(tokens, ";", "\n")):
-        whole = any(token[0] == "||" for token in group)
+        whole = any(_is(token, "||") for token in group)
         for number, part in enumerate([group] if whole else _split(group, "&&")):
             simple = _split(part, "&&", "||", "|")
-            if not all(simple) or any(each[0][0] in _KEYWORDS for each in simple):
+            if not all(simple) or any(each[0].text in _KEYWORDS for each in simple):
                 return None
             commands = tuple(
-                tuple(_word(token) for token in each if token.lastgroup == "word")
-                for each in simple
+                tuple(token for token in each if isinstance(token, Word)) for each in simple
             )
-            start, end = part[0].start(), part[-1].end()
+            start, end = part[0].start, part[-1].end
             found.append(Step(command[start:end], start, end, commands, number > 0))
     return found
 
@@ -73,32 +57,41 @@ def rebuild(every: list[Step], keep: Collection[Step]) -> str:
     return line
 
 
-def _tokens(command: str) -> list[re.Match[str]] | None:
-    tokens: list[re.Match[str]] = []
-    position = 0
-    while position < len(command):
-        token = _TOKEN.match(command, position)
-        if token is None:
-            return None
-        position = token.end()
-        continued = token[0] == "\n" and bool(tokens) and tokens[-1][0] in ("&&", "||", "|")
-        if token.lastgroup != "blank" and not continued:
+def _tokens(command: str) -> list[Token] | None:
+    try:
+        every = words.tokens(command)
+    except (TooDeep, Unclosed):
+        return None
+    tokens: list[Token] = []
+    for token in every:
+        continued = _is(token, "\n") and bool(tokens) and _is(tokens[-1], "&&", "||", "|")
+        if not isinstance(token, Comment) and not continued:
             tokens.append(token)
-    return tokens
+    return tokens if all(map(_is_plain, tokens)) else None
 
 
-def _split(tokens: list[re.Match[str]], *operators: str) -> list[list[re.Match[str]]]:
-    parts: list[list[re.Match[str]]] = [[]]
+def _is_plain(token: Token) -> bool:
+    if isinstance(token, Redirect):
+        is_file = not token.text.startswith(("<<", "<>")) and bool(token.target.parts)
+        return is_file and _is_plain(token.target)
+    if isinstance(token, Word):
+        return all(
+            part.kind == "text"
+            or (part.kind != "escaped" and _PLAIN_EXPANSION.fullmatch(part.text))
+            for part in token.parts
+        )
+    return _is(token, "&&", "||", "|", ";", "\n")
+
+
+def _is(token: Token, *operators: str) -> bool:
+    return isinstance(token, Operator) and token.text in operators
+
+
+def _split(tokens: list[Token], *operators: str) -> list[list[Token]]:
+    parts: list[list[Token]] = [[]]
     for token in tokens:
-        if token[0] in operators:
+        if _is(token, *operators):
             parts.append([])
         else:
             parts[-1].append(token)
     return parts
-
-
-def _word(token: re.Match[str]) -> Word:
-    live = _QUOTED.sub(lambda quoted: quoted[1] or "", token[0])
-    lexer = shlex.shlex(token[0], posix=True)
-    lexer.whitespace, lexer.commenters, lexer.whitespace_split = "", "", True
-    return Word("".join(lexer), token.start(), token.end(), "$" in live)
