@@ -19,16 +19,18 @@ from redproof.model.incident import by_person
 from redproof.model.repair import Attempt, Verification
 from redproof.model.request import Request
 from redproof.repair.checks import mechanical_findings
-from redproof.repair.patches import DoesNotApply, apply_diff, diff_between
+from redproof.repair.failing_tests import source_of_tests
+from redproof.repair.patches import DoesNotApply, adds_mask, apply_diff, diff_between
 from redproof.repair.proposers.base import Declined, Failed, Proposer, Task
 from redproof.repair.proposers.table import proposers_for
 from redproof.repair.red_state import restore
-from redproof.repair.review import is_same_mind, review, source_of_tests
+from redproof.repair.review import is_same_mind, review
 from redproof.repair.reviewers.table import reviewers_for
 from redproof.repair.verify import NotRed, Verifier
 from redproof.text import count, one_line
 
 MAX_ATTEMPTS = 3
+_FROM_STORAGE = ("remembered", "fixer", "undo")
 
 
 def propose_step(case: Case, progress: Progress) -> Progress:
@@ -153,6 +155,8 @@ def _offer(proposer: Proposer, task: Task, earlier: tuple[Attempt, ...]) -> Atte
         return replace(attempt, problems=(f"The diff does not apply: {error}",))
     if tree == task.red_tree:
         return Declined("its diff changes nothing")
+    if adds_mask(proposal.diff) and proposer.kind in _FROM_STORAGE:
+        return Declined("its diff would write the mask that stands for a secret in saved files")
     if same := next((each for each in earlier if each.tree == tree), None):
         return Declined(f"its diff is that of the {same.kind} attempt, which failed")
     return replace(attempt, patch=diff_between(task.git, task.red_tree, tree), tree=tree)

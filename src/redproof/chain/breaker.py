@@ -5,6 +5,7 @@ import secrets
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 import msgspec
 
@@ -21,6 +22,7 @@ __all__ = [
     "BreakerStatus",
     "breaker_status",
     "check_breaker",
+    "ledger_path",
     "note_remediations",
     "reserve",
     "reset_breaker",
@@ -112,6 +114,10 @@ def reset_breaker(memory: Memory, *, by: str, reason: str) -> BreakerStatus:
     return survey.status()
 
 
+def ledger_path(memory: Memory) -> Path:
+    return memory.private / _STATE
+
+
 def _survey(memory: Memory, now: datetime) -> _Survey:
     ledger = _load(memory)
     past = rules.resets(memory.journal(), now)
@@ -160,7 +166,7 @@ def _load(memory: Memory) -> Ledger:
         ledger = msgspec.convert(json.loads(data), Ledger)
     except (ValueError, msgspec.ValidationError, RecursionError):
         # It may have held a trip. The key is of this damage alone, so that a reset clears no other.
-        changed = (memory.private / _STATE).stat().st_mtime_ns
+        changed = ledger_path(memory).stat().st_mtime_ns
         return Ledger(version=FORMAT_VERSION, trip=Mark(f"damaged:{changed}", "", ""))
     if ledger.version > FORMAT_VERSION:
         raise BadInput("The breaker's state was saved by a later redproof.", "Upgrade redproof.")

@@ -1,14 +1,16 @@
 """Deliver a verified fix under the breaker, cool it down, and immunise."""
 
 from datetime import datetime, timedelta
+from functools import partial
 
 from msgspec.structs import replace
 
-from redproof.chain.breaker import breaker_status, reserve
+from redproof.chain.breaker import breaker_status, ledger_path, reserve
 from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.errors import Denied
 from redproof.fence import Fence
-from redproof.memory.progress import Progress, list_progress, save_progress
+from redproof.memory.progress import Progress, list_progress, progress_path, save_progress
+from redproof.memory.state_branch import transact
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.incident import CHAIN, by_person
 from redproof.model.moment import utc_now
@@ -16,6 +18,8 @@ from redproof.redact import redact
 from redproof.repair.deliver import branch_name, deliver, has_branch
 from redproof.repair.immunise import immunisation
 from redproof.repair.patches import apply_diff
+
+_CUT_SHORT = ("breaker", "unreadable-memory", "error", "crash", "duplicate")
 
 
 def deliver_step(case: Case, progress: Progress) -> Progress:
@@ -26,9 +30,11 @@ def deliver_step(case: Case, progress: Progress) -> Progress:
         raise Denied(f"The branch {branch} is fenced, so the fix was not delivered.")
     with case.workshop(red) as private, case.memory.lock("deliveries"):
         tree = apply_diff(private, red.tree, progress.attempts[-1].patch)
-        if not has_branch(case.git, branch) and (refused := _take_place(case, progress)):
+        claim = partial(_claim, case, progress, branch)
+        written = (ledger_path(case.memory), progress_path(case.memory, incident.id))
+        # With a state branch the place counts only once it is pushed: other runners want it too.
+        if refused := transact(case.memory, claim, undo=written):
             return refused
-        save_progress(case.memory, replace(progress, branch=branch))
         deliver(case.git, private, red, tree, incident, branch)
     case.watcher.found(f"Delivered on the branch {branch}.")
     now, wait = utc_now(), timedelta(minutes=case.settings.verify.cooldown_minutes)
@@ -52,10 +58,41 @@ def immunise_step(case: Case, progress: Progress) -> Progress:
     return replace(progress, step="remember")
 
 
-def on_offer(case: Case, diagnosis: Diagnosis) -> Progress | None:
+def on_offer(case: Case, progress: Progress) -> Progress | None:
     """The chain whose branch already holds a fix for this very failure, and is not merged yet."""
+    diagnosis, red = failure_of(progress)
     for other in reversed(list_progress(case.memory)):
-        if other.diagnosis and _same_break(other.diagnosis, diagnosis) and _unmerged(case, other):
+        if not (other.diagnosis and other.red and _same_break(other.diagnosis, diagnosis)):
+            continue
+        # With no commit to blame, only the commit below the work tells one occasion from another.
+        if (diagnosis.commit or other.red.commit == red.commit) and _unmerged(case, other):
+            return other
+    return None
+
+
+def in_review(case: Case, progress: Progress) -> Progress | None:
+    """The chain whose own fix for this failure, in these very files, awaits a verdict."""
+    diagnosis, red = failure_of(progress)
+    for other in list_progress(case.memory):
+        waits = other.state == "awaiting-review" and not other.author and other.red == red
+        if waits and other.diagnosis and _same_break(other.diagnosis, diagnosis):
+            return other
+    return None
+
+
+def swept_before(case: Case, progress: Progress) -> Progress | None:
+    """The sweeper takes up each break once, whichever runner did and whatever came of it."""
+    if not progress.is_swept or progress.incident.continues:
+        return None
+    diagnosis, red = failure_of(progress)
+    for other in reversed(list_progress(case.memory)):
+        settled = other.state != "running" or other.branch
+        if other.incident.id == progress.incident.id or not (other.is_swept and settled):
+            continue
+        if not other.diagnosis or other.incident.stop_reason in _CUT_SHORT:
+            continue
+        seen = other.red == red and other.diagnosis.symptom == redact(diagnosis.symptom)
+        if seen or _same_break(other.diagnosis, diagnosis):
             return other
     return None
 
@@ -73,10 +110,17 @@ def is_disturbed_by(case: Case, chain: Progress, diagnosis: Diagnosis, seen: dat
     return not ((still_red or _same_break(chain.diagnosis, diagnosis)) and _unmerged(case, chain))
 
 
+def _claim(case: Case, progress: Progress, branch: str) -> Progress | None:
+    if not has_branch(case.git, branch) and (refused := _take_place(case, progress)):
+        return refused
+    save_progress(case.memory, replace(progress, branch=branch))
+    return None
+
+
 def _take_place(case: Case, progress: Progress) -> Progress | None:
     """Reserve a place under the breaker, or give the stop that says why there is none."""
     if not breaker_status(case.memory).tripped and (
-        other := on_offer(case, failure_of(progress)[0])
+        other := on_offer(case, progress) or _delivered_elsewhere(case, progress)
     ):
         said = f"{other.incident.id} has already delivered a fix for this, on {other.branch}."
         return stop(progress, "duplicate", said)
@@ -87,6 +131,11 @@ def _take_place(case: Case, progress: Progress) -> Progress | None:
         return stop(progress, "breaker", f"The verified fix was not delivered. {status.reason}")
     said = "The verified fix was not delivered: the incident file could hide a remediation."
     return stop(progress, "unreadable-memory", said)
+
+
+def _delivered_elsewhere(case: Case, progress: Progress) -> Progress | None:
+    other = swept_before(case, progress)
+    return other if other and other.branch else None
 
 
 def _same_break(first: Diagnosis, second: Diagnosis) -> bool:

@@ -21,11 +21,8 @@ from redproof.shell import commands
 
 def classify_step(case: Case, progress: Progress) -> Progress:
     diagnosis, red = failure_of(progress)
-    if progress.approval is None:  # the user's tree is still the red state
-        decision = _classify(case, progress, None, None)
-    else:
-        with case.workshop(red) as private:
-            decision = decide_on(case, progress, private, diagnosis.patch)
+    with case.workshop(red) as private:  # a diagnosis takes minutes, and people work on meanwhile
+        decision = decide_on(case, progress, private, diagnosis.patch)
     progress = with_decision(progress, decision)
     if decision.decision != "proceed":
         return stop(progress, decision.stop_reason or "error", decision.reason)
@@ -68,9 +65,7 @@ def self_modification(case: Case, private: Git, red: RedState, tree: str) -> str
     return "it changes redproof's settings" if edited else None
 
 
-def _classify(
-    case: Case, progress: Progress, radius: Radius | None, waiver: Waiver | None
-) -> Decision:
+def _classify(case: Case, progress: Progress, radius: Radius, waiver: Waiver | None) -> Decision:
     diagnosis = failure_of(progress)[0]
     return classify(
         case.git,

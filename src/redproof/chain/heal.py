@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from redproof.chain import records
 from redproof.chain.breaker import breaker_status, note_remediations
-from redproof.chain.case import Case, stop
-from redproof.chain.delivery import is_disturbed_by, on_offer
+from redproof.chain.case import Case, noted, stop
+from redproof.chain.delivery import in_review, is_disturbed_by, on_offer, swept_before
 from redproof.chain.handled import Handled, standing
 from redproof.chain.steps import advance, failed
 from redproof.diagnose.engine import checked, diagnose
@@ -28,23 +28,29 @@ from redproof.memory.progress import (
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.moment import utc_now
 from redproof.model.request import Request, Watcher
-from redproof.repair.red_state import capture, keep
+from redproof.repair.red_state import capture, committed, keep
 
 __all__ = ["Handled", "heal"]
 
 
-def heal(git: Git, cwd: Path, request: Request, symptom: str, watcher: Watcher) -> list[Handled]:
-    """One result for each independent failure; none if the command is green."""
+def heal(
+    git: Git, cwd: Path, request: Request, symptom: str, watcher: Watcher, contained: str = ""
+) -> list[Handled]:
+    """One result for each independent failure; none if the command is green.
+
+    `contained` says what the caller stopped because of the failure, and how to undo that.
+    """
     case, started = Case.open(git, cwd, watcher), utc_now()
     checked(git, request)
-    first = Progress(
-        incident=records.opened(request.command, symptom), step="diagnose", request=request
-    )
+    incident = records.with_containment(records.opened(request.command, symptom), contained)
+    first = Progress(incident=incident, step="diagnose", request=request)
     with ExitStack() as held:
         held.enter_context(hold(case.memory, first.incident.id))
         note_remediations(case.memory)
         if (breaker := breaker_status(case.memory)).tripped:
-            return [advance(case, stop(first, "breaker", breaker.reason))]
+            latest = ", ".join(breaker.remediations[-breaker.limit :])
+            said = f"{breaker.reason} The latest: {latest}." if latest else breaker.reason
+            return [advance(case, stop(first, "breaker", said))]
         save_progress(case.memory, first)
         try:
             chains = _diagnosed(case, first, request)
@@ -63,7 +69,10 @@ def heal(git: Git, cwd: Path, request: Request, symptom: str, watcher: Watcher) 
 
 
 def _diagnosed(case: Case, first: Progress, request: Request) -> list[Progress]:
-    red, objects = capture(case.git, case.cwd)
+    if request.revision:
+        red, objects = committed(case.git, case.git.commit(request.revision), ""), b""
+    else:
+        red, objects = capture(case.git, case.cwd)
     found = diagnose(case.git, case.cwd, request, case.settings, case.watcher)
     if found.status == "green":
         return []
@@ -86,18 +95,40 @@ def _diagnosed(case: Case, first: Progress, request: Request) -> list[Progress]:
 def _carry_on(case: Case, chain: Progress, started: datetime) -> Handled:
     diagnosis = chain.diagnosis
     assert diagnosis
+    if earlier := swept_before(case, chain):
+        return _repeated(case, chain, earlier)
     if not diagnosis.loop_built:
         tried = " ".join([*diagnosis.narrowed, diagnosis.would_prove or ""])
         return advance(case, stop(chain, diagnosis.stop_reason or "no-loop", tried))
     try:
-        earlier = None if breaker_status(case.memory).tripped else on_offer(case, diagnosis)
+        earlier = None if breaker_status(case.memory).tripped else on_offer(case, chain)
         if earlier and earlier.state != "running":
-            drop_progress(case.memory, chain.incident.id)
-            return dataclasses.replace(standing(case, earlier), repeated=True)
+            return _repeated(case, chain, earlier)
+        if again := _review_again(case, chain):
+            return again
         _end_cooldowns(case, chain.incident.id, diagnosis, started)
     except Exception as error:
         chain = failed(chain, error)
     return advance(case, chain)
+
+
+def _repeated(case: Case, chain: Progress, earlier: Progress) -> Handled:
+    drop_progress(case.memory, chain.incident.id)
+    return dataclasses.replace(standing(case, earlier), repeated=True)
+
+
+def _review_again(case: Case, chain: Progress) -> Handled | None:
+    """Ask again about a fix that waits, rather than queue its twin: a reviewer may be back."""
+    waiting = in_review(case, chain)
+    if waiting is None:
+        return None
+    with suppress(Busy), hold(case.memory, waiting.incident.id):
+        latest = load_progress(case.memory, waiting.incident.id)
+        if latest and latest.state == "awaiting-review":
+            drop_progress(case.memory, chain.incident.id)
+            result = advance(case, replace(noted(latest, gated_on=""), state="running"))
+            return dataclasses.replace(result, repeated=result.state == "awaiting-review")
+    return None
 
 
 def _end_cooldowns(case: Case, incident_id: str, diagnosis: Diagnosis, seen: datetime) -> None:

@@ -30,6 +30,11 @@ def opened(loop: str, symptom: str = "", continues: str | None = None) -> Incide
     )
 
 
+def with_containment(incident: Incident, contained: str) -> Incident:
+    left = "The branch itself, and the runs of later commits: one of those may hold a fix."
+    return replace(incident, contained=contained, left_alone=left) if contained else incident
+
+
 def with_red_state(incident: Incident, red: RedState) -> Incident:
     # Another clone could not rebuild uncommitted changes from the commit's id.
     return replace(incident, red_commit=None if red.dirty else red.commit, folder=red.folder)

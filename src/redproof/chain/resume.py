@@ -10,22 +10,19 @@ from redproof.chain.handled import Handled, standing
 from redproof.chain.steps import advance
 from redproof.git import Git
 from redproof.memory.files import Busy
-from redproof.memory.progress import Progress, hold, list_progress, load_progress
+from redproof.memory.progress import REPEATABLE, Progress, hold, list_progress, load_progress
 from redproof.model.moment import utc_now
 from redproof.model.request import Watcher
 from redproof.notify import retry_pending
 
-# These run no patch and ask nobody, so they cannot be what killed the process.
-_REPEATABLE = ("deliver", "immunise", "remember")
 
-
-def resume(git: Git, cwd: Path, watcher: Watcher) -> list[Handled]:
+def resume(git: Git, cwd: Path, watcher: Watcher, *, only_died: bool = False) -> list[Handled]:
     """One result for each chain that had not ended, except those that a live process holds."""
     case, results = Case.open(git, cwd, watcher), []
     for problem in retry_pending(case.memory, case.settings):
         watcher.found(problem)
     for listed in list_progress(case.memory):
-        if listed.state == "done":
+        if listed.state == "done" or (only_died and listed.state != "running"):
             continue
         with suppress(Busy), hold(case.memory, listed.incident.id):
             progress = load_progress(case.memory, listed.incident.id)
@@ -35,7 +32,7 @@ def resume(git: Git, cwd: Path, watcher: Watcher) -> list[Handled]:
 
 
 def _resumed(case: Case, progress: Progress) -> Handled:
-    if progress.state == "running" and progress.step not in _REPEATABLE:
+    if progress.state == "running" and progress.step not in REPEATABLE:
         said = f"The process ended in the step `{progress.step}`. Nothing was delivered."
         return advance(case, stop(progress, "crash", said))
     is_due = progress.state == "cooldown" and progress.deadline and progress.deadline <= utc_now()

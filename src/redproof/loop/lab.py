@@ -37,9 +37,11 @@ class Lab:
         command: str,
         settings: LoopSettings,
         isolation: Isolation | None = None,
+        revision: str | None = None,
     ) -> Iterator["Lab"]:
+        """With `revision`, the working tree lends only what git ignores, such as packages."""
         with scratch_folder() as folder:
-            lab = cls(git, cwd, command, settings, folder, isolation)
+            lab = cls(git, cwd, command, settings, folder, isolation, revision)
             try:
                 yield lab
             finally:
@@ -53,11 +55,14 @@ class Lab:
         settings: LoopSettings,
         folder: Path,
         isolation: Isolation | None,
+        revision: str | None = None,
     ) -> None:
         root = user.root.resolve()
-        self.head = user.commit("HEAD")
+        self.head = user.commit(revision or "HEAD")
         self.git = create_private(user, folder / "repository", self.head)
         snapshot = take_snapshot(user, self.git, self.head)
+        if revision:
+            snapshot.tree = self.git.text("rev-parse", "HEAD^{tree}")
         self.red = World(snapshot.tree, self.head, command)
         self.dirty = snapshot.tree != self.git.text("rev-parse", "HEAD^{tree}")
         self.subfolder = "/".join(cwd.resolve().relative_to(root).parts)

@@ -3,6 +3,7 @@
 import json
 from contextlib import AbstractContextManager
 from datetime import datetime
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -15,11 +16,15 @@ from redproof.model.gate import Decision
 from redproof.model.incident import Incident
 from redproof.model.repair import Approval, Attempt, RedState, Verification
 from redproof.model.request import Request
-from redproof.redact import redact_fields
+from redproof.redact import redact, redact_fields, redactor
 
 FORMAT_VERSION = 1
-# Redacted, these could not be run or applied again. The file is its owner's alone, under `.git`.
-_EXACT = ("loop", "command", "patch", "accepted", "tests", "expect", "folder")
+# These quote the project's own files, which git keeps beside this one, and redacted they could not
+# be applied or run again. The file is its owner's alone.
+_EXACT = ("patch", "accepted", "tests", "folder")
+
+# These run no patch and ask nobody, so any process, on any machine, may do them again.
+REPEATABLE = ("deliver", "immunise", "remember")
 
 State = Literal["running", "awaiting-review", "cooldown", "done"]
 
@@ -44,6 +49,11 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     delivered: datetime | None = None
 
     @property
+    def is_swept(self) -> bool:
+        """Whether the sweeper started it, or a chain that it continues."""
+        return bool(self.request and self.request.revision)
+
+    @property
     def fix(self) -> Attempt | None:
         """The attempt that nothing has failed or denied."""
         last = self.attempts[-1] if self.attempts else None
@@ -57,9 +67,15 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
 
 def save_progress(memory: Memory, progress: Progress) -> None:
     plain = msgspec.to_builtins(progress)
-    stored = redact_fields(plain)
-    for part in ("diagnosis", "request", "red", "approval", "attempts"):
-        _keep_exact(stored[part], plain[part])
+    stored = redact_fields(plain, mask=redactor())
+    given = progress.diagnosis.command if progress.diagnosis else ""
+    # A loop is the command and the names of tests. A secret in the command is never kept.
+    names = (*_EXACT, "loop") if redact(given) == given else _EXACT
+    for part in ("diagnosis", "red", "approval"):
+        _keep_exact(stored[part], plain[part], names)
+    for kept, attempt in zip(stored["attempts"], progress.attempts, strict=True):
+        if attempt.failed_at in (None, "radius"):  # any other is only ever shown
+            kept["patch"] = attempt.patch
     memory.write_state(_name(progress.incident.id), json.dumps(stored).encode())
 
 
@@ -70,6 +86,10 @@ def drop_progress(memory: Memory, incident_id: str) -> None:
 
 def load_progress(memory: Memory, incident_id: str) -> Progress | None:
     return _load(memory, _name(incident_id))
+
+
+def progress_path(memory: Memory, incident_id: str) -> Path:
+    return memory.private / _name(incident_id)
 
 
 def list_progress(memory: Memory) -> list[Progress]:
@@ -105,13 +125,11 @@ def _name(incident_id: str) -> str:
     return f"chains/{file_name(incident_id)}.json"
 
 
-def _keep_exact(stored: Any, plain: Any) -> None:
-    if isinstance(plain, dict):
-        stored.update({name: plain[name] for name in _EXACT if name in plain})
-        _keep_exact(stored.get("others"), plain.get("others"))
-    elif plain:
-        for item, original in zip(stored, plain, strict=True):
-            _keep_exact(item, original)
+def _keep_exact(stored: Any, plain: Any, names: tuple[str, ...]) -> None:
+    if plain:
+        stored.update({name: plain[name] for name in names if name in plain})
+        for item, original in zip(stored.get("others", ()), plain.get("others", ()), strict=True):
+            _keep_exact(item, original, names)
 
 
 def _load(memory: Memory, name: str) -> Progress | None:

@@ -5,6 +5,7 @@ import subprocess
 
 from redproof.errors import Exit, RedproofError
 from redproof.git import Git
+from redproof.memory.files import file_name
 from redproof.redact import redact
 from redproof.text import one_line
 
@@ -47,6 +48,12 @@ def push(git: Git, remote: str, commit: str, branch: str) -> None:
             f"{branch} could not be pushed to {remote}: {_words(done)}",
             "Give this checkout credentials that may push; on GitHub, `contents: write`.",
         )
+
+
+def fetch_tip(git: Git, branch: str) -> str | None:
+    """The commit that the remote's `branch` is at. None without that remote or branch."""
+    remote, ref = remote_name(git), f"refs/redproof/tips/{file_name(branch).replace('.', '_')}"
+    return git.find_commit(ref) if remote and fetch(git, remote, branch, ref) else None
 
 
 def _words(done: "subprocess.CompletedProcess[bytes]") -> str:

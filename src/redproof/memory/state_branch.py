@@ -8,8 +8,7 @@ import io
 import os
 import random
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -41,8 +40,8 @@ def is_on(memory: Memory) -> bool:
     return not os.environ.get(CHAIN_VARIABLE) and load_settings(memory.root).sweep.state_branch
 
 
-def on_runner() -> bool:
-    return any(os.environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
+def on_runner(environ: Mapping[str, str]) -> bool:
+    return any(environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
 
 
 def pull(memory: Memory) -> None:
@@ -58,22 +57,6 @@ def sync(memory: Memory) -> None:
     transact(memory, lambda: None)
 
 
-@contextmanager
-def shared(memory: Memory) -> Iterator[None]:
-    """For a person's decision: it is made on the latest state, and sent afterwards."""
-    pull(memory)
-    try:
-        yield
-    finally:
-        try:
-            sync(memory)
-        except Unreachable as error:
-            raise Unreachable(
-                f"It is saved in this clone only. {error.problem}",
-                "Run `redproof sync` when the remote takes a push.",
-            ) from None
-
-
 def transact(memory: Memory, change: Callable[[], Result], undo: Sequence[Path] = ()) -> Result:
     """Make `change` on the latest state, durably. It may be run again, and writes only `undo`.
 
@@ -87,8 +70,8 @@ def transact(memory: Memory, change: Callable[[], Result], undo: Sequence[Path] 
         for race in range(MAX_RACES):
             tree = branch.take(tip)
             before = {path: path.read_bytes() if path.exists() else None for path in undo}
-            result = change()
             try:
+                result = change()
                 winner = branch.send(tip, tree)
             except BaseException:
                 _write(before)
@@ -181,7 +164,11 @@ class _Branch:
     def _changes(self, theirs: Tree) -> Changes:
         with self.memory.lock("incidents"):
             ours = local_files(self.memory, theirs)
-        changes: Changes = {n: d for n, d in ours.items() if not is_blob(d, theirs.get(n))}
+        changes: Changes = {
+            name: data
+            for name, data in ours.items()
+            if not is_blob(data, theirs.get(name)) and not state_files.is_midway(name, data)
+        }
         for name in [name for name in APPEND_ONLY if name in changes]:
             kept = self.git.run("cat-file", "blob", theirs[name]) if name in theirs else b""
             added = "".join(f"{line}\n" for line in missing_lines(ours[name], kept)[0])

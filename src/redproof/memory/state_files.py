@@ -4,8 +4,10 @@ import hashlib
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from redproof.memory.progress import REPEATABLE
 from redproof.memory.state_merge import chain_of
 from redproof.memory.store import INCIDENTS, JOURNAL, Memory
 from redproof.redact import redact_fields
@@ -40,6 +42,12 @@ def is_ledger(name: str) -> bool:
     return name.startswith((f"{PRIVATE}breaker", f"{PRIVATE}tokens/", f"{PRIVATE}outbox/"))
 
 
+def is_midway(name: str, data: bytes) -> bool:
+    """A chain in a step that only its own process can finish. Elsewhere it would seem dead."""
+    chain = chain_of(data) if is_chain(name) else {}
+    return chain.get("state") == "running" and chain.get("step") not in REPEATABLE
+
+
 def may_be_deleted(name: str) -> bool:
     """Any other file that a clone lacks was stashed, cleaned or never fetched."""
     return name.startswith((f"{PRIVATE}chains/", f"{PRIVATE}leases/"))
@@ -53,7 +61,10 @@ def local_path(memory: Memory, name: str) -> Path:
 
 def local_files(memory: Memory, on_branch: dict[str, str]) -> dict[str, bytes]:
     """This clone's state, as it may be sent. `on_branch` has the blob ids of what already was."""
-    files = {name: path.read_bytes() for name, path in _candidates(memory)}
+    files = {}
+    for name, path in _candidates(memory):
+        with suppress(FileNotFoundError):  # a chain that was dropped just now
+            files[name] = path.read_bytes()
     for name in [name for name in files if is_chain(name)]:
         if is_blob(files[name], on_branch.get(name)):
             continue

@@ -14,10 +14,11 @@ def missing_lines(ours: bytes, theirs: bytes) -> tuple[list[str], list[str]]:
     their_entries = list(jsonl.read_entries(io.BytesIO(theirs)))
     unmatched = Counter(entry.fingerprint for entry in their_entries)
     matched: set[str] = set()
+    endings = {_ending(entry): entry for entry in their_entries if _ending(entry)}
     to_send = []
     for entry in jsonl.read_entries(io.BytesIO(ours)):
         if not unmatched[entry.fingerprint]:
-            entry = _redacted(entry)
+            entry = endings.get(_ending(entry)) or _redacted(entry)
         if unmatched[entry.fingerprint]:
             unmatched[entry.fingerprint] -= 1
         elif not (_has_id(entry) and entry.fingerprint in matched):
@@ -71,6 +72,13 @@ def _merged(base: Any, ours: Any, theirs: Any) -> Any:
 def _has_id(entry: jsonl.Entry) -> bool:
     """Only an id shows a repeated line to be the same record."""
     return bool(entry.record and entry.record.get("id"))
+
+
+def _ending(entry: jsonl.Entry) -> tuple[str, ...]:
+    """Two machines that finished one chain alike wrote the same record, in other words."""
+    record = entry.record or {}
+    is_a_chains = _has_id(entry) and record.get("version") and record.get("report")
+    return (str(record["id"]), str(record.get("outcome"))) if is_a_chains else ()
 
 
 def _redacted(entry: jsonl.Entry) -> jsonl.Entry:

@@ -14,6 +14,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     budget_minutes: float | None = None  # None, here and below: as in the settings
     timeout_seconds: float | None = None
     jobs: int | None = None
+    revision: str | None = None  # the sweeper's: this commit is the red state, not the user's tree
 
 
 class Watcher(Protocol):

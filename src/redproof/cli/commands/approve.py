@@ -32,10 +32,11 @@ def approve(
     from redproof.chain import people
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
     from redproof.git import Git
 
     git = Git.discover(Path.cwd())
-    with progress() as watcher:
+    with shared(git), progress() as watcher:
         result = people.approve(
             git, Path.cwd(), incident, watcher, by=by, reason=reason, accept_radius=accept_radius
         )

@@ -32,9 +32,9 @@ def status(as_json: JsonFlag = False) -> None:
     Example: redproof breaker status --json
     """
     from redproof.chain.breaker import breaker_status
-    from redproof.memory.store import Memory
+    from redproof.cli.sharing import latest
 
-    _finish(breaker_status(Memory.open(Git.discover(Path.cwd()))), as_json)
+    _finish(breaker_status(latest(Git.discover(Path.cwd()))), as_json)
 
 
 def reset(
@@ -47,9 +47,11 @@ def reset(
     Example: redproof breaker reset --by Ada --reason "read all three repairs"
     """
     from redproof.chain.breaker import reset_breaker
-    from redproof.memory.store import Memory
+    from redproof.cli.sharing import shared
 
-    _finish(reset_breaker(Memory.open(Git.discover(Path.cwd())), by=by, reason=reason), as_json)
+    with shared(Git.discover(Path.cwd())) as memory:
+        found = reset_breaker(memory, by=by, reason=reason)
+    _finish(found, as_json)
 
 
 def _finish(found: "BreakerStatus", as_json: bool) -> None:

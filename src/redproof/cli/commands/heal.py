@@ -40,6 +40,7 @@ def heal(
     from redproof.chain import heal as chain
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
     from redproof.git import Git
     from redproof.model.request import Request
 
@@ -54,6 +55,6 @@ def heal(
         jobs=jobs,
     )
     git = Git.discover(Path.cwd())
-    with progress() as watcher:
+    with shared(git, required=False), progress() as watcher:
         results = chain.heal(git, Path.cwd(), request, symptom, watcher)
     raise typer.Exit(show_handled(results, as_json=as_json))

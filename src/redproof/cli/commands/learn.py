@@ -28,9 +28,10 @@ def learn(
     from redproof.chain import people
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
     from redproof.git import Git
 
     git = Git.discover(Path.cwd())
-    with progress() as watcher:
+    with shared(git), progress() as watcher:
         result = people.learn(git, Path.cwd(), incident, watcher, fix=fix, by=by)
     raise typer.Exit(show_handled([result], as_json=as_json))

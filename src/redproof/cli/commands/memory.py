@@ -39,6 +39,7 @@ def add(
     Example: redproof memory add incident.json
     """
     from redproof.chain.breaker import note_remediations
+    from redproof.cli.sharing import send
     from redproof.memory.intake import MAX_BYTES, parse_incidents, refuse_idle_corrections
     from redproof.model.moment import utc_now
 
@@ -53,6 +54,7 @@ def add(
     refuse_idle_corrections(incidents, memory.incidents())
     records = memory.append(*incidents)
     note_remediations(memory)
+    send(memory)
     _show_all(records, as_json, "")
 
 
@@ -148,13 +150,14 @@ def acknowledge(
 
     Example: redproof memory acknowledge 12 --by Ada --reason "torn by a power cut"
     """
+    from redproof.cli.sharing import latest, send
     from redproof.memory.check import check as find_problems
-    from redproof.memory.store import INCIDENTS, Memory
+    from redproof.memory.store import INCIDENTS
     from redproof.model.journal import require_person
 
     require_person("acknowledge a line")
     git = Git.discover(Path.cwd())
-    memory = Memory.open(git)
+    memory = latest(git)
     problems = find_problems(memory, git)
     if lines:
         problems = [p for p in problems if p.path == INCIDENTS and p.line in lines]
@@ -165,6 +168,7 @@ def acknowledge(
     if problems:
         subjects = [problem.fingerprint for problem in problems]
         memory.decide("acknowledge", by=by, reason=reason, subjects=subjects)
+        send(memory)
     if as_json:
         show_json({"acknowledged": problems})
     else:
@@ -173,9 +177,9 @@ def acknowledge(
 
 
 def _memory() -> "Memory":
-    from redproof.memory.store import Memory
+    from redproof.cli.sharing import latest
 
-    return Memory.open(Git.discover(Path.cwd()))
+    return latest(Git.discover(Path.cwd()))
 
 
 def _records(memory: "Memory") -> Iterator["Record"]:

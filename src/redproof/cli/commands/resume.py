@@ -21,9 +21,10 @@ def resume(as_json: JsonFlag = False) -> None:
     from redproof.chain import resume as chain
     from redproof.cli.handled import show_briefly
     from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
     from redproof.git import Git
 
     git = Git.discover(Path.cwd())
-    with progress() as watcher:
+    with shared(git, required=False), progress() as watcher:
         results = chain.resume(git, Path.cwd(), watcher)
     raise typer.Exit(show_briefly(results, as_json=as_json))

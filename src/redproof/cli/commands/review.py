@@ -29,12 +29,13 @@ def review(
     from redproof.chain import people
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
     from redproof.git import Git
 
     if passed == failed:
         raise BadInput("A review needs one verdict.", "Give either --pass or --fail.")
     git = Git.discover(Path.cwd())
-    with progress() as watcher:
+    with shared(git), progress() as watcher:
         result = people.review(
             git, Path.cwd(), incident, watcher, by=by, passed=passed, reason=reason
         )
