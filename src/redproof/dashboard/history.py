@@ -1,0 +1,110 @@
+"""Every incident, chain in progress and unreadable line, newest first."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import PurePosixPath
+
+from redproof.errors import BadInput
+from redproof.memory.files import file_name
+from redproof.memory.progress import Progress, has_died, load_progress
+from redproof.memory.store import Memory
+from redproof.model.incident import Incident, Record, read_incident, withdrawn_ids
+from redproof.model.moment import parse_time
+
+# Older incidents show their record, without the diff and the picture that other files hold.
+IN_FULL = 5_000
+
+_WITHDRAWN = "Withdrawn by"
+_UNDATED = datetime.min.replace(tzinfo=UTC)
+
+
+@dataclass(slots=True)
+class Item:
+    incident: Incident
+    line: int | None = None  # None: the incident file does not hold it
+    record: Record | None = None  # as it was written
+    problem: str = ""  # why its line cannot be read
+    chain: Progress | None = None
+    died: bool = False
+    key: str = ""  # names it in a link
+    withdrawn: bool = False
+    related: tuple[tuple[str, str], ...] = ()  # how, and the other incident's id
+    in_full: bool = False
+    when: datetime | None = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.when = parse_time(self.incident.ts)
+
+    @property
+    def state(self) -> str:
+        return self.chain.state if self.chain else "done"
+
+
+@dataclass(frozen=True)
+class History:
+    items: list[Item]
+    problems: list[str]  # files that could not be used
+
+
+def read_history(memory: Memory) -> History:
+    items, problems = list(_recorded(memory)), []
+
+    def load(incident_id: str) -> Progress | None:
+        try:
+            return load_progress(memory, incident_id)
+        except BadInput as error:
+            problems.append(str(error))
+            return None
+
+    saved = {PurePosixPath(name).stem for name in memory.list_state("chains")}
+    unrecorded = saved - {file_name(item.incident.id) for item in items}
+    for chain in filter(None, map(load, sorted(unrecorded))):
+        items.append(Item(chain.incident, chain=chain, died=has_died(memory, chain)))
+    _name(items)
+    _relate(items)
+    items.reverse()  # of two in one second, the later line is the newer
+    items.sort(key=lambda item: item.when or _UNDATED, reverse=True)
+    for place, item in enumerate(items):
+        item.in_full = place < IN_FULL or item.chain is not None
+        is_first_of_its_id = item.key == item.incident.id
+        if item.in_full and not item.chain and is_first_of_its_id and file_name(item.key) in saved:
+            item.chain = load(item.key)
+    return History(items, problems)
+
+
+def _recorded(memory: Memory) -> Iterator[Item]:
+    for entry in memory.entries():
+        if entry.record is None:
+            nothing = Incident(id="", ts="", outcome="")
+            yield Item(nothing, entry.line, {"text": entry.text}, entry.problem)
+        else:
+            yield Item(read_incident(entry.record), entry.line, entry.record)
+
+
+def _name(items: list[Item]) -> None:
+    ids = {item.incident.id for item in items}
+    taken = {""}
+    for item in items:
+        item.key = item.incident.id
+        if item.key in taken:
+            item.key = f"line-{item.line}"
+            while item.key in taken or item.key in ids:  # a line can hold several records
+                item.key += "+"
+        taken.add(item.key)
+
+
+def _relate(items: list[Item]) -> None:
+    """A merge can reorder the file, so a correction counts wherever it stands."""
+    named_by: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    for item in items:
+        if continued := item.incident.continues:
+            item.related += (("Continues", continued),)
+            named_by[continued].append(("Continued in", item.key))
+        for name in withdrawn_ids(item.incident):
+            item.related += (("Corrects", name),)
+            named_by[name].append((_WITHDRAWN, item.key))
+    for item in items:
+        item.related += tuple(named_by.get(item.incident.id.strip(), ()))
+        item.withdrawn = any(how == _WITHDRAWN for how, _ in item.related)

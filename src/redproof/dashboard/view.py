@@ -1,0 +1,77 @@
+"""Gather all that the page shows. Nothing here changes the repository or uses the network."""
+
+from collections import Counter
+from dataclasses import dataclass
+from datetime import datetime
+
+from redproof.chain.breaker import BreakerStatus, breaker_status
+from redproof.dashboard.branch import Verdict, latest_runs, verdict_on
+from redproof.dashboard.flaky import Flake, flakes
+from redproof.dashboard.history import Item, read_history
+from redproof.dashboard.outcomes import group_of
+from redproof.dashboard.trends import Chart, Recurring, chart_of, recurring_causes
+from redproof.dashboard.waiting import Task, waiting
+from redproof.git import Git
+from redproof.memory.store import Memory
+from redproof.model.sweep import Standing, Watch
+
+
+@dataclass(frozen=True)
+class View:
+    memory: Memory
+    name: str
+    now: datetime
+    branch: Verdict
+    standing: Standing
+    breaker: BreakerStatus
+    tasks: list[Task]
+    chart: Chart
+    recurring: list[Recurring]
+    flaky: list[Flake]
+    items: list[Item]
+    counts: Counter[str]  # of items, by group and `waiting`
+    problems: list[str]
+
+
+def gather(git: Git, now: datetime) -> View:
+    memory = Memory.open(git)
+    history, breaker = read_history(memory), breaker_status(memory, now)
+    items = history.items
+    standing, watch = _sweeper(git, now)
+    tasks = waiting(items, breaker, _unmerged(git), git.root, now)
+    counts = Counter(map(group_of, items))
+    counts["waiting"] = sum(task.item is not None for task in tasks)
+    return View(
+        memory=memory,
+        name=standing.repository or git.root.name,
+        now=now,
+        branch=verdict_on(standing, watch, _ahead(git, watch), now),
+        standing=standing,
+        breaker=breaker,
+        tasks=tasks,
+        chart=chart_of(items, now),
+        recurring=recurring_causes(items),
+        flaky=flakes(standing.flaky, items),
+        items=items,
+        counts=counts,
+        problems=history.problems,
+    )
+
+
+def _sweeper(git: Git, now: datetime) -> tuple[Standing, Watch | None]:
+    return Standing(), None
+
+
+def _unmerged(git: Git) -> set[str]:
+    listed = ("--format=%(refname:lstrip=2)", "--no-merged=HEAD", "refs/heads/redproof/")
+    return set(git.attempt("for-each-ref", *listed).stdout.decode(errors="replace").split())
+
+
+def _ahead(git: Git, watch: Watch | None) -> int:
+    """Commits on the branch that came after its newest run. Unpushed ones cannot have a run."""
+    runs = latest_runs(watch)
+    if not watch or not runs:
+        return 0
+    ref = f"refs/remotes/origin/{watch.branch}" if watch.source else f"refs/heads/{watch.branch}"
+    tested, tip = git.find_commit(runs[0].commit), git.find_commit(ref)
+    return int(git.text("rev-list", "--count", f"{tested}..{tip}")) if tested and tip else 0
