@@ -1,0 +1,90 @@
+"""`redproof init`"""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from redproof.cli.output import JsonFlag, show_json, show_parts
+from redproof.errors import BadInput
+from redproof.git import Git
+
+if TYPE_CHECKING:
+    from redproof.setup.init import Done
+
+
+class ForgeName(StrEnum):
+    github = "github"
+    gitlab = "gitlab"
+    gitea = "gitea"
+
+
+class AgentName(StrEnum):
+    claude = "claude"
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(init)
+
+
+def init(
+    source: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where CI gets redproof: a git address, or a wheel."),
+    ] = None,
+    command: Annotated[
+        str | None, typer.Option(metavar="LINE", help="The test command that CI runs.")
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The branch to watch, if not the default.")
+    ] = None,
+    forge: Annotated[
+        ForgeName | None, typer.Option(help="The forge, if the remote does not tell.")
+    ] = None,
+    pull_requests: Annotated[
+        bool, typer.Option("--pull-requests", help="Give the workflow the permission for L2.")
+    ] = False,
+    agent: Annotated[
+        AgentName | None, typer.Option(help="Set up this agent's hooks, skills and MCP instead.")
+    ] = None,
+    undo: Annotated[bool, typer.Option("--undo", help="With --agent: take them out.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write the settings and the sweeper's workflow. Safe to repeat: your edits are kept.
+
+    \b
+    Examples:
+      redproof init --command pytest
+      redproof init --agent claude
+      redproof init --agent claude --undo
+    """
+    from redproof.agents import install
+    from redproof.setup.init import Asked, Done, initialise
+
+    asked = Asked(forge.value if forge else None, branch, command, source, pull_requests)
+    if undo and not agent:
+        raise BadInput("--undo goes with --agent.", "To end the sweeper, delete its workflow.")
+    if agent and asked != Asked():
+        raise BadInput(
+            "--agent sets up the agent alone.", "Give the other options in a second run."
+        )
+    git = Git.discover(Path.cwd())
+    if agent:
+        done = Done(notes=tuple((install.uninstall if undo else install.install)(git.root)))
+    else:
+        done = initialise(git, Path.cwd(), asked)
+    if as_json:
+        show_json(done, redacted=True)
+    else:
+        _show(done)
+
+
+def _show(done: "Done") -> None:
+    from redproof.report.document import Bullets, Code, Heading, Part
+
+    parts: list[Part] = [Bullets(done.notes or ("Nothing had to change.",))]
+    parts += [Heading("Next")] if done.steps else []
+    for step in done.steps:
+        parts += [Bullets((step.text,)), *([Code(step.snippet)] if step.snippet else [])]
+    show_parts(parts)

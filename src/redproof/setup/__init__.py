@@ -1,0 +1,1 @@
+"""Get a repository going, and find out what it still lacks."""

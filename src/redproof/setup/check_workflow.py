@@ -1,0 +1,109 @@
+"""Whether the sweeper's workflow would start, also after its user has edited it."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from redproof.config import Settings
+from redproof.forge.base import ForgeKind
+from redproof.git import Git
+from redproof.memory.project_files import read_file
+from redproof.model.sweep import Standing
+from redproof.setup import ci_files, project_ci
+from redproof.setup.edits import text_of
+from redproof.setup.findings import Finding
+from redproof.setup.project_ci import GITLAB_CI, Document, at, words
+
+INIT = "Run `redproof init`."
+
+
+def check_workflow(
+    git: Git, kind: ForgeKind, settings: Settings, branch: str, stands: Standing
+) -> list[Finding]:
+    name = ci_files.sweeper_path(git.root, kind)
+    data = read_file(git.root, name)
+    if data is None:
+        missing = f"There is no {name}, so only `redproof serve` or `redproof sweep` watches."
+        return [Finding("workflow", "note" if stands.branch else "problem", missing, INIT)]
+    text, workflow = text_of(data), project_ci.parse(data, name)
+    mend = INIT if ci_files.is_untouched(text) else f"Edit {name}."
+    found = list(
+        _gitlab(git, branch) if kind == "gitlab" else _triggers(git, kind, workflow, branch, mend)
+    )
+    if kind == "github":
+        found += _permissions(workflow, settings, stands, mend)
+    if git.read("HEAD", name) is None:
+        found.append(_problem(f"{name} is not committed.", "Commit and push it."))
+    if not settings.sweep.state_branch:
+        forgets = "Runners forget, so every sweep would report the same failures as new."
+        found.append(_problem(forgets, "Set `state_branch = true` under [sweep]."))
+    source = ci_files.source_in(text)
+    if source and source.startswith("./") and not git.text("ls-files", "--", source):
+        found.append(_problem(f"CI installs {source}, which git does not track.", "Commit it."))
+    if not source and ci_files.is_untouched(text):
+        unknown = "CI installs redproof from its variable REDPROOF_SOURCE, and fails without it."
+        step = "Set it, or run `redproof init --source URL`."
+        found.append(Finding("workflow", "note", unknown, step))
+    return found or [Finding("workflow", "ok", f"{name} watches {branch}.")]
+
+
+def _triggers(
+    git: Git, kind: ForgeKind, workflow: Document, branch: str, mend: str
+) -> Iterator[Finding]:
+    ours = project_ci.read_workflows(git.root, kind)
+    yield from (_problem(error.problem, error.next_step) for error in ours.unreadable)
+    awaited = words(at(workflow, "on", "workflow_run", "workflows"))
+    for pattern in awaited:
+        if not any(_matches([pattern], name) for name in ours.names):
+            yield _problem(f"It waits for a workflow `{pattern}`, and none has that name.", mend)
+    if late := [name for name in ours.names if not _matches(awaited, name)]:
+        text = f"No sweep starts when {', '.join(late)} ends: that waits for the schedule."
+        yield Finding("workflow", "note", text, mend)
+    branches = words(at(workflow, "on", "workflow_run", "branches"))
+    if branches and not _matches(branches, branch):
+        yield _wrong_branch(", ".join(branches), branch)
+    if "schedule" not in words(workflow.get("on")):
+        yield _problem("It has no schedule, so a dropped event goes unnoticed.", mend)
+
+
+def _permissions(
+    workflow: Document, settings: Settings, stands: Standing, mend: str
+) -> Iterator[Finding]:
+    granted = at(workflow, "jobs", "sweep", "permissions") or workflow.get("permissions")
+    if not isinstance(granted, dict):
+        return
+    needed = {"contents": "write", "actions": "write" if settings.sweep.contain else "read"}
+    needed |= {"pull-requests": "write"} if stands.level == "L2" else {}
+    for scope, access in needed.items():
+        if granted.get(scope) not in (access, "write"):
+            by_flag = mend == INIT and scope == "pull-requests"
+            step = "Run `redproof init --pull-requests`." if by_flag else mend
+            yield _problem(f"It lacks the permission `{scope}: {access}`.", step)
+
+
+def _gitlab(git: Git, branch: str) -> Iterator[Finding]:
+    included = ci_files.GITLAB_INCLUDE
+    pipeline = project_ci.parse(read_file(git.root, GITLAB_CI), GITLAB_CI)
+    if not project_ci.includes(pipeline, included):
+        yield _problem(f"{GITLAB_CI} does not include {included}.", INIT)
+    elif (data := read_file(git.root, included)) is None:
+        yield _problem(f"There is no {included}.", INIT)
+    elif (named := re.findall(r'\$CI_COMMIT_BRANCH == "(.*?)"', text_of(data))) and (
+        branch not in named
+    ):
+        yield _wrong_branch(", ".join(named), branch)
+
+
+def _wrong_branch(awaited: str, branch: str) -> Finding:
+    return _problem(
+        f"It starts after runs on {awaited}, but the watched branch is {branch}.",
+        f"Run `redproof init --branch {branch}`, or edit it.",
+    )
+
+
+def _matches(patterns: list[str], name: str) -> bool:
+    return any(each == ci_files.as_pattern(name) or fnmatchcase(name, each) for each in patterns)
+
+
+def _problem(text: str, next_step: str) -> Finding:
+    return Finding("workflow", "problem", text, next_step)
