@@ -102,8 +102,8 @@ def redact(text: str) -> str:
 
 
 def redactor() -> Callable[[str], str]:
-    """`redact` for very many texts: it reads the environment once, and remembers its answers."""
-    return lru_cache(maxsize=4096)(partial(_redact, _own_secrets()))
+    """`redact` for very many texts: it reads the environment only once."""
+    return partial(_redact, _own_secrets())
 
 
 def _redact(own: list[str], text: str) -> str:
@@ -122,13 +122,16 @@ def _redact(own: list[str], text: str) -> str:
 def redact_fields(value: Any, name: str = "", mask: Callable[[str], str] = redact) -> Any:
     """Redact every text in a value made of JSON's types. A field's name counts as evidence."""
     if isinstance(value, str):
-        named = _SECRET_NAME.search(name[-40:])
+        named = _secret_name(name[-40:])
         return MASK if named and _is_secret(value, bool(named["sure"])) else mask(value)
     if isinstance(value, dict):
         return {mask(key): redact_fields(item, key, mask) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [redact_fields(item, name, mask) for item in value]
     return value
+
+
+_secret_name = lru_cache(maxsize=4096)(_SECRET_NAME.search)
 
 
 def _own_secrets() -> list[str]:

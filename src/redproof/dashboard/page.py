@@ -3,6 +3,7 @@
 import base64
 import hashlib
 from datetime import datetime
+from functools import lru_cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -50,6 +51,7 @@ def page(git: Git, now: datetime | None = None) -> str:
 def render(view: View) -> str:
     redact = redactor()
 
+    @lru_cache(maxsize=16_384)  # most texts are stock sentences, or stand in a story twice
     def clean(text: str) -> str:
         return printable(redact(text))
 
