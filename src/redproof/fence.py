@@ -30,7 +30,7 @@ OWN_FILES = (
 
 # `tests/orders/` and `orders.py` do not name a database called orders; `orders.db` may.
 _NOT_A_PATH = r"(?![\w/-]|\.(py|[cm]?[jt]sx?|go|rs|java|test|spec)\b)"
-_SELECTS_TESTS = {"-k", "-t", "-run", "--grep", "--filter"}
+SELECTS_TESTS = {"-k", "-t", "-run", "--grep", "--filter"}
 
 
 @dataclass(frozen=True)
@@ -50,16 +50,16 @@ class Fence:
         return cls.of(git, sources)
 
     @classmethod
-    def of(cls, git: Git, sources: Sequence[FenceSettings]) -> "Fence":
+    def of(cls, git: Git | None, sources: Sequence[FenceSettings]) -> "Fence":
         """All that any of `sources` fences."""
-        default = default_branches(git)
+        default = default_branches(git) if git else ("main", "master")
         return cls(
             hosts=_union(map(_host, source.hosts) for source in sources),
             databases=_union(source.databases for source in sources),
             branches=_union(default if s.branches is None else s.branches for s in sources),
             spending=_union(source.spending for source in sources),
             self_modification=tuple(_own_files(source) for source in sources),
-            checked_out=current_branches(git),
+            checked_out=current_branches(git) if git else (),
         )
 
     def protects(self, path: str) -> bool:
@@ -140,7 +140,7 @@ def _runs(words: Sequence[str], rule: str) -> bool:
         folder, _, name = word.rpartition("/")
         if word == program or fnmatchcase(name, program.rpartition("/")[2]):
             is_data = folder not in ("", ".") and not folder.endswith(("bin", "scripts"))
-            if (place and word != program and is_data) or words[place - 1] in _SELECTS_TESTS:
+            if (place and word != program and is_data) or words[place - 1] in SELECTS_TESTS:
                 continue
             rest = iter(words[place + 1 :])
             if all(any(_is_word(given, wanted) for given in rest) for wanted in arguments):

@@ -1,0 +1,72 @@
+"""The PreToolUse hook: hold a coding agent's edits and commands to the fence."""
+
+import os
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+
+from redproof.agents import places
+from redproof.agents.guard import tools
+from redproof.agents.guard.project import Project
+from redproof.errors import Denied, RedproofError
+
+DENY = 2
+# An agent goes ahead when a hook times out, so ours must give up before the installed 30 seconds.
+PATIENCE_SECONDS = 20.0
+_ASK = "Tell the user, who can run `redproof doctor`."
+
+
+def pre_tool_use(event: dict[str, object]) -> int:
+    """The hook's exit code. It never answers "allow", which would skip the user's own prompt."""
+    if isinstance(tool := event.get("tool_name"), str) and tool not in tools.GUARDED:
+        return 0
+    # The agent may have moved to a worktree, or out of the project that it was started in.
+    started_in = os.environ.get("CLAUDE_PROJECT_DIR")
+    roots = [places.root_of(event), *([places.project_root(started_in)] if started_in else [])]
+    for project in map(Project, dict.fromkeys(roots)):
+        if (denial := _denial(event, project)) and _enforce(event, project, denial):
+            return DENY
+    return 0
+
+
+def _denial(event: dict[str, object], project: Project) -> Denied | None:
+    try:
+        _in_time(lambda: tools.check(event, project))
+    except Denied as denial:
+        return denial
+    except RedproofError as error:
+        return Denied(f"the fence cannot be read. {error}", _ASK)
+    except Exception as error:  # its own words may quote a secret
+        return Denied(f"the fence failed itself ({type(error).__name__}).", _ASK)
+    return None
+
+
+def _in_time(work: Callable[[], None]) -> None:
+    outcome: list[BaseException | None] = []
+
+    def run() -> None:
+        try:
+            work()
+            outcome.append(None)
+        except BaseException as error:
+            outcome.append(error)
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    thread.join(PATIENCE_SECONDS)
+    if not outcome:
+        raise Denied("it took too long to check.", "Split it into simpler commands.")
+    if outcome[0]:
+        raise outcome[0]
+
+
+def _enforce(event: dict[str, object], project: Project, denial: Denied) -> bool:
+    from redproof.agents.guard import denials
+
+    enforced = not project.in_shadow()
+    with suppress(OSError):  # a full disk must not change the answer
+        denials.log(project.private, event, denial.problem, enforced=enforced)
+    if enforced:
+        print(f"redproof's fence denies this call: {denials.shown(str(denial))}", file=sys.stderr)
+    return enforced
