@@ -183,7 +183,7 @@ def _convert(table: object, source: str) -> Settings:
         raise BadInput(f"{source} has a wrong value: {problem}.", "Correct it.") from None
 
 
-def refuse_unknown(table: object, section: type[Section], prefix: str, source: str) -> None:
+def refuse_unknown(table: object, section: type[msgspec.Struct], prefix: str, source: str) -> None:
     if not isinstance(table, dict):
         return
     defaults = {field.name: field.default for field in msgspec.structs.fields(section)}
