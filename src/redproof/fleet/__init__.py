@@ -1,0 +1,1 @@
+"""Many repositories, swept by workers on many machines, with Temporal keeping the time."""
