@@ -24,10 +24,24 @@ def pre_tool_use(event: dict[str, object]) -> int:
     # The agent may have moved to a worktree, or out of the project that it was started in.
     started_in = os.environ.get("CLAUDE_PROJECT_DIR")
     roots = [places.root_of(event), *([places.project_root(started_in)] if started_in else [])]
-    for project in map(Project, dict.fromkeys(roots)):
-        if (denial := _denial(event, project)) and _enforce(event, project, denial):
+    for root in dict.fromkeys(roots):
+        if reason := refusal(event, root):
+            print(reason, file=sys.stderr)
             return DENY
     return 0
+
+
+def refusal(event: dict[str, object], root: str) -> str | None:
+    """What to tell the agent if the fence at `root` denies its call. Denials are logged."""
+    project = Project(root)
+    if (denial := _denial(event, project)) is None:
+        return None
+    from redproof.agents.guard import denials
+
+    enforced = not project.in_shadow()
+    with suppress(OSError):  # a full disk must not change the answer
+        denials.log(project.private, event, denial.problem, enforced=enforced)
+    return f"redproof's fence denies this call: {denials.shown(str(denial))}" if enforced else None
 
 
 def _denial(event: dict[str, object], project: Project) -> Denied | None:
@@ -59,14 +73,3 @@ def _in_time(work: Callable[[], None]) -> None:
         raise Denied("it took too long to check.", "Split it into simpler commands.")
     if outcome[0]:
         raise outcome[0]
-
-
-def _enforce(event: dict[str, object], project: Project, denial: Denied) -> bool:
-    from redproof.agents.guard import denials
-
-    enforced = not project.in_shadow()
-    with suppress(OSError):  # a full disk must not change the answer
-        denials.log(project.private, event, denial.problem, enforced=enforced)
-    if enforced:
-        print(f"redproof's fence denies this call: {denials.shown(str(denial))}", file=sys.stderr)
-    return enforced
