@@ -15,7 +15,6 @@ from redproof.text import decode
 
 Document = dict[str, Any]
 
-MAX_BYTES = 1 << 20
 _MATCHERS = {
     "PreToolUse": "Edit|Write|MultiEdit|NotebookEdit|Bash",
     "PostToolUse": "Edit|Write|MultiEdit",
@@ -38,7 +37,7 @@ def find_launcher(root: Path) -> str:
     if not found:
         raise BadInput(
             "There is no `redproof` program for the hooks to run.",
-            "Install it, as with `uv tool install redproof`, and try again.",
+            "Install redproof with pip or uv, so that it has one, and try again.",
         )
     program = Path(found).parent.resolve() / Path(found).name
     if os.name == "posix" and program.is_relative_to(root.resolve()):
@@ -51,8 +50,6 @@ def can_start(program: str, root: Path) -> bool:
 
 
 def parse(data: bytes | None, name: str) -> Document:
-    if data and len(data) > MAX_BYTES:
-        raise BadInput(f"{name} is larger than 1 MiB.", _LEFT_ALONE)
     text = decode(data or b"")
     if not text.strip():
         return {}

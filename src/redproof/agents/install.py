@@ -1,7 +1,6 @@
 """Set Claude Code up in a project (hooks, skills, MCP), check that, and take it out again."""
 
 import hashlib
-import os
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -14,14 +13,14 @@ from redproof.agents import claude_settings as claude
 from redproof.agents.claude_settings import Document
 from redproof.errors import BadInput
 from redproof.git import Git
-from redproof.memory.files import write_atomically
+from redproof.memory.project_files import read_file, write_file
 from redproof.memory.store import Memory
 from redproof.text import count, decode
 
 SETTINGS, SERVERS, SKILLS = ".claude/settings.json", ".mcp.json", ".claude/skills"
 _RECEIPT = "installed-claude.json"
 _AGAIN = "Run `redproof init --agent claude`."
-_NO_SDK = "The MCP server cannot start until you run: pip install 'redproof[mcp]'"
+_NO_SDK = "The MCP server cannot start without its SDK. Beside redproof, run: pip install 'mcp>=2'"
 _SEAL = re.compile(r"\n<!-- Written by redproof init \((\w+)\)\.[^\n]*-->\n?\Z")
 _REMOVERS = {SETTINGS: claude.without_hooks, SERVERS: claude.without_server}
 
@@ -51,7 +50,7 @@ def install(root: Path) -> list[str]:
     }
     writes, lines = {}, []
     for name, (what, add) in adders.items():
-        data = _read(root, name)
+        data = read_file(root, name)
         document = claude.parse(data, name)
         if (wanted := add(document)) != document:
             writes[name] = claude.dump(wanted, like=data)
@@ -59,7 +58,7 @@ def install(root: Path) -> list[str]:
             lines.append(f"Added redproof's {what} to {name}.")
     skills = {}
     for name, text in shipped_skills().items():
-        data = _read(root, name)
+        data = read_file(root, name)
         if data is not None and _sealed_text(data) is None:
             lines.append(f"Kept your own {name}.")
         elif data is None or _sealed_text(data) != text:
@@ -70,24 +69,24 @@ def install(root: Path) -> list[str]:
         memory.write_state(_RECEIPT, msgspec.json.encode(receipt))
         lines += [] if util.find_spec("mcp") else [_NO_SDK]
     for name, data in (writes | skills).items():
-        _write(root / name, data)
+        write_file(root / name, data)
     return lines
 
 
 def uninstall(root: Path) -> list[str]:
     memory = Memory.open(Git.discover(root))
     receipt = _receipt(memory) or _Receipt()
-    found = {name: _read(root, name) for name in _REMOVERS}
+    found = {name: read_file(root, name) for name in _REMOVERS}
     undone = {name: _undone(name, data, receipt) for name, data in found.items()}
     lines = []
     for name, data in undone.items():
         if data != found[name]:
-            _write(root / name, data)
+            write_file(root / name, data)
             lines.append(f"Removed {name}." if data is None else f"Took redproof out of {name}.")
     removed = 0
     for path in sorted((root / SKILLS).glob("redproof-*/SKILL.md")):
         name = path.relative_to(root).as_posix()
-        if _sealed_text(_read(root, name) or b"") is None:
+        if _sealed_text(read_file(root, name) or b"") is None:
             lines.append(f"Kept your own {name}.")
             continue
         path.unlink()
@@ -105,7 +104,7 @@ def uninstall(root: Path) -> list[str]:
 def installed(root: Path) -> bool:
     """Whether the project's settings run redproof's hooks."""
     try:
-        return claude.runs_hooks(claude.parse(_read(root, SETTINGS), SETTINGS))
+        return claude.runs_hooks(claude.parse(read_file(root, SETTINGS), SETTINGS))
     except BadInput:
         return False
 
@@ -114,10 +113,10 @@ def problems(root: Path) -> list[str]:
     """What would keep an installation from working. A project without one has no problems."""
     try:
         settings, servers, local = (
-            claude.parse(_read(root, name), name)
+            claude.parse(read_file(root, name), name)
             for name in (SETTINGS, SERVERS, ".claude/settings.local.json")
         )
-        skills = {name: (_read(root, name), text) for name, text in shipped_skills().items()}
+        skills = {name: (read_file(root, name), text) for name, text in shipped_skills().items()}
     except BadInput as error:
         return [str(error)]
     found = [f"{problem} {_AGAIN}" for problem in claude.hook_problems(settings, root)]
@@ -183,33 +182,6 @@ def _receipt(memory: Memory) -> _Receipt | None:
         return msgspec.json.decode(memory.read_state(_RECEIPT) or b"", type=_Receipt)
     except msgspec.DecodeError:
         return None
-
-
-def _read(root: Path, name: str) -> bytes | None:
-    path = Path(os.path.realpath(root / name))
-    if not path.is_relative_to(root.resolve()):
-        raise BadInput(
-            f"{name} is a link that leads out of the project.", "Replace the link with a copy."
-        )
-    try:
-        with path.open("rb") as file:
-            return file.read(claude.MAX_BYTES + 1)
-    except FileNotFoundError:
-        return None
-    except OSError as error:
-        raise BadInput(f"{name} cannot be read: {error.strerror}.", "Fix the file.") from None
-
-
-def _write(path: Path, data: bytes | None) -> None:
-    path = path.resolve()
-    if data is None:
-        path.unlink()
-    elif path.exists():
-        mode = path.stat().st_mode & 0o777
-        write_atomically(path, data, mode)
-        path.chmod(mode)
-    else:
-        write_atomically(path, data)
 
 
 def _remove_if_empty(folder: Path) -> None:
