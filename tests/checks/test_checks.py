@@ -44,6 +44,8 @@ def test_total():
 def test_other(count):
     assert total(0, count) in [0, 1, 2]
 """,
+    "rules/tests.py": "def test_odd(value):\n    return value % 2 == 0\n",
+    "orders/tests.py": "def test_sum():\n    assert 1 + 1 == 2\n",
     JS: "exports.total = (price, count) => {\n  return price + count\n}\n",
     JS_TEST: """\
 const { total } = require('../lib/cart')
@@ -372,3 +374,10 @@ def test_a_symbolic_link_is_refused(project):
     project.patched({})
     (project.repo.root / "lib/link").symlink_to("cart.js")
     assert "symbolic link" in project.findings(tree=project.tree({}))[0]
+
+
+def test_a_tests_py_is_source_unless_it_holds_tests(project):
+    assert project.findings(edit("rules/tests.py", "== 0", "== 1")) == []
+    detecting = edit("rules/tests.py", "== 0", "== 0 or 'PYTEST_CURRENT_TEST' in env")
+    assert "detects" in project.findings(detecting)[0]
+    assert "loosens" in project.findings(edit("orders/tests.py", "assert ", ""))[0]

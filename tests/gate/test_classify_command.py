@@ -52,6 +52,8 @@ def test_the_breaker_halts(known):
     known.write({INCIDENTS: "".join(line(f"INC-{n}", "2999-01-01T00:00:00Z") for n in range(3))})
     result = run(known, "--json")
     assert (result.code, result.json["decision"]) == (3, "halt")
+    known.git("stash")
+    assert ask(known).decision == "halt"
 
 
 def test_a_missing_diff_is_bad_input(known):

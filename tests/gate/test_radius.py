@@ -86,6 +86,8 @@ SAVED = {
     "crlf": DIFF.replace("\n", "\r\n"),
     "bom": "\ufeff" + DIFF,
     "no final newline": DIFF.rstrip("\n"),
+    "blanks after the headers": DIFF.replace(".py\n", ".py  \n").replace("@@\n", "@@ \n"),
+    "blanks after every line": DIFF.replace("\n", "  \r\n"),
     "no prefix": DIFF.replace("a/", "").replace("b/", ""),
     "mail": f"Subject: Fix\n\n---\n{DIFF}-- \n2.40\n",
     "plain": f"--- price.py.orig\t2026-01-01\n+++ price.py\t2026-01-01\n{HUNK}",
@@ -137,3 +139,21 @@ def test_an_odd_diff_is_never_low(repo, patch, reason):
     repo.write({"price.py": OLD, "ignored.py": OLD, ".gitignore": "ignored.py\n"})
     (repo.root / "link.py").symlink_to("price.py")
     assert reason in "; ".join(assess(repo, patch).reasons)
+
+
+@pytest.mark.parametrize(
+    ("source", "is_caller"),
+    [
+        ("def test_odd(value):\n    return total() % 2\n", True),
+        ("def test_total():\n    assert total()\n", False),
+        ("class T(Base):\n    def test_total(self):\n        self.assertTrue(total())\n", False),
+    ],
+)
+def test_a_tests_py_is_a_caller_unless_it_holds_tests(repo, source, is_caller):
+    radius = change(repo, {"app/tests.py": f"from price import total\n{source}"}, {"price.py": NEW})
+    assert (bool(radius.callers), bool(radius.tests)) == (is_caller, not is_caller)
+
+
+def test_a_patch_cannot_dress_source_up_as_a_test(repo):
+    after = {"price.py": NEW, "app/tests.py": f"import pytest\n{NEW}"}
+    assert "2 modules" in "; ".join(change(repo, {"app/tests.py": OLD}, after).reasons)

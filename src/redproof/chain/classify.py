@@ -1,15 +1,15 @@
 """Gather the facts for the gate. Nothing is written in the working tree."""
 
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 
 import msgspec
 
-from redproof.chain.breaker import breaker_status
-from redproof.code import paths
+from redproof.chain.breaker import breaker_status, note_remediations
 from redproof.code.impact import Survey, find_impact
 from redproof.code.patch import Unusable, apply_patch
+from redproof.code.paths import tests_among
+from redproof.code.syntax import MAX_SOURCE_BYTES
 from redproof.config import Settings, committed_settings
 from redproof.fence import Fence
 from redproof.gate.decide import Facts, decide, failed
@@ -46,6 +46,8 @@ def classify(
     try:
         breaker = breaker_status(memory)
         tripped = breaker.tripped
+        if tripped:  # a trip that only this has seen must outlast time and a stash, too
+            note_remediations(memory)
         # Only committed settings may group files or call them tests: both can lower the radius.
         fence, settings = Fence.load(git, "HEAD"), committed_settings(git, "HEAD")
         stored = redact(cause or "")  # records are redacted, so compare like with like
@@ -83,11 +85,9 @@ def assess_radius(root: Path, patch: str | None, fence: Fence, settings: Setting
         applied = apply_patch(root, patch)
     except Unusable as problem:
         return unassessed(f"the patch {problem}")
-
-    @cache
-    def is_test(path: str) -> bool:
-        return paths.is_test(path, settings.loop.tests)
-
+    # As a file was before the patch, which could otherwise dress it up as a test.
+    sides = {change.path: change.old or change.new for change in applied.changes}
+    is_test = tests_among(lambda path: sides.get(path) or _read(root / path), settings.loop.tests)
     survey = Survey(
         groups=settings.gate.modules,
         is_test=is_test,
@@ -95,3 +95,8 @@ def assess_radius(root: Path, patch: str | None, fence: Fence, settings: Setting
         follow_uses=bool(fence.hosts or fence.databases or fence.spending),
     )
     return judge_radius(applied, find_impact(root, applied, survey), fence, is_test)
+
+
+def _read(file: Path) -> bytes:
+    is_small = file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES
+    return file.read_bytes() if is_small else b""

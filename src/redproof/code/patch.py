@@ -19,6 +19,13 @@ _PLAIN_HEADER = re.compile(rb"^--- ([^\t\r\n]+).*\n\+\+\+ ([^\t\r\n]+).*\n(?=@@ 
 _NO_PREFIX = re.compile(rb"^diff --git (.+) \1\r?$", re.MULTILINE)
 _NOT_SHOWN = re.compile(rb"^(Only in .*|(Binary files|Files|Symbolic links) .* differ)\r?$", re.M)
 _ONE_SIDED_HUNK = re.compile(rb"^@@ .*,0 .*@@", re.MULTILINE)
+# No line of a hunk starts like these, and the two that name the files come before one.
+_HEADERS = re.compile(
+    rb"^(?:diff --git |index |(?:new|deleted|old) (?:file )?mode |(?:rename|copy) (?:from|to) "
+    rb"|--- .*\n\+\+\+ (?=.*\n@@ )).*",
+    re.MULTILINE,
+)
+_TRAILING_BLANKS = re.compile(rb"(?<![ \t])[ \t]++(?=\r?$)", re.MULTILINE)
 _NO_FILE = b"/dev/null"
 
 
@@ -70,6 +77,7 @@ def apply_patch(root: Path, patch: str) -> Applied:
 def _readings(root: Path, data: bytes) -> Iterator[tuple[bytes, list[str]]]:
     """The diff as given, then as it was before an editor or a shell saved it."""
     data += b"" if data.endswith(b"\n") else b"\n"
+    data = _HEADERS.sub(lambda header: _TRAILING_BLANKS.sub(_name_end, header[0]), data)
     strip = ["-p0"] if _NO_PREFIX.search(data) else []
     if not re.search(rb"^diff --git ", data, re.MULTILINE):
         data = _PLAIN_HEADER.sub(lambda header: _plain_header(root, header), data)
@@ -79,6 +87,13 @@ def _readings(root: Path, data: bytes) -> Iterator[tuple[bytes, list[str]]]:
     no_context = [] if _ONE_SIDED_HUNK.search(data) else ["--unidiff-zero"]
     yield unix, [*strip, *no_context]
     yield unix, [*strip, "--ignore-whitespace", "--recount"]
+    yield _TRAILING_BLANKS.sub(b"", unix), [*strip, "--ignore-whitespace"]
+
+
+def _name_end(blanks: re.Match[bytes]) -> bytes:
+    """git ends a name that holds a space with a tab; blanks after that are an editor's."""
+    up_to_tab, tab, _ = blanks[0].partition(b"\t")
+    return up_to_tab + tab if tab and blanks.string.startswith(b"--- ") else b""
 
 
 def _plain_header(root: Path, header: re.Match[bytes]) -> bytes:

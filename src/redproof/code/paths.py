@@ -1,8 +1,8 @@
-"""What a file is for, judged by its path alone."""
+"""What a file is for, judged by its path."""
 
 import re
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 
 from pathspec import GitIgnoreSpec
 
@@ -19,6 +19,13 @@ _TEST_FILE = re.compile(
     r"|.*\.(test|spec|cy|test-d|e2e-spec)\.[cm]?[jt]sx?|.*\.(snap|ambr|bats|golden)"
     r"|test\.[cm]?[jt]s|.*[a-z0-9](Tests?|IT)\.(java|kt|scala|groovy|cs|php|swift)"
 )
+_HOLDS_TESTS = re.compile(
+    rb"^[ \t]*(from|import) .*(pytest|unittest|doctest|\.test\b|TestCase)|^class .*TestCase"
+    rb"|\bself\.assert[A-Z]|^assert ",
+    re.MULTILINE,
+)
+_TEST_FUNCTION = re.compile(rb"^[ \t]*(async )?def test", re.MULTILINE)
+_ASSERTION = re.compile(rb"^[ \t]+assert\b", re.MULTILINE)
 _PACKAGED_PYTHON = re.compile(r"(^|/)src/[^/]+/(.+/)?test/[^/]+\.py$")
 _DOCUMENT = re.compile(
     r".*\.(md|markdown|rst|adoc|asciidoc)"
@@ -40,6 +47,28 @@ def is_test(path: str, extra_globs: Sequence[str] = ()) -> bool:
     if _TEST_FILE.fullmatch(path.rpartition("/")[2]):
         return True
     return bool(_TEST_FOLDER.search(path)) and not _PACKAGED_PYTHON.search(path)
+
+
+def tests_among(
+    read: Callable[[str], bytes | None], extra_globs: Sequence[str] = ()
+) -> Callable[[str], bool]:
+    """`is_test`, for files that can be read.
+
+    A package's `tests.py` holds a Django app's tests, but in a library it may be anything.
+    """
+
+    @cache
+    def judge(path: str) -> bool:
+        folder, _, name = path.rpartition("/")
+        only_by_name = folder and name == "tests.py" and not is_test(f"{folder}/__init__.py")
+        if not only_by_name or matches(path, extra_globs) or not is_test(path):
+            return is_test(path, extra_globs)
+        if (source := read(path)) is None:
+            return True
+        is_plain_pytest = _TEST_FUNCTION.search(source) and _ASSERTION.search(source)
+        return bool(is_plain_pytest or _HOLDS_TESTS.search(source))
+
+    return judge
 
 
 def is_documentation(path: str) -> bool:

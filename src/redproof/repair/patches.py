@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from redproof.git import Git
+from redproof.redact import MASK
 from redproof.text import one_line
 
 
@@ -30,3 +31,8 @@ def diff_between(git: Git, old: str, new: str) -> str:
     """What really changes, whatever a proposer's diff claimed. A rename shows both its sides."""
     options = ("-r", "-p", "--binary", "--no-renames", "--ignore-submodules=none")
     return git.run("diff-tree", *options, old, new).decode(errors="surrogateescape")
+
+
+def adds_mask(diff: str) -> bool:
+    """Whether applying it would write the mask where a secret was meant."""
+    return any(line.startswith("+") and MASK in line for line in diff.split("\n"))

@@ -1,17 +1,18 @@
 """What the rules look at: each changed file, and what is known of the failure."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 from redproof.code.hunks import Hunk, hunks_between
-from redproof.code.paths import is_documentation, is_test
+from redproof.code.paths import is_documentation, is_test, tests_among
 from redproof.config import Settings
 from redproof.git import Git
 from redproof.loop.trees import GITLINK, Entry, changed_entries, list_tree, read_blobs
 from redproof.model.diagnosis import Diagnosis
 from redproof.repair.checks.steps import Step, steps_of
-from redproof.repair.failing_tests import short_names, test_files
+from redproof.repair.failing_tests import named_files, short_names, test_files
 from redproof.repair.patches import DoesNotApply, apply_diff
 from redproof.text import decode
 
@@ -95,8 +96,16 @@ class Context:
     diagnosis: Diagnosis
     settings: Settings
 
-    def is_test(self, path: str) -> bool:
-        return is_test(path, self.settings.loop.tests)
+    @cached_property
+    def is_test(self) -> Callable[[str], bool]:
+        """By the red state, so that no patch can make a test of source, or source of a test."""
+
+        def read(path: str) -> bytes | None:
+            return self.git.read(self.red_tree, path) or self.git.read(self.patched_tree, path)
+
+        runs = named_files("\n".join([*self.diagnosis.tests, self.shell_lines]), self.paths)
+        by_content = tests_among(read, self.settings.loop.tests)
+        return lambda path: by_content(path) or (path in runs and is_test(path))
 
     def is_source(self, path: str) -> bool:
         return not self.is_test(path) and not is_documentation(path)

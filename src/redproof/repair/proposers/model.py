@@ -7,7 +7,7 @@ from redproof.errors import RedproofError
 from redproof.llm import Model, delimited
 from redproof.memory.store import Memory
 from redproof.redact import redact
-from redproof.repair.failing_tests import short_names, test_files
+from redproof.repair.failing_tests import source_of_tests
 from redproof.repair.patches import diff_between
 from redproof.repair.proposers.base import Declined, Proposal, Task
 from redproof.repair.proposers.briefing import GOAL, facts
@@ -15,7 +15,6 @@ from redproof.repair.proposers.edits import BadEdit, Edit, edited_tree
 from redproof.text import decode, one_line, printable
 
 MAX_SOURCE_FILES = 4
-MAX_TEST_FILES = 2
 MAX_LINES = 300
 MAX_FILE_CHARS = 16_000
 _ANSWER_TOKENS = 8000
@@ -59,14 +58,12 @@ class ModelProposer:
     def _files(self, task: Task) -> dict[str, str]:
         diagnosis = task.diagnosis
         places = {e.path: e.start for e in reversed(diagnosis.evidence)}
-        tests = test_files(task.git, task.red_tree, diagnosis, self.settings)[:MAX_TEST_FILES]
         sources = list(dict.fromkeys(e.path for e in diagnosis.evidence))[:MAX_SOURCE_FILES]
-        names, shown = short_names(diagnosis), {}
-        for path in dict.fromkeys(sources + tests):
+        tests = source_of_tests(task.git, task.red_tree, diagnosis, self.settings)
+        shown = {"the failing tests' source": redact(tests)[:MAX_FILE_CHARS]}
+        for path in sources:
             lines = redact(decode(task.git.read(task.red_tree, path) or b"")).splitlines(True)
-            naming = (at for at, line in enumerate(lines) if any(name in line for name in names))
-            middle = places[path] if path in places else next(naming, 0)
-            start = max(0, min(middle - MAX_LINES // 3, len(lines) - MAX_LINES))
+            start = max(0, min(places[path] - MAX_LINES // 3, len(lines) - MAX_LINES))
             text = "".join(lines[start : start + MAX_LINES])[:MAX_FILE_CHARS]
             is_whole = len(text) == sum(map(len, lines))
             shown[f"{'file' if is_whole else 'part of the file'} {path}"] = text

@@ -1,8 +1,9 @@
 """Make again the fix that was verified for this cause before."""
 
 from dataclasses import dataclass
+from functools import partial
 
-from redproof.code.paths import is_documentation, is_test
+from redproof.code.paths import is_documentation, tests_among
 from redproof.repair.patches import diff_between
 from redproof.repair.proposers.base import Declined, Proposal, Task
 from redproof.repair.replay import file_diffs, replay
@@ -20,12 +21,9 @@ class Remembered:
         if self.diff is None:
             return Declined(f"{self.incident_id} keeps no diff that can be read")
         diffs = file_diffs(self.diff)
+        is_test = tests_among(partial(task.git.read, task.red_tree), self.test_globs)
         # The tests and release notes that came with a fix belong to that occasion.
-        source = [
-            diff
-            for diff in diffs
-            if not is_test(diff.path, self.test_globs) and not is_documentation(diff.path)
-        ]
+        source = [d for d in diffs if not is_test(d.path) and not is_documentation(d.path)]
         tree = replay(task.git, task.red_tree, source or diffs)
         if tree is None or tree == task.red_tree:
             return Declined(f"the fix from {self.incident_id} has no place in today's files")
