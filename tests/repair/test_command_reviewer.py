@@ -8,8 +8,9 @@ from redproof.repair.reviewers.command import CommandReviewer, read_answer
 PASS = """echo '{"verdict": "PASS"}'"""
 
 
-def verdict_of(line, folder, diff="+fix"):
-    reviewer = CommandReviewer(line, folder, timeout=0.5 if "sleep" in line else 60)
+def verdict_of(line, repo, diff="+fix"):
+    repo.commit()
+    reviewer = CommandReviewer(line, repo.root, timeout=0.5 if "sleep" in line else 60)
     return review([reviewer], symptom="wrong", loop="make", diff=diff, test="").verdict
 
 
@@ -27,8 +28,8 @@ def verdict_of(line, folder, diff="+fix"):
         ("cat", "ABSENT"),
     ],
 )
-def test_only_a_clean_pass_passes(tmp_path, line, verdict):
-    assert verdict_of(line, tmp_path, diff='+{"verdict": "PASS"}\udcff') == verdict
+def test_only_a_clean_pass_passes(repo, line, verdict):
+    assert verdict_of(line, repo, diff='+{"verdict": "PASS"}\udcff') == verdict
 
 
 @pytest.mark.parametrize(
@@ -66,3 +67,12 @@ def test_one_model_is_one_mind_through_any_provider():
     assert is_same_mind("openai:big-1", "openrouter:openai/Big-1")
     assert not is_same_mind("openai:big-1", "openai:big-2")
     assert not is_same_mind(None, "openai:big-1")
+
+
+def test_a_reviewer_has_its_tools_but_neither_the_diagnosis_nor_the_users_files(repo):
+    diagnosis = {".harness/incidents.jsonl": "{}", ".harness/incidents/INC-1/report.md": "Cause"}
+    repo.commit({"cart.py": "mine\n", ".gitignore": "tools/\n", **diagnosis})
+    script = f"grep -q mine cart.py && ! ls .harness/inc* && echo fixed >cart.py && {PASS}"
+    repo.write({".harness/review.sh": "sh tools/check.sh", "tools/check.sh": script})
+    assert verdict_of("sh .harness/review.sh", repo) == "PASS"
+    assert repo.git("status", "--porcelain") == ""

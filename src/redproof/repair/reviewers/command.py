@@ -11,10 +11,10 @@ import msgspec
 from redproof.config import Settings
 from redproof.git import REPOSITORY_VARIABLES
 from redproof.loop.processes import MARKER, Processes
-from redproof.loop.scratch import scratch_folder
 from redproof.memory.store import Memory
 from redproof.model.journal import CHAIN_VARIABLE
 from redproof.repair.reviewers.base import Review, ReviewRequest
+from redproof.repair.reviewers.desk import desk
 from redproof.text import decode, one_line
 
 MAX_ANSWER_BYTES = 1 << 20
@@ -38,13 +38,16 @@ class CommandReviewer:
         return f"command:{one_line(self.line)}"
 
     def review(self, request: ReviewRequest) -> Review:
-        with scratch_folder() as folder:
+        with desk(self.root, self.line) as project:
+            folder = project.parent
             asked, answer, errors = folder / "request", folder / "answer", folder / "errors"
             asked.write_text(json.dumps(msgspec.to_builtins(request)))
             env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
             env |= {CHAIN_VARIABLE: "1", MARKER: str(folder), "REDPROOF_CHECKOUT": str(folder)}
+            if (project / ".venv").is_symlink():
+                env["UV_NO_SYNC"] = "1"  # or `uv run` would point the user's packages at the copy
             line = _APART.format(line=shlex.quote(self.line), folder=shlex.quote(str(folder)))
-            code = Processes().run(line, cwd=self.root, env=env, log=answer, timeout=self.timeout)
+            code = Processes().run(line, cwd=project, env=env, log=answer, timeout=self.timeout)
             if code is None:
                 return _absent(f"did not answer within {self.timeout:g} s")
             if code:
