@@ -90,7 +90,12 @@ class Model:
         key = self._key()
         try:
             if not self.settings.base_url:
-                return Agent(self.name, output_type=shape, instructions=task, retries=0)
+                agent = Agent(self.name, output_type=shape, instructions=task, retries=0)
+                # A provider's library would repeat a failed request, beyond what was reserved.
+                library = getattr(agent.model, "client", None)
+                if library is not None and hasattr(library, "max_retries"):
+                    library.max_retries = 0
+                return agent
             from openai import AsyncOpenAI
             from pydantic_ai.models.openai import OpenAIChatModel
             from pydantic_ai.providers.openai import OpenAIProvider

@@ -1,4 +1,4 @@
-"""The model proposer and reviewer, against a server that speaks OpenAI's protocol."""
+"""The model proposer and reviewer, against a server that speaks the providers' protocols."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from anthropic.types import Message
 from openai.types.chat import ChatCompletion
 
 from loopback import DROP, HANG
@@ -181,3 +182,38 @@ def test_a_missing_extra_is_explained(server, memory, task, monkeypatch):
     assert propose(server, memory, task) == Declined(
         "small needs the llm extra. Run: pip install 'redproof[llm]'"
     )
+
+
+def anthropic_says(answer):
+    message = {
+        "id": "msg_1",
+        "type": "message",
+        "role": "assistant",
+        "model": "small",
+        "content": [{"type": "tool_use", "id": "1", "name": "final_result", "input": answer}],
+        "stop_reason": "tool_use",
+        "usage": {"input_tokens": 100, "output_tokens": 20},
+    }
+    Message.model_validate(message)
+    return 200, message
+
+
+@pytest.mark.parametrize(
+    ("replies", "verdict"),
+    [
+        ([anthropic_says(PASS)] * 2, "PASS"),
+        ([anthropic_says({"findings": ["Too broad."], "verdict": "FAIL"})] * 2, "FAIL"),
+        ([anthropic_says({"verdict": "LGTM"})], "ABSENT"),
+        ([(529, {"type": "error", "error": {"type": "overloaded_error"}})], "ABSENT"),
+    ],
+)
+def test_anthropics_protocol(server, memory, monkeypatch, replies, verdict):
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", f"http://{server.address}")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "key-for-this-test")
+    found = judge(server, memory, *replies, model="anthropic:small", base_url=None)
+    assert (found.verdict, len(server.requests)) == (verdict, len(replies))
+    path, headers, body = server.requests[0]
+    assert path.startswith("/v1/messages") and headers["anthropic-version"]
+    assert any("key-for-this-test" in value for value in headers.values())
+    assert (body["model"], "+ fix" in str(body["messages"])) == ("small", True)
+    assert verdict == "ABSENT" or tokens_used(memory, utc_now()) == 240
