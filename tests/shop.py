@@ -5,11 +5,15 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import patch
 
+from msgspec.structs import replace
+
+from redproof.chain import heal as healing
 from redproof.chain import people
-from redproof.chain.heal import heal
 from redproof.chain.resume import resume
 from redproof.git import Git
+from redproof.memory.progress import load_progress
 from redproof.memory.store import Memory
 from redproof.model.moment import timestamp, utc_now
 from redproof.model.request import Request, Unwatched
@@ -90,11 +94,23 @@ class Shop(Repo):
 
     def heal_all(self, command=LOOP, symptom="", **options):
         request = Request(command=command, **options)
-        return heal(Git(self.root), self.root, request, symptom, Unwatched())
+        return healing.heal(Git(self.root), self.root, request, symptom, Unwatched())
 
     def heal(self, *args, **options):
         (result,) = self.heal_all(*args, **options)
         return result
+
+    def heal_again(self, meanwhile=lambda: None, committed=True):
+        """`heal` for the first incident's cause, made again by HEAD, without finding it again."""
+        found = load_progress(self.memory, self.records[0].id).diagnosis
+        found = replace(found, commit=self.git("rev-parse", "HEAD") if committed else None)
+
+        def diagnose(*_):
+            meanwhile()
+            return found
+
+        with patch.object(healing, "diagnose", diagnose):
+            return self.heal()
 
     def approve(self, incident_id=None, **options):
         return self._as_person(people.approve, incident_id, by="Ada", **options)

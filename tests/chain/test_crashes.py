@@ -1,6 +1,7 @@
 """Chains that are killed, and chains that race."""
 
 import json
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from redproof.chain.breaker import breaker_status
 from redproof.memory.progress import list_progress
-from shop import BAD, LOOP
+from shop import BAD, LOOP, Shop
 
 # Runs the real command line, which is killed when it first calls the named function.
 KILLED = """
@@ -22,42 +23,68 @@ setattr(pkgutil.resolve_name(owner), name, lambda *_, **__: os.kill(os.getpid(),
 main()
 """
 
+# Runs the real command line, which takes its diagnosis from the named incident.
+DIAGNOSED = """
+import sys
+from redproof.chain import heal
+from redproof.cli.main import main
+from redproof.memory.store import Memory
+
+name = sys.argv.pop(1)
+heal.diagnose = lambda git, *_: heal.load_progress(Memory.open(git), name).diagnosis
+main()
+"""
+
+
+def _killed(shop, point, *args):
+    command = [sys.executable, "-c", KILLED, f"redproof.{point}", *args]
+    done = subprocess.run(command, cwd=shop.root, capture_output=True)
+    assert done.returncode == -signal.SIGKILL, done.stderr
+
+
+def _resumes_to(shop, outcome):
+    (resumed,) = shop.resume()
+    assert shop.resume() == []
+    (record,) = shop.records[1:]
+    assert (record.id, record.outcome) == (resumed.incident.id, outcome)
+    assert len(shop.branches) == breaker_status(shop.memory).count == (outcome == "fixed")
+
 
 @pytest.mark.parametrize(
-    ("point", "outcome"),
+    "point",
     [
-        ("chain.heal.diagnose", "stopped-at-gate"),
-        ("chain.gating.classify", "stopped-at-gate"),
-        ("chain.attempts.proposers_for", "stopped-at-gate"),
-        ("chain.attempts.review", "stopped-at-gate"),
-        ("repair.verify.judge", "stopped-at-gate"),
-        ("chain.delivery.reserve", "fixed"),
-        ("chain.delivery.deliver", "fixed"),  # the place is reserved
-        ("chain.delivery.utc_now", "fixed"),  # the branch exists
-        ("chain.delivery.immunisation", "fixed"),
-        ("memory.store.Memory.append", "fixed"),
-        ("chain.handled.save_progress", "fixed"),  # the record is stored
+        "chain.heal.diagnose",
+        "chain.gating.classify",
+        "chain.attempts.proposers_for",
+        "chain.attempts.review",
+        "repair.verify.judge",
     ],
 )
-def test_killed_at_any_step_it_resumes_to_one_record_and_at_most_one_branch(
-    stopped, point, outcome
-):
+def test_killed_before_it_is_verified_it_resumes_to_one_record_and_no_branch(stopped, point):
     approve = ["approve", stopped.records[0].id, "--by", "Ada"]
-    args = ["heal", "--", LOOP] if "diagnose" in point else approve
-    command = [sys.executable, "-c", KILLED, f"redproof.{point}", *args]
-    done = subprocess.run(command, cwd=stopped.root, capture_output=True)
-    assert done.returncode == -signal.SIGKILL, done.stderr
-    (resumed,) = stopped.resume()
-    assert stopped.resume() == []
-    (record,) = stopped.records[1:]
-    assert (record.id, record.outcome) == (resumed.incident.id, outcome)
-    assert len(stopped.branches) == breaker_status(stopped.memory).count == (outcome == "fixed")
+    _killed(stopped, point, *(["heal", "--", LOOP] if "diagnose" in point else approve))
+    _resumes_to(stopped, "stopped-at-gate")
+
+
+def test_killed_at_each_later_step_it_resumes_to_one_record_and_one_branch(stopped):
+    args = ["approve", stopped.records[0].id, "--by", "Ada"]
+    for point in (
+        "chain.delivery.reserve",
+        "chain.delivery.deliver",  # the place is reserved
+        "chain.delivery.utc_now",  # the branch exists
+        "chain.delivery.immunisation",
+        "memory.store.Memory.append",
+        "chain.handled.save_progress",  # the record is stored
+    ):
+        _killed(stopped, point, *args)
+        _resumes_to(Shop(shutil.copytree(stopped.root, stopped.outside / point)), "fixed")
+        args = ["resume"]  # which is killed in its turn, a step further on
 
 
 def test_five_chains_at_once_with_two_repairs_counted_deliver_one(known):
     known.remember_repairs(2)
     known.commit({"cart.py": BAD})
-    command = [sys.executable, "-m", "redproof", "heal", "--json", "--", LOOP]
+    command = [sys.executable, "-c", DIAGNOSED, known.records[0].id, "heal", "--json", "--", LOOP]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with known.memory.lock("deliveries"):  # hold them all at the last step, then let them race
         chains = [subprocess.Popen(command, cwd=known.root, **pipes) for _ in range(5)]

@@ -28,6 +28,7 @@ def test_the_first_sight_stops_and_its_printed_commands_close_the_circle(shop):
     report = (shop.root / record.report).read_text()
     for said in ("if subtotal > 5000:", "Proof", "Ruled out", "What else changes", *found["next"]):
         assert said in report
+    assert "shipping is charged" in report
 
     apply, learn, approve = found["next"]
     assert "approve" in approve
@@ -57,6 +58,7 @@ def test_a_tripped_breaker_halts_before_anything_runs(shop):
     done = shop.redproof("heal", "--json", "--", f"touch {shop.outside}/ran; false")
     assert (done.code, done.json["outcome"]) == (3, "breaker-tripped")
     assert shop.records[-1].id == done.json["id"]
+    assert "old-2" in done.json["gated_on"]
     assert not (shop.outside / "ran").exists()
     assert [shop.paste(line).returncode for line in done.json["next"]] == [3, 0]
     assert shop.heal_all("true") == []
@@ -104,3 +106,16 @@ def test_an_uncommitted_cause_in_a_subfolder_can_be_learnt_after_it_is_gone(shop
     shop.git("gc", "--quiet", "--prune=now")
     assert shop.paste(learn, "app").returncode == 0
     assert shop.records[-1].verified
+
+
+def test_a_secret_in_the_command_is_kept_nowhere_and_one_in_the_patch_is_pointed_out(shop):
+    given, beside = ("ghp_" + letters * 9 for letters in ("a1B2", "c3D4"))
+    shop.commit({"cart.py": f"KEY = '{beside}'\n{GOOD}"})
+    shop.commit({"cart.py": f"KEY = '{beside}'\n{BAD}"})
+    first = shop.heal(f"KEY={given} {LOOP}")
+    assert "git apply" not in str(first.next_steps)
+    repaired = shop.approve()
+    assert shop.git("show", f"{repaired.branch}:cart.py") == f"KEY = '{beside}'\n{GOOD}".strip()
+    assert "that file will not apply" in repaired.report.read_text()
+    stored = {path: path.read_bytes() for path in shop.root.rglob("*") if path.is_file()}
+    assert [path for path, data in stored.items() if given.encode() in data] == []

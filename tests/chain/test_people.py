@@ -9,6 +9,8 @@ from msgspec.structs import replace
 from redproof.cli.app import build_app
 from redproof.errors import BadInput, Denied
 from redproof.memory.progress import load_progress, save_progress
+from redproof.model.incident import new_incident
+from redproof.model.moment import utc_now
 from shop import BAD, FAIL, GOOD, LOOP, TESTS
 from support import PYTHON
 
@@ -147,3 +149,20 @@ def test_only_people_decide_and_only_about_what_exists(stopped, monkeypatch):
         with pytest.raises(Denied):
             decide()
     assert (len(stopped.records), stopped.memory.journal()) == (1, [])
+
+
+def test_a_withdrawn_diagnosis_can_be_neither_taught_nor_approved(stopped):
+    correction = new_incident(utc_now(), corrects=stopped.records[0].id)
+    stopped.memory.append(correction)
+    stopped.commit({"cart.py": GOOD})
+    for decide in (stopped.learn, stopped.approve):
+        with pytest.raises(BadInput, match=f"withdrawn by {correction.id}"):
+            decide()
+
+
+def test_a_command_that_needed_its_secret_says_how_to_pass_it(stopped):
+    progress = load_progress(stopped.memory, stopped.records[0].id)
+    line = f"KEY=ghp_{'a1B2' * 9}; test ${{#KEY}} = 40 || exit 0; {LOOP}"
+    found = replace(progress.diagnosis, loop=line, command=line)
+    save_progress(stopped.memory, replace(progress, diagnosis=found))
+    assert "pass it in a variable" in stopped.approve().incident.gated_on

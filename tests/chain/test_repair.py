@@ -30,7 +30,7 @@ def test_a_known_cause_is_repaired_on_a_side_branch_once(known):
     assert "FAILED" in (kept / "loop-red.log").read_text()
     assert "OK" in (kept / "loop-green.log").read_text()
 
-    again = known.heal()
+    again = known.heal_again()
     assert (again.repeated, again.incident.id, len(known.branches)) == (True, found["id"], 1)
     assert (len(known.records), breaker_status(known.memory).count) == (3, 1)
     assert known.paste(found["next"][0]).returncode == 0
@@ -41,7 +41,7 @@ def test_uncommitted_work_is_kept_apart_on_the_branch_and_its_secrets_left_out(k
     known.commit({"cart.py": BAD})
     known.write({"draft.txt": "half done\n", ".env": "NAME=value\n"})
     before = known.untouched()
-    result = known.heal()
+    result = known.heal_again()
     assert known.untouched() == before
     changed = [known.git("diff", "--name-only", f"{result.branch}~{n}^!") for n in (0, 1)]
     assert changed == ["cart.py", "draft.txt"]
@@ -54,7 +54,7 @@ def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
     done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--json")
     assert (done.code, done.json["state"], done.json["outcome"]) == (0, "cooldown", None)
     assert (done.json["verified"], breaker_status(stopped.memory).count) == (False, 1)
-    assert stopped.heal().repeated
+    assert stopped.heal_again().repeated
     (line,) = stopped.redproof("resume", "--json").json_lines
     assert (line["state"], len(stopped.records)) == ("cooldown", 1)
 
@@ -68,7 +68,7 @@ def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
 def test_the_same_symptom_from_another_cause_stops_and_voids_a_cooldown(known):
     known.configure(cooldown=30)
     known.commit({"cart.py": BAD})
-    cooling = known.heal()
+    cooling = known.heal_again()
     known.git("merge", cooling.branch)
     known.commit({"cart.py": GOOD.replace("5000", "5500")})
     new = known.heal().incident
@@ -95,7 +95,7 @@ def test_the_reviewer_hears_only_of_the_symptom_loop_diff_and_test(stopped):
 def test_one_failed_axis_spends_the_attempt_and_the_same_diff_is_not_tried_again(known):
     known.configure(review=f'if grep -q \'"axis": "spec"\'; then {FAIL}; else {PASS}; fi')
     known.commit({"cart.py": BAD})
-    result = known.heal()
+    result = known.heal_again()
     record = result.incident
     assert (record.outcome, record.attempts, record.reviewer_verdict) == ("gave-up", 1, "FAIL")
     assert (known.branches, breaker_status(known.memory).count) == ([], 0)
@@ -109,7 +109,7 @@ def test_a_persons_verdict_holds_for_the_diff_that_they_read_alone(stopped):
     stopped.commit({"cart.py": GOOD})
     stopped.commit({"cart.py": BAD})
     stopped.configure(review=None)
-    first = stopped.heal()
+    first = stopped.heal_again()
     assert first.state == "awaiting-review"
     assert "not subtotal < 5000" in first.progress.fix.patch
     assert stopped.paste(first.next_steps[1][1]).returncode == 1
@@ -150,7 +150,7 @@ def test_a_remembered_fix_that_was_tampered_with_meets_the_fence(known, path, mo
         patch.write(f"diff --git a/{path} b/{path}\nnew file mode {mode}\n--- /dev/null\n")
         patch.write(f"+++ b/{path}\n@@ -0,0 +1 @@\n+{content}\n")
     known.commit({"cart.py": BAD})
-    stopped = known.heal().incident
+    stopped = known.heal_again().incident
     assert (stopped.stop_reason, known.branches) == ("fence", [])
     assert path in stopped.gated_on
 
@@ -158,4 +158,39 @@ def test_a_remembered_fix_that_was_tampered_with_meets_the_fence(known, path, mo
 def test_a_child_of_the_chain_repairs_nothing(known, monkeypatch):
     known.commit({"cart.py": BAD})
     monkeypatch.setenv("REDPROOF_CHAIN", "1")
-    assert (known.heal().incident.stop_reason, known.branches) == ("denied", [])
+    assert (known.heal_again().incident.stop_reason, known.branches) == ("denied", [])
+
+
+def test_the_gate_judges_the_files_that_failed_though_the_user_works_on(known):
+    known.commit({"cart.py": BAD})
+    result = known.heal_again(meanwhile=lambda: known.write({"cart.py": "half = (\n"}))
+    assert known.git("show", f"{result.branch}:cart.py") == GOOD.strip()
+
+
+def test_healing_again_asks_again_about_the_fix_that_waits_and_queues_no_twin(known):
+    known.configure(review="exit 1")
+    known.commit({"cart.py": BAD})
+    first, second = known.heal_again(), known.heal_again()
+    assert (second.incident.id, second.repeated) == (first.incident.id, True)
+    known.configure()
+    assert known.heal_again().incident.id == first.incident.id
+    assert ([record.outcome for record in known.records[2:]], known.resume()) == (["fixed"], [])
+
+
+def test_an_old_branch_is_no_answer_to_the_same_uncommitted_mistake_made_later(known):
+    known.write({"cart.py": BAD})
+    first = known.heal_again(committed=False)
+    head = known.commit({"cart.py": GOOD})
+    known.write({"cart.py": BAD})
+    later = known.heal_again(committed=False)
+    assert (later.repeated, known.git("rev-parse", f"{later.branch}~2")) == (False, head)
+    assert later.branch != first.branch
+
+
+def test_a_remembered_fix_never_writes_the_mask_in_place_of_a_secret(known):
+    saved = known.root / known.records[-1].diff
+    saved.write_text(saved.read_text().replace(">= 5000:", ">= 5000:  # key=[redacted]"))
+    known.commit({"cart.py": BAD})
+    result = known.heal_again()
+    assert known.git("show", f"{result.branch}:cart.py") == GOOD.strip()
+    assert "would write the mask" in result.report.read_text()

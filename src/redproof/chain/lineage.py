@@ -16,17 +16,18 @@ class Lineage:
     named: Progress
     unfinished: Progress | None
     fixed: Incident | None
+    withdrawn_by: str | None  # the correction that took back what the named record says
 
 
 def lineage_of(memory: Memory, incident_id: str) -> Lineage:
     chains = [chain for chain in list_progress(memory) if chain.state != "done"]
     parents: dict[str, str | None] = {}
     fixed: list[Incident] = []
-    withdrawn: set[str] = set()
+    withdrawn: dict[str, str] = {}
     named = None
     for incident in (*memory.incidents(), *(chain.incident for chain in chains)):
         parents.setdefault(incident.id, incident.continues)
-        withdrawn.update(withdrawn_ids(incident))
+        withdrawn |= dict.fromkeys(withdrawn_ids(incident), incident.id or "a correction")
         fixed += [incident] if incident.outcome == "fixed" and incident.verified else []
         named = named or (incident if incident.id == incident_id else None)
     # A stash or another branch can hide a record; the chain's own file is still there.
@@ -48,6 +49,7 @@ def lineage_of(memory: Memory, incident_id: str) -> Lineage:
         next(
             (i for i in fixed if i.id not in withdrawn and _root(parents, i.id) == original), None
         ),
+        withdrawn.get(incident_id) or withdrawn.get(original),
     )
 
 

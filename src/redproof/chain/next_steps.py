@@ -73,9 +73,11 @@ class _Here:
 
 
 def _delivered(progress: Progress, branch: str, here: _Here) -> list[NextStep]:
-    if progress.red and progress.red.dirty and progress.incident.diff:
+    if progress.red and progress.red.dirty:
         purpose = "The branch also holds your uncommitted changes. To take the fix alone:"
-        take = (purpose, here.git("apply", progress.incident.diff))
+        # From the branch: the saved patch may have a secret masked.
+        fix = here.git("diff-tree", "--patch", "--binary", f"{branch}~", branch)
+        take = (purpose, f"{fix} |\n{here.git('apply')}")
     else:
         take = ("If you agree with the fix, merge it:", f"git merge --no-edit {branch}")
     finish = ("Once the cooldown is over, record it as fixed:", "redproof resume")

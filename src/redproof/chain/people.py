@@ -155,6 +155,9 @@ def _refuse_settled(lineage: Lineage, unless: str = "") -> None:
     if chain and chain.state != unless:
         doing = f"in cooldown on {chain.branch}" if chain.state == "cooldown" else "in progress"
         raise BadInput(f"{name} has a repair {doing}.", "Run `redproof resume`.")
+    if correction := lineage.withdrawn_by:
+        advice = "Run `redproof heal` where it fails, and name the incident that it prints."
+        raise BadInput(f"The diagnosis of {name} was withdrawn by {correction}.", advice)
     if fixed := lineage.fixed:
         advice = "If the failure is back, run `redproof heal`."
         raise BadInput(f"{name} is already fixed, as {fixed.id} records.", advice)

@@ -12,6 +12,7 @@ from redproof.loop.world import World
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.repair import Check, RedState
 from redproof.model.request import Request, Watcher
+from redproof.redact import MASK
 from redproof.repair import suite
 from redproof.repair.seeds import unpinned_loop
 from redproof.text import count
@@ -23,6 +24,12 @@ MIN_GREEN_RUNS = 2
 PATIENCE = 3
 # Unless a time-out is set, a run of the loop may take this share of the diagnosis's budget.
 LOOP_SHARE = 1 / 3
+
+_CONFINED = "If it needs a variable or the network, see `env` and `sandbox` under [verify]."
+_NO_SECRET = (
+    "A secret in its command was not kept: pass it in a variable, name that in `env` under "
+    "[verify], and run `redproof heal` again."
+)
 
 
 class NotRed(Exception):
@@ -52,9 +59,9 @@ class Verifier:
                 return symptom
         result = "green" if outcome.exit_code == 0 else f"failing another way ({outcome.summary})"
         self._note("the loop, without the fix", result, "loop-red.log", outcome)
+        advice = _NO_SECRET if MASK in self.diagnosis.command else _CONFINED
         raise NotRed(
-            f"The loop is {result} without the fix, so no fix can be shown to cure it. If it needs "
-            "a variable or the network, see `env` and `sandbox` under [verify]."
+            f"The loop is {result} without the fix, so no fix can be shown to cure it. {advice}"
         )
 
     def cures(self, symptom: Symptom, tree: str) -> bool:

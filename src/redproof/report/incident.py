@@ -27,8 +27,11 @@ def incident_parts(
 ) -> Iterator[Part]:
     progress = progress or Progress(incident=incident, state="done")
     yield _title(incident, diagnosis, progress)
+    if whole and incident.symptom not in ("", diagnosis and diagnosis.symptom):
+        yield Facts((("Reported as", incident.symptom),))
     if diagnosis is None:
-        yield Facts((("Loop", f"`{incident.loop}`"),))
+        halted = incident.outcome == "breaker-tripped"
+        yield Facts((("Not run" if halted else "Loop", f"`{incident.loop}`"),))
     elif whole or not (progress.fix or incident.continues):
         yield from diagnosis_parts(_without_twin_patch(diagnosis, progress), whole=whole)
     else:  # the news is the fix, or the reader has seen the diagnosis already

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from redproof.memory.progress import Progress
 from redproof.model.moment import timestamp
+from redproof.redact import redact
 from redproof.report.diagnosis import MAX_PATCH_LINES
-from redproof.report.document import Bullets, Code, Facts, Heading, Part, Table
+from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Table
 
 
 def repair_parts(progress: Progress, *, whole: bool) -> Iterator[Part]:
@@ -14,6 +15,10 @@ def repair_parts(progress: Progress, *, whole: bool) -> Iterator[Part]:
         yield Heading(fix.approach)
         # A person who is asked for a verdict must see every line.
         yield Code(_diff(fix.patch, whole or progress.state == "awaiting-review"), "diff")
+        if redact(fix.patch) != fix.patch:
+            yield Paragraph(
+                "A secret is masked here and in fix.patch, so that file will not apply."
+            )
     if progress.verification:
         yield Heading("Verification")
         columns = ("run", "result", "output")[: 3 if whole else 2]
