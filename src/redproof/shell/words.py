@@ -93,6 +93,10 @@ def unescape(text: str) -> str:
     return re.sub(r"""\\(x[\da-fA-F]{1,2}|u[\da-fA-F]{4}|[0-7]{1,3}|[nt\\'"])""", character, text)
 
 
+def _starts_command(before: Token) -> bool:
+    return isinstance(before, Operator) or before.text in ("do", "then", "else", "{")
+
+
 def _after_backslash(pair: str, within: str) -> str:
     special = {"quotes": '$`\\"', "document": "$`\\"}.get(within)
     if pair == "\\\n":
@@ -107,12 +111,15 @@ class _Reader:
 
     def tokens(self, depth: int, *, nested: bool) -> list[Token]:
         found: list[Token] = []
-        brackets = 0
+        brackets = cases = 0
         self._take(_BLANK)
         while self._at < len(self._line):
             token = self._token(depth)
-            if isinstance(token, Operator):
-                brackets += {"(": 1, ")": -1}.get(token.text, 0)
+            if isinstance(token, Word) and (not found or _starts_command(found[-1])):
+                cases += {"case": 1, "esac": -1}.get(token.text, 0)
+            elif isinstance(token, Operator):
+                # A pattern of a `case` ends in a bracket that nothing opened.
+                brackets += 0 if cases > 0 else {"(": 1, ")": -1}.get(token.text, 0)
                 if nested and brackets < 0:
                     return found
                 while token.text == "\n" and self._documents:

@@ -3,17 +3,28 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice, product, takewhile
 from typing import Protocol
 
 from redproof.agents.guard import finding, wrappers
-from redproof.agents.guard.calls import MAX_PATHS, UNKNOWN, Call, Files, Write
+from redproof.agents.guard.calls import MAX_INPUT_BYTES, MAX_PATHS, UNKNOWN, Call, Files, Write
 from redproof.agents.guard.printed import printed
 from redproof.agents.guard.programs import only_handles_text
 from redproof.agents.guard.project import Project
 from redproof.agents.guard.wrappers import ASSIGNMENT
-from redproof.shell.words import MAX_NESTING, Operator, Part, Redirect, Token, TooDeep, Word, tokens
+from redproof.shell.words import (
+    MAX_NESTING,
+    Operator,
+    Part,
+    Redirect,
+    Token,
+    TooDeep,
+    Unclosed,
+    Word,
+    tokens,
+)
 
 _KEYWORDS = {"if", "then", "elif", "else", "while", "until", "do", "!", "{", "coproc"}
 _BUILTINS = {"", "cd", "pushd", "popd", "for", "case", "export", "declare", "local", "readonly"}
@@ -88,8 +99,7 @@ class Shell:
             back = call.program == "popd" or operands == ["-"]
             target = self._variable("OLDPWD")[0] if back else (operands or ["~"])[0]
             self.variables["OLDPWD"] = [self.folder]
-            if UNKNOWN not in target:
-                self.folder = os.path.normpath(call.path(target))
+            self.folder = os.path.normpath(call.path(target))
             return ""
         if call.program == "for" and operands:
             self.variables[operands[0]] = operands[2:] or [UNKNOWN]
@@ -124,7 +134,8 @@ class Shell:
             return "\n".join([*finding.found(call, self.judge.project), UNKNOWN])
         if not only_handles_text(call) and (line := wrappers.line_after_dashes(call)):
             shell = self._subshell(call.folder)
-            shell.run(tokens(line, shell.depth))
+            with suppress(Unclosed):  # then it was prose, and no command
+                shell.run(tokens(line, shell.depth))
         return printed(call)
 
     def _subshell(self, folder: str) -> "Shell":
@@ -143,7 +154,8 @@ class Shell:
         if not word.expands:
             return [word.text]
         choices = product(*map(self._part, word.parts))
-        return ["".join(choice) for choice in islice(choices, MAX_PATHS)]
+        values = ("".join(choice) for choice in islice(choices, MAX_PATHS))
+        return [value if len(value) <= MAX_INPUT_BYTES else UNKNOWN for value in values]
 
     def _part(self, part: Part) -> list[str]:
         output = self._subshell(self.folder).run(part.inner) if part.inner else UNKNOWN
