@@ -48,7 +48,11 @@ class Git:
         raise GitError(f"git cannot use {folder}: {os.fsdecode(done.stderr).strip()}")
 
     def attempt(
-        self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None
+        self,
+        *args: str,
+        stdin: bytes = b"",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
     ) -> subprocess.CompletedProcess[bytes]:
         inherited = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
         try:
@@ -58,6 +62,7 @@ class Git:
                 env={**inherited, **_ENVIRONMENT, **(env or {})},
                 capture_output=True,
                 check=False,
+                timeout=timeout,
             )
         except FileNotFoundError:
             raise BadInput("git is not installed.", "Install it and put it on PATH.") from None
