@@ -157,3 +157,18 @@ def test_a_tests_py_is_a_caller_unless_it_holds_tests(repo, source, is_caller):
 def test_a_patch_cannot_dress_source_up_as_a_test(repo):
     after = {"price.py": NEW, "app/tests.py": f"import pytest\n{NEW}"}
     assert "2 modules" in "; ".join(change(repo, {"app/tests.py": OLD}, after).reasons)
+
+
+@pytest.mark.parametrize(
+    ("path", "line", "level"),
+    [
+        ("price.py", 'python -c "from price import total; total()"', "high"),
+        ("price.py", "python -c 'import sys, price as p; p.total()'", "high"),
+        ("price.py", 'python -c "import prices"; echo price', "low"),
+        ("price.js", "node -e \"require('./price').total()\"", "high"),
+    ],
+)
+def test_a_program_written_in_a_script_may_be_a_caller(repo, path, line, level):
+    old = OLD if path == "price.py" else "exports.total = () => 1\n"
+    radius = change(repo, {path: old, "nightly.sh": f"{line}\n"}, {path: old.replace("1", "2")})
+    assert radius.level == level

@@ -72,6 +72,12 @@ def _invocation(path: str) -> str:
         rf"(?<![\w.-]){re.escape(name)}\b",
         rf"(-m +|java .*|\"-m\", *\"){re.escape(module)}(?![\w.])",
     ]
+    # In a program written on the line itself, as after `python -c` or `node -e`.
+    stem = re.escape(module.rpartition(".")[2])
+    if path.endswith(".py"):
+        forms.append(rf"\b(from +[\w.]*|import +[\w., ]{{0,200}})\b{stem}\b")
+    else:
+        forms.append(rf"\b(require|import)\(\\?[\"'][./\w-]*/{stem}\\?[\"']")
     if path.endswith(".go") and folder:
         forms.append(rf"go (run|build|install) .*{re.escape(folder)}\b")
     return "|".join(forms)
