@@ -22,6 +22,7 @@ __all__ = [
     "BreakerStatus",
     "breaker_status",
     "check_breaker",
+    "is_announced",
     "ledger_path",
     "note_remediations",
     "reserve",
@@ -112,6 +113,11 @@ def reset_breaker(memory: Memory, *, by: str, reason: str) -> BreakerStatus:
         survey = _survey(memory, utc_now())
         _save(memory, survey.ledger)
     return survey.status()
+
+
+def is_announced(memory: Memory) -> bool:
+    """Whether the trip that stands has its record, and its owner was told."""
+    return _survey(memory, utc_now()).ledger.announced
 
 
 def ledger_path(memory: Memory) -> Path:

@@ -61,7 +61,9 @@ class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     jobs: tuple[SeenJob, ...] = ()
     looked_up: bool = False  # `jobs` is the forge's whole list for `key`
     wanted: bool = False  # its jobs may hold a failure
-    problem: str = ""
+    old: bool = False  # it was there at the first look, so a failure that is over is no news
+    recovered: tuple[str, ...] = ()  # tests that, by its JUnit files, passed on a second try
+    problem: str = ""  # why its jobs are not known
     tries: int = 0
 
 
@@ -69,8 +71,8 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What was done about an entry. It is claimed first, so that no other runner repeats it."""
 
     level: Level
-    first_red: str  # of the spell of red that it was for
-    claimed: str
+    sighting: str  # ties it to one spell of red
+    tries: int = 1
     done: bool = False
     note: str = ""
     diagnosis: Diagnosis | None = None
@@ -81,7 +83,6 @@ class Offer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """What became of a delivered fix."""
 
     cause: str  # its key
-    origin: str | None  # the commit that brought it
     branch: str
     url: str | None = None
     note: str = ""
@@ -94,42 +95,6 @@ class Containment(msgspec.Struct, frozen=True, kw_only=True):
     ts: str
     what: str
     undo: str
-
-
-class Watch(msgspec.Struct, kw_only=True):
-    """One branch of one repository."""
-
-    source: str  # the repository on its forge, or "" where a command is run instead
-    branch: str
-    is_default: bool = False
-    cursor: int = 0  # listing may stop here: no earlier run is awaited
-    floor: int = 0  # earlier runs were forgotten, and are not news
-    last_run_seen: str | None = None
-    runs: dict[int, SeenRun] = {}
-    readings: dict[str, Reading] = {}
-    told: dict[str, str] = {}  # for each failed job, the entry that reported it
-    listed: list[str] = []  # the entries that were open after the last look
-    quiet: int = 0  # beats in a row with no new failure
-    failing: bool = False  # the last look at the forge failed
-    work: dict[str, Work] = {}  # by entry
-    incidents: list[str] = []  # those that L2 started
-    offers: dict[str, Offer] = {}  # by incident
-    contained: list[Containment] = []
-
-
-class Lease(msgspec.Struct, frozen=True):
-    """One beat at a time runs commands, on all runners together."""
-
-    beat: str
-    machine: str
-    until: str
-
-
-class State(msgspec.Struct, kw_only=True):
-    version: int = FORMAT_VERSION
-    watches: list[Watch] = []  # the one swept last comes last
-    beats: dict[str, str] = {}  # when each recent beat began; the run log can be stashed or lost
-    lease: Lease | None = None
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
@@ -149,6 +114,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     diagnose: str = ""
     kind: Kind = "other"
     signature: str | None = None
+    errors: tuple[str, ...] = ()  # the signatures of its failures, one by one
     tests: tuple[str, ...] = ()
     excerpt: tuple[str, ...] = ()
     workflows: tuple[str, ...] = ()
@@ -157,6 +123,10 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     history: str = ""
     last_green: str | None = None
     first_red: str | None = None
+    last_red: str | None = None
+    since: str | None = None  # the last commit that is known not to fail like this
+    outdated: bool = False  # its jobs now fail in another way
+    paths: tuple[str, ...] = ()
     suspect: str | None = None
     dependencies: tuple[str, ...] = ()
     related: tuple[str, ...] = ()
@@ -164,6 +134,45 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     incident: str | None = None
     pull_request: str | None = None
     notes: tuple[str, ...] = ()
+
+
+class Watch(msgspec.Struct, kw_only=True):
+    """One branch of one repository."""
+
+    source: str  # the repository on its forge, or "" where a command is run instead
+    branch: str
+    is_default: bool = False
+    cursor: int = 0  # listing may stop here: no earlier run is awaited
+    floor: int = 0  # earlier runs were forgotten, and are not news
+    named: str = ""  # the day on which the forge last said that it is the default branch
+    looked: str | None = None  # when a look last changed anything
+    last_run_seen: str | None = None
+    ignore: tuple[str, ...] = ()
+    runs: dict[int, SeenRun] = {}
+    readings: dict[str, Reading] = {}
+    told: dict[str, str] = {}  # for each failed job, the entry that reported it
+    entries: tuple[Entry, ...] = ()  # open after the last look
+    closed: tuple[Entry, ...] = ()  # the latest few, newest first
+    quiet: int = 0  # beats in a row with no new failure
+    problem: str = ""  # why the last look failed
+    work: dict[str, Work] = {}  # by entry
+    revisions: list[str] = []  # the commits on which L2 started chains
+    offers: dict[str, Offer] = {}  # by incident
+    contained: list[Containment] = []
+
+
+class Lease(msgspec.Struct, frozen=True):
+    """One beat at a time runs commands, on all runners together."""
+
+    machine: str
+    until: float  # epoch seconds
+    version: int = FORMAT_VERSION
+
+
+class State(msgspec.Struct, kw_only=True):
+    version: int = FORMAT_VERSION
+    watches: list[Watch] = []  # the one swept last comes last
+    beats: dict[str, str] = {}  # when each recent beat began; the run log can be stashed or lost
 
 
 class Beat(msgspec.Struct, frozen=True, kw_only=True):
@@ -176,11 +185,15 @@ class Beat(msgspec.Struct, frozen=True, kw_only=True):
     level: Level = "L1"
     ts: str = ""
     run_id: str | None = None  # None: a tick, which is not logged and spends none of the runs
+    last_run_seen: str | None = None  # None: no finished run of the branch was ever found
     closed: tuple[Entry, ...] = ()  # those that this look found green again
     actions: tuple[str, ...] = ()
     contained: tuple[Containment, ...] = ()
     problems: tuple[str, ...] = ()
     tripped: bool = False  # the breaker holds a promoted sweeper at L1
+    demoted: bool = False  # it has tripped since the promotion, and may have been reset
+    waiting: bool = False  # work is due, and another runner holds the lease
+    retry_at: float | None = None  # epoch seconds, if the forge's rate limit was reached
     requests: int = 0
 
 
@@ -230,5 +243,8 @@ class Standing(msgspec.Struct, frozen=True, kw_only=True):
     last_run_seen: str | None = None  # when a finished run of the branch was last new
     repository: str | None = None
     branch: str | None = None  # None: it has never swept
+    newest: tuple[SeenRun, ...] = ()  # the last finished run of each workflow
+    looked: str | None = None  # when it last looked
+    problem: str = ""  # why that look failed; `newest` is then out of date
     flaky: tuple[FlakyTest, ...] = ()
     beats: tuple[LogLine, ...] = ()  # the latest 200, oldest first

@@ -70,6 +70,12 @@ def read_junit(head: bytes, chunks: Iterable[bytes], source: str) -> Triage:
     )
 
 
+def recovered_tests(data: bytes, source: str) -> list[str]:
+    """The tests in a report that failed, and passed when the runner tried them again."""
+    report = read_report(repaired(data[:4096], [data]), source)
+    return [redact(_name(case)) for case in report.recovered]
+
+
 def _without_failures(report: Report, source: str) -> Triage:
     kind: Kind = "none"
     excerpt: tuple[Line, ...] = ()

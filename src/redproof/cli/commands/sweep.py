@@ -1,0 +1,89 @@
+"""`redproof sweep` and `redproof sync`."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from redproof.cli.output import JsonFlag, show_error, show_json, show_parts
+from redproof.errors import BadInput, Exit, RedproofError
+
+if TYPE_CHECKING:
+    from redproof.model.sweep import Beat
+
+MAX_SUMMARY_BYTES = 900_000  # GitHub drops a step's summary that is over 1 MiB
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(sweep)
+    app.command()(sync)
+
+
+def sweep(
+    repo: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="Default: that of the git remote.")
+    ] = None,
+    branch: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: the default branch.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Look at a branch's CI runs once, and write a ranked report of what is failing.
+
+    Exits 0 whatever is red; 1 if the beat could not be completed; 3 if the breaker holds it.
+
+    Example: redproof sweep --repo octo/shop --branch main
+    """
+    from redproof.cli.progress import progress
+    from redproof.git import Git
+    from redproof.report.sweep import beat_parts
+    from redproof.sweep.beat import beat
+
+    git = Git.discover(Path.cwd())
+    with progress() as watcher:
+        result = beat(git, repository=repo, branch=branch, watcher=watcher)
+    _add_to_summary(Path(result.report))
+    if as_json:
+        show_json(result, redacted=True)
+    else:
+        show_parts(beat_parts(result, os.path.relpath(result.report)))
+    raise typer.Exit(_exit_code(result))
+
+
+def sync(as_json: JsonFlag = False) -> None:
+    """Take in what the redproof-state branch has, and send it what only this clone has.
+
+    Example: redproof sync
+    """
+    from redproof.git import Git
+    from redproof.memory import state_branch
+    from redproof.memory.store import Memory
+
+    memory = Memory.open(Git.discover(Path.cwd()))
+    if not state_branch.is_on(memory):
+        raise BadInput("There is no state branch here.", "Set `state_branch = true` under [sweep].")
+    state_branch.sync(memory)
+    if as_json:
+        show_json({"branch": state_branch.BRANCH})
+    else:
+        typer.echo(f"This clone and {state_branch.BRANCH} hold the same state.")
+
+
+def _add_to_summary(report: Path) -> None:
+    if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    text = report.read_bytes()
+    if len(text) > MAX_SUMMARY_BYTES:
+        text = text[:MAX_SUMMARY_BYTES].rpartition(b"\n## ")[0] + b"\nThe rest did not fit here.\n"
+    try:
+        with Path(summary).open("ab") as file:
+            file.write(b"\n" + text)
+    except OSError as error:
+        show_error(RedproofError(f"The run's summary cannot be written: {error.strerror}."))
+
+
+def _exit_code(result: "Beat") -> Exit:
+    if result.tripped:
+        return Exit.BREAKER
+    return Exit.DONE if result.stop in ("success", "quiet", "paused") else Exit.STOP

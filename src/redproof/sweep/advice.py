@@ -1,0 +1,112 @@
+"""Why an entry matters, what to do about it, and the command that diagnoses it. Pure.
+
+A command from a log is only ever shown, with each word quoted, for a person to read and paste.
+"""
+
+import re
+import shlex
+
+from msgspec.structs import replace
+
+from redproof.model.sweep import Entry
+from redproof.model.triage import Failure
+from redproof.sweep.history import Sighting
+from redproof.text import count
+
+PLACEHOLDER = "YOUR-TEST-COMMAND"
+FLAKY_TRIES = 30
+
+_STAKES = {
+    "test": "Either the code or the test is wrong",
+    "build": "The code does not build, so nothing after that is tested",
+    "lint": "A check that gates changes is failing",
+    "type": "The type check is failing",
+    "format": "The format check is failing",
+    "dependency": "Dependencies do not install or resolve, so a fresh checkout does not work",
+    "config": "The job is set up wrongly, and no rerun will mend that",
+}
+_FIXES = {
+    "test": "Make {what} pass, or change it if the new behaviour is meant.",
+    "build": "Correct the build error in {what}.",
+    "lint": "Correct {what}, or run the linter's own fixer on it.",
+    "type": "Correct the types in {what}.",
+    "format": "Run the formatter on {what}, and commit the result.",
+    "dependency": "Pin or correct the requirement behind {what}, and refresh the lock file.",
+    "config": "Correct the setting, secret or permission behind {what}.",
+}
+
+
+def advised(entry: Entry, lead: Sighting | None, branch: str, loop: str | None) -> Entry:
+    own = lead.reading.command if lead and lead.reading else None
+    command = (loop if entry.kind == "test" and entry.class_ != "flaky" else None) or own or loop
+    options = ["--tries", str(FLAKY_TRIES)] if entry.class_ == "flaky" else []
+    if entry.class_ != "flaky" and (good := good_commit(entry)):
+        options = ["--good", good[:12]]
+    step = lead.job.step if lead else ""
+    run_by = f"the step `{step}`" if step else "the job"
+    missing = f"Put what {run_by} runs in place of {PLACEHOLDER}, or set `command` under [sweep]."
+    return replace(
+        entry,
+        why=_why(entry, branch),
+        fix=_fix(entry, lead),
+        diagnose=shlex.join(["redproof", "diagnose", *options, "--", command or PLACEHOLDER]),
+        notes=() if command or lead is None else (missing,),
+    )
+
+
+def good_commit(entry: Entry) -> str | None:
+    return entry.last_green if entry.last_green != entry.last_red else None
+
+
+def _why(entry: Entry, branch: str) -> str:
+    if not entry.jobs:
+        return f"Nothing is known of new runs, so {branch} may be red."
+    runs = len({key.partition("/")[0] for key in entry.sightings})
+    extent = f"{count(len(entry.jobs), 'job')}, in {count(runs, 'run')}"
+    if entry.class_ == "flaky":
+        return f"It turns {branch} red by chance ({extent}), and teaches people to ignore red."
+    if entry.class_ == "infrastructure":
+        return f"The code on {branch} went unchecked ({extent}), so this may hide a real failure."
+    if entry.class_ == "unknown":
+        return f"It may be a real failure of {branch} ({extent}), and nothing shows that it is not."
+    stakes = _STAKES.get(entry.kind, "The job ends in an error")
+    return f"{stakes}. Work that starts from {branch} inherits the failure ({extent})."
+
+
+def _fix(entry: Entry, lead: Sighting | None) -> str:
+    if lead is None:
+        return "Put right what the evidence names. The next beat looks again."
+    job = f"`{lead.job.name}`" + (f" of run {lead.run.id}" if lead.run.url else "")
+    failures = lead.reading.failures if lead.reading else ()
+    if entry.class_ == "unknown":
+        step = f", at the step `{lead.job.step}`" if lead.job.step else ""
+        return f"Read {job}{step}. If that shows nothing, run it again and see if it repeats."
+    if entry.class_ == "infrastructure":
+        if len(entry.sightings) > len(entry.jobs):
+            return f"It has repeated, so check the runner or service that {job} depends on."
+        return f"Run {job} again. If it repeats, check the runner or service that it names."
+    what = _what(failures[0]) if failures else job
+    if entry.class_ == "flaky":
+        if lead.reading and lead.reading.transient:
+            return (
+                f"Let {job} retry or cache what it fetches: the error is of the network or machine."
+            )
+        return (
+            f"Find what {what} leaves to chance (time, order, randomness, the network), and pin it."
+        )
+    fix = _FIXES.get(entry.kind, "Correct the cause of {what}.").format(what=what)
+    said = " ".join([*entry.excerpt, entry.summary]).lower().replace("_", "-")
+    for package, old, *_ in map(str.split, entry.dependencies):
+        if re.search(rf"(?<![\w-]){re.escape(package.lower())}(?!\w)", said):
+            return f"Try `{package}` at {old} again: it changed, and the error names it. Or: {fix}"
+    return fix
+
+
+def _what(failure: Failure) -> str:
+    place = failure.path and (f"{failure.path}:{failure.line}" if failure.line else failure.path)
+    if failure.test:
+        return f"`{failure.test}`" + (f" (it fails at `{place}`)" if failure.line and place else "")
+    if place:
+        rule = failure.rule not in (None, "format")
+        return f"`{place}`" + (f" ({failure.rule})" if rule else "")
+    return f"“{failure.message[:120]}”"

@@ -1,0 +1,116 @@
+"""One beat: look at the branch, do what is due, and report."""
+
+import os
+from collections.abc import Mapping
+from contextlib import ExitStack, closing
+from datetime import datetime
+
+from msgspec.structs import replace
+
+from redproof.config import load_settings
+from redproof.errors import BadInput
+from redproof.forge.base import Forge
+from redproof.forge.discover import find_forge
+from redproof.git import Git
+from redproof.memory.state_branch import on_runner, pull
+from redproof.memory.store import Memory
+from redproof.model.moment import timestamp, utc_now
+from redproof.model.request import Unwatched, Watcher
+from redproof.model.sweep import Beat, State, Watch
+from redproof.notify import retry_pending
+from redproof.sweep import lease, publish
+from redproof.sweep.entries import entries_of
+from redproof.sweep.levels import Promotion, promotion, unfit_for_l2
+from redproof.sweep.limits import halt, model_tokens
+from redproof.sweep.look import Look, look, stored_branch
+from redproof.sweep.publish import Meter
+from redproof.sweep.session import Session
+from redproof.sweep.store import LOOKED, load_state
+from redproof.sweep.work import Due, claim, due_work
+
+LEASE_SECONDS = 300
+
+
+def beat(
+    git: Git,
+    *,
+    repository: str | None = None,
+    branch: str | None = None,
+    forge: Forge | None = None,
+    environ: Mapping[str, str] = os.environ,
+    watcher: Watcher | None = None,
+    now: datetime | None = None,
+    lease_seconds: float = LEASE_SECONDS,
+) -> Beat:
+    """A forge's errors are reported in the result. A forge that is given is left open."""
+    settings, memory = load_settings(git.root), Memory.open(git)
+    with ExitStack() as held:
+        if forge is None and (forge := find_forge(git, settings.sweep, repository, environ)):
+            held.enter_context(closing(forge))
+        if forge is None and not settings.sweep.command:
+            raise BadInput(
+                "There is nothing to watch: no forge is known, and no command is set.",
+                "Give --repo OWNER/NAME, or set `command` under [sweep].",
+            )
+        held.enter_context(memory.lock("the sweeper"))
+        pull(memory)
+        session = Session(git, memory, settings, forge, watcher or Unwatched(), now or utc_now())
+        meter = Meter(model_tokens(memory, session.now), forge.requests if forge else 0)
+        _set_level(session, environ)
+        result = _beat(session, meter, branch or settings.sweep.branch, lease_seconds)
+        return replace(result, requests=forge.requests - meter.requests_before if forge else 0)
+
+
+def _set_level(session: Session, environ: Mapping[str, str]) -> None:
+    session.promotion = promotion(session.memory, session.now)
+    unfit = unfit_for_l2(session.settings, forgetful=on_runner(environ))
+    if unfit and (session.promotion.level == "L2" or session.promotion.tripped):
+        session.problems.append(f"This beat ran at L1. {unfit}")
+        session.promotion = Promotion()
+
+
+def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: float) -> Beat:
+    memory, state = session.memory, load_state(session.memory)
+    session.branch = stored_branch(session, state, named)
+    if stopped := halt(memory, state, session.now):
+        return session.change(lambda _, watch: publish.halted(session, watch, stopped))
+    found = look(session, state, is_named=named is not None)
+    memory.write_state(LOOKED, timestamp(session.now).encode())
+    if found.awake and session.promotion.level == "L2":
+        session.problems += retry_pending(memory, session.settings)
+    began = session.change(
+        lambda state, watch: _begin(session, meter, found, state, watch, lease_seconds)
+    )
+    if isinstance(began, Beat):
+        return began
+    from redproof.sweep.act import act
+
+    act(session, began, lease_seconds)
+
+    def end(state: State, watch: Watch) -> Beat:
+        lease.release(memory)
+        return publish.publish(session, state, watch, meter, awake=found.awake or began.wakes)
+
+    return session.change(end)
+
+
+def _begin(
+    session: Session, meter: Meter, found: Look, state: State, watch: Watch, lease_seconds: float
+) -> Beat | Due:
+    """Save what was seen, and either end the beat there or take the lease for its work."""
+    # Another runner may have used the day's last run, or been told to pause, since we looked.
+    if stopped := halt(session.memory, state, session.now):
+        return publish.halted(session, watch, stopped)
+    found.save_into(watch)
+    for other in state.watches if watch.is_default else ():
+        other.is_default = other is watch or (other.is_default and other.source != watch.source)
+    due = due_work(session, watch, entries_of(watch, session.loop).open, awake=found.awake)
+    session.waiting = bool(due) and lease.is_anothers(session.memory)
+    if not due or session.waiting:
+        return publish.publish(session, state, watch, meter, awake=found.awake)
+    lease.take(session.memory, lease_seconds)
+    claim(session, watch, due)
+    if found.awake or due.wakes:
+        publish.count_beat(session, state, meter)
+        publish.write_interim(session, watch, meter)
+    return due

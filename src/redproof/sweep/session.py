@@ -1,0 +1,68 @@
+"""What all the parts of one beat work with."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TypeVar
+
+from redproof.config import Settings
+from redproof.forge.base import Forge
+from redproof.git import Git
+from redproof.memory.state_branch import transact
+from redproof.memory.state_files import RUN_LOG, SWEEP_REPORT, SWEEP_STATE
+from redproof.memory.store import Memory
+from redproof.model.request import Watcher
+from redproof.model.sweep import Containment, State, Watch
+from redproof.sweep.lease import LEASE
+from redproof.sweep.levels import Promotion
+from redproof.sweep.store import STATE, load_state, save_state, watch_of
+
+Result = TypeVar("Result")
+
+
+@dataclass
+class Session:
+    git: Git
+    memory: Memory
+    settings: Settings
+    forge: Forge | None  # None: the configured command stands in for CI
+    watcher: Watcher
+    now: datetime
+    branch: str = ""
+    promotion: Promotion = field(default_factory=Promotion)
+    # What the beat has to tell:
+    actions: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    contained: list[Containment] = field(default_factory=list)
+    retry_at: float | None = None
+    waiting: bool = False
+
+    @property
+    def source(self) -> str:
+        return self.forge.repository if self.forge else ""
+
+    @property
+    def loop(self) -> str | None:
+        return self.settings.sweep.command
+
+    def watch(self) -> Watch:
+        """A copy, as it is stored now."""
+        return watch_of(load_state(self.memory), self.source, self.branch)
+
+    def change(self, edit: Callable[[State, Watch], Result]) -> Result:
+        """Edit the latest state, durably. `edit` runs again if another runner got there first."""
+
+        def attempt() -> Result:
+            with self._editing() as state:
+                return edit(state, watch_of(state, self.source, self.branch))
+
+        own = [self.memory.private / name for name in (STATE, LEASE)]
+        own += [self.memory.root / name for name in (RUN_LOG, SWEEP_REPORT, SWEEP_STATE)]
+        return transact(self.memory, attempt, undo=own)
+
+    @contextmanager
+    def _editing(self) -> Iterator[State]:
+        state = load_state(self.memory)
+        yield state
+        save_state(self.memory, state)
