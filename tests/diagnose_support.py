@@ -1,5 +1,7 @@
 """Diagnose without starting redproof anew, which would cost more than a small loop's runs."""
 
+import subprocess
+
 import msgspec
 
 from redproof.config import load_settings
@@ -13,3 +15,10 @@ def diagnosis_of(repo, command, **options):
     request, settings = Request(command=command, **options), load_settings(repo.root)
     found = engine.diagnose(Git(repo.root), repo.root, request, settings, Unwatched())
     return msgspec.to_builtins(found)
+
+
+def assert_cures(repo, found, loop):
+    assert found["status"] == "proven", found["cause"]
+    assert [step["verdict"] for step in found["toggle"]][:3] == ["green", "red", "green"]
+    repo.git("apply", stdin=found["patch"].encode())
+    assert subprocess.run(loop, shell=True, cwd=repo.root, capture_output=True).returncode == 0

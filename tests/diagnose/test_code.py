@@ -1,10 +1,8 @@
 """The code family, on real repositories."""
 
-import subprocess
-
 import pytest
 
-from diagnose_support import diagnosis_of
+from diagnose_support import assert_cures, diagnosis_of
 from support import PYTEST, PYTHON, Repo, needs
 
 CART = """\
@@ -32,13 +30,6 @@ def shop(repo):
     return repo
 
 
-def assert_cures(repo, found, loop=LOOP):
-    assert found["status"] == "proven", found["cause"]
-    assert [step["verdict"] for step in found["toggle"]][:3] == ["green", "red", "green"]
-    repo.git("apply", stdin=found["patch"].encode())
-    assert subprocess.run(loop, shell=True, cwd=repo.root, capture_output=True).returncode == 0
-
-
 def changed_lines(found):
     lines = found["patch"].splitlines()
     return [line for line in lines if line.startswith(("+", "-")) and line[1:3] not in ("++", "--")]
@@ -62,7 +53,7 @@ def test_the_culprit_is_cut_down_to_the_one_hunk_and_proven(shop):
     assert 3 <= len(found["hypotheses"]) <= 5
     assert all(h["claim"] and h["prediction"] and h["reason"] for h in found["hypotheses"])
     assert found["runs"] <= 12
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 @pytest.mark.parametrize("jobs", [1, 3])
@@ -71,7 +62,7 @@ def test_jointly_needed_hunks_are_one_cause(shop, jobs):
     shop.commit({"cart.py": both})
     found = diagnosis_of(shop, LOOP, good=shop.good, jobs=jobs)
     assert sorted(evidence["start"] for evidence in found["evidence"]) == [1, 6]
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 LATER = {
@@ -94,7 +85,7 @@ def test_a_culprit_that_later_commits_changed_is_proven_on_todays_state(shop, la
     found = diagnosis_of(shop, LOOP, good=shop.good)
     assert found["commit"] == culprit
     assert later == "rewritten" or len(changed_lines(found)) == 2
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 def test_a_break_that_was_fixed_and_came_back_blames_the_later_commit(shop):
@@ -104,7 +95,7 @@ def test_a_break_that_was_fixed_and_came_back_blames_the_later_commit(shop):
     again = shop.commit({"cart.py": CART.replace("RATE = 2", "RATE = -2")})
     found = diagnosis_of(shop, LOOP, good=shop.good)
     assert found["commit"] == again
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 def test_uncommitted_changes_are_part_of_the_red_state(shop):
@@ -113,7 +104,7 @@ def test_uncommitted_changes_are_part_of_the_red_state(shop):
     found = diagnosis_of(shop, LOOP)
     assert (found["commit"], found["uncommitted"]) == (None, True)
     assert shop.git("status", "--porcelain") == before
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 def test_the_commit_inside_a_merged_branch_is_named(shop):
@@ -145,7 +136,7 @@ def test_among_commits_that_do_not_build_the_lines_name_the_culprit(shop):
     shop.commit({"cart.py": BROKEN})
     found = diagnosis_of(shop, LOOP, good=shop.good)
     assert found["commit"] == culprit
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 def test_a_test_younger_than_most_of_history_still_finds_its_green_commit(repo):
@@ -181,7 +172,7 @@ def test_a_rename_can_be_the_cause(shop):
     shop.commit({"cart.py": None, "basket.py": CART})
     found = diagnosis_of(shop, LOOP)
     assert found["cause"] == "cart.py was renamed to basket.py."
-    assert_cures(shop, found)
+    assert_cures(shop, found, LOOP)
 
 
 def test_a_test_edited_with_the_break_is_held_and_the_source_is_blamed(repo):

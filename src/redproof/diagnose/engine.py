@@ -1,19 +1,20 @@
 """Diagnose a command: one diagnosis for each independent failure that it shows."""
 
 from collections.abc import Sequence
-from dataclasses import replace as replace_world
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from redproof.config import Settings
+from redproof.diagnose.aftermath import aftermath, on_the_whole_command
 from redproof.diagnose.dependencies.freeze import read_freeze
 from redproof.diagnose.families.base import Family
 from redproof.diagnose.families.table import FAMILIES
+from redproof.diagnose.first_look import first_red, lacked_by, obstacle
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
-from redproof.diagnose.reproduce import first_red, one_test_each
-from redproof.diagnose.trials import OutOfBudget, Trial, Trials
+from redproof.diagnose.reproduce import one_test_each
+from redproof.diagnose.trials import OutOfBudget, Trials
 from redproof.errors import BadInput
 from redproof.fence import Fence
 from redproof.git import Git
@@ -71,7 +72,7 @@ def diagnose_in(trials: Trials, families: Sequence[Family] = FAMILIES) -> Diagno
     except OutOfBudget:
         advice = "Run again with a larger --budget."
         found = _no_loop(trials.request, "budget", "The budget ran out before it failed.", advice)
-    notes = (*trials.lab.notes, *found.notes)
+    notes = (*found.notes, *trials.lab.notes)
     return replace(found, notes=notes, runs=trials.count, seconds=round(trials.seconds, 2))
 
 
@@ -80,10 +81,9 @@ def _diagnose_all(trials: Trials, families: Sequence[Family]) -> Diagnosis:
     trial, wanted = first_red(trials)
     for note in trials.lab.notes:
         trials.watcher.found(note)
-    if problem := _unusable(trials, trial):
-        advice = "Set `setup` and `build` under [loop] to what a fresh clone needs."
-        return _no_loop(request, "no-loop", problem, advice)
-    if trial.outcome.exit_code == 0:
+    if blocked := obstacle(trials, trial, wanted):
+        return _no_loop(request, "no-loop", blocked.problem, blocked.advice)
+    if not wanted and not symptoms(trial.outcome, None):
         return Diagnosis(
             status="green", loop_built=False, loop=request.command, command=request.command
         )
@@ -93,19 +93,14 @@ def _diagnose_all(trials: Trials, families: Sequence[Family]) -> Diagnosis:
     unexpected = symptoms(trial.outcome, None) if split else []
     unexpected = [symptom for symptom in unexpected if shown.isdisjoint(symptom.failures)]
     pending = [one for symptom in (*wanted, *unexpected) for one in one_test_each(symptom)]
-    found = _each_in_turn(trials, pending, families)
+    lacking = {symptom: path for symptom in pending if (path := lacked_by(trials, symptom))}
+    for path in dict.fromkeys(lacking.values()):
+        trials.lab.notes.append(f"not diagnosed: a failure for lack of {path}, which git ignores")
+    found = _each_in_turn(trials, [each for each in pending if each not in lacking], families)
     if not wanted:
         problem = f"The command fails, but its output does not show {request.expect!r}."
         found.insert(0, _no_loop(request, "no-loop", problem, "Check --expect and the command."))
     return replace(found[0], others=tuple(found[1:]))
-
-
-def _unusable(trials: Trials, trial: Trial) -> str | None:
-    if reason := trials.blind:
-        return f"The loop does not run the checkout's code: {reason}"
-    if trial.run.phase == "setup":
-        return f"A fresh checkout could not be set up: {trial.outcome.summary}"
-    return None
 
 
 def _each_in_turn(
@@ -122,6 +117,7 @@ def _each_in_turn(
         diagnosis = investigation.run()
         same = _explained_too(investigation, pending)
         pending = [other for other in pending if other not in same]
+        diagnosis = replace(diagnosis, notes=(*diagnosis.notes, *aftermath(investigation.inquiry)))
         tests = (*diagnosis.tests, *(test for other in same for test in other.tests))
         diagnosis = replace(diagnosis, tests=tests, runs=trials.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)
@@ -144,15 +140,8 @@ def _explained_too(investigation: Investigation, pending: list[Symptom]) -> list
     if cured is None:
         errors = {failure.message for failure in inquiry.symptom.failures}
         return [s for s in pending if s.failures and {f.message for f in s.failures} == errors]
-    if not pending or cured.command != inquiry.red.command:
-        return []
-    world = replace_world(cured, command=inquiry.suite.command)
-    try:
-        past = inquiry.trials.past(world)
-        trial = past[-1] if past else inquiry.trials.run(world, "does that cure the others too?")
-    except OutOfBudget:
-        return []
-    return [symptom for symptom in pending if judge(symptom, trial.outcome).verdict == "green"]
+    outcome = on_the_whole_command(inquiry) if pending else None
+    return [each for each in pending if outcome and judge(each, outcome).verdict == "green"]
 
 
 def _no_loop(request: Request, reason: StopReason, tried: str, advice: str) -> Diagnosis:

@@ -146,6 +146,7 @@ def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: To
         package=candidate.package,
         first_bad=candidate.first_bad,
         suggestion=candidate.suggestion,
+        notes=candidate.notes,
         toggle=switched.steps,
         values=switched.values,
         narrowed=tuple(fact for fact in base.narrowed if candidate.cause not in fact),

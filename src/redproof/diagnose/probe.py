@@ -5,9 +5,10 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from redproof.code.patch import FileChange
-from redproof.diagnose.changes.delta import Delta, patch_between
+from redproof.diagnose.changes.delta import Delta
 from redproof.diagnose.changes.describe import describe as describe_change
 from redproof.diagnose.changes.held import Held
+from redproof.diagnose.changes.patch import patch_between
 from redproof.diagnose.changes.reduce import Reducer
 from redproof.diagnose.changes.symptom_hints import hints_for
 from redproof.diagnose.families.base import Candidate, Lead, Ruling

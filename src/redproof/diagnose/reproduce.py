@@ -5,26 +5,13 @@ from dataclasses import replace
 from redproof.diagnose import trace
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.scenario import minimise
-from redproof.diagnose.trials import Trial, Trials
+from redproof.diagnose.trials import Trial
 from redproof.loop.runners.narrowing import narrow
-from redproof.loop.symptom import Symptom, refocus, symptoms
+from redproof.loop.symptom import Symptom, refocus
 from redproof.loop.world import World
 from redproof.text import common_start
 
-# Whoever tells us what to expect has seen it happen, so one green run does not settle it.
-TRIES_WHEN_EXPECTED = 5
 MIN_STEADY_WORDING = 6
-
-
-def first_red(trials: Trials) -> tuple[Trial, list[Symptom]]:
-    """The first run that shows a failure, or the last that was tried."""
-    request = trials.request
-    tries = request.tries or (TRIES_WHEN_EXPECTED if request.expect else 1)
-    while True:
-        trial = trials.run(trials.lab.red, "the command as given")
-        found = symptoms(trial.outcome, request.expect)
-        if found or trial.outcome.exit_code != 0 or trials.count >= tries:
-            return trial, found
 
 
 def one_test_each(symptom: Symptom) -> list[Symptom]:

@@ -53,6 +53,7 @@ class Trials:
         self.blind: str | None = None  # why some run did not see its checkout's code
         self.log: list[tuple[str, World, Trial]] = []  # each run, with what it was for
         self._started = time.monotonic()
+        self._deadline = self._started + self.budget
         self._set_timeout = request.timeout_seconds or settings.loop.timeout_seconds
         self._timeout = self._set_timeout or self.budget * FIRST_RUN_SHARE
         self._past: dict[World, list[Trial]] = defaultdict(list)
@@ -66,11 +67,10 @@ class Trials:
         return list(self._past.get(_experiment(world), ()))
 
     def run(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
-        timeout = self._start(what)
-        run = self.lab.run(
-            world, timeout=timeout, inject={**INJECT, **_asked_for(world), **(inject or {})}
-        )
-        self._check(run, timeout)
+        self._start(what)
+        modules = {**INJECT, **_asked_for(world), **(inject or {})}
+        run = self.lab.run(world, timeout=self._timeout, inject=modules, deadline=self._deadline)
+        self._check(run)
         trial = Trial(run, read_outcome(run, self.settings.triage))
         with self._lock:
             self.blind = self.blind or self.lab.blind(run)
@@ -82,22 +82,20 @@ class Trials:
 
     def tree_after(self, world: World, what: str) -> tuple[Run, str]:
         """Run a command that edits files, and return the tree that it leaves."""
-        timeout = self._start(what)
-        run, tree = self.lab.tree_after(world, timeout=timeout)
-        self._check(run, timeout)
+        self._start(what)
+        run, tree = self.lab.tree_after(world, timeout=self._timeout, deadline=self._deadline)
+        self._check(run)
         return run, tree
 
-    def _start(self, what: str) -> float:
-        remaining = self.budget - self.seconds
-        if remaining <= 0:
+    def _start(self, what: str) -> None:
+        if time.monotonic() >= self._deadline:
             raise OutOfBudget
         with self._lock:
             self.count += 1
             self.watcher.trying(f"run {self.count}: {what}")
-        return min(self._timeout, remaining)
 
-    def _check(self, run: Run, timeout: float) -> None:
-        if run.exit_code is None and timeout < self._timeout:
+    def _check(self, run: Run) -> None:
+        if run.exit_code != 0 and time.monotonic() >= self._deadline:
             raise OutOfBudget  # cut short by us, so it is no sign of a hang
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from redproof.git import REPOSITORY_VARIABLES
 from redproof.loop.checkout import Checkout
 from redproof.loop.ignored import IgnoredFiles
-from redproof.loop.job import Job, PreparationFailed
+from redproof.loop.job import Job, PreparationFailed, TimeLimit
 from redproof.loop.processes import MARKER, Processes
 from redproof.loop.project import Project, manifests
 from redproof.loop.toolchains import Toolchain
@@ -34,7 +34,7 @@ class Bench:
         home.mkdir()
         _link_neighbours(project, home)
 
-    def run(self, world: World, folder: Path, timeout: float, inject: Mapping[str, str]) -> Run:
+    def run(self, world: World, folder: Path, limit: TimeLimit, inject: Mapping[str, str]) -> Run:
         settings = self._project.settings
         setup_key = self._setup_key(world) if settings.setup else None
         is_set_up = setup_key is not None and setup_key == self._set_up_for
@@ -50,7 +50,7 @@ class Bench:
             world,
             self.checkout,
             folder,
-            timeout,
+            limit,
             self._processes,
             env,
             moves,
@@ -60,6 +60,8 @@ class Bench:
             self._prepare(job, setup_key)
         except PreparationFailed as failed:
             return failed.run
+        if "redproof_trace" in inject:
+            job.preload_in_node("redproof_trace.cjs")
         run = job.execute("loop", world.command, self._project.subfolder)
         self._ignored.doubt_programs(job)
         return run

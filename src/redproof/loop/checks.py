@@ -1,6 +1,9 @@
 """Signs that a command cannot serve as a loop."""
 
+import itertools
+import os
 import re
+from pathlib import Path
 
 from redproof.errors import BadInput
 from redproof.loop.job import INJECT, OUTSIDE
@@ -18,6 +21,7 @@ _MISSING_RUNNER = re.compile(
     r"\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|flake8|black|coverage)"
     r"|error: Failed to spawn: `(.+)`\s+\S.*No such file.*"
 )
+_ABSENT = re.compile(r"no such file|ENOENT|cannot (find|open)|not (be )?found|not exist", re.I)
 _GLOBAL_INSTALL = re.compile(
     r"\buv pip (?:install|sync|uninstall)\b[^;&|\n]*--system\b"
     r"|\b(?:npm|pnpm) (?:i|install|add)\b[^;&|\n]* (?:-g|--global)\b"
@@ -47,6 +51,18 @@ def refuse_missing_program(run: Run) -> None:
             "Check the spelling, install it or activate its environment. "
             "If git ignores it, list it in [loop] copy.",
         )
+
+
+def withheld_file(error: str, project: Project, run: Run) -> str | None:
+    lines = "\n".join(line for line in error.splitlines() if _ABSENT.search(line))
+    names = re.findall(r"""['"`]([^'"`\n]+)['"`]""", lines) + re.findall(r"[\w./@+-]+", lines)
+    for name, base in itertools.product(names, (project.cwd, project.root)):
+        path = Path(os.path.normpath(base / name.replace("\0", "")[:250]))
+        if project.is_ignored(path) and path.is_file():
+            inside = path.relative_to(project.root)
+            if not (run.checkout / inside).exists():
+                return inside.as_posix()
+    return None
 
 
 def outside_reason(run: Run, project: Project) -> str | None:

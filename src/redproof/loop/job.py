@@ -1,5 +1,6 @@
 """One run while it is being prepared: what the toolchains read, and what they add to."""
 
+import json
 import os
 import re
 import time
@@ -25,13 +26,23 @@ class PreparationFailed(Exception):
         self.run = run
 
 
+@dataclass(frozen=True)
+class TimeLimit:
+    loop_seconds: float
+    deadline: float  # on the monotonic clock
+
+    def seconds_for(self, phase: str) -> float:
+        seconds = max(self.loop_seconds, 0 if phase == "loop" else PREPARATION_SECONDS)
+        return min(seconds, self.deadline - time.monotonic())
+
+
 @dataclass
 class Job:
     project: Project
     world: World
     checkout: Checkout
     folder: Path
-    timeout: float
+    limit: TimeLimit
     processes: Processes
     env: dict[str, str]  # as the user has it; paths are translated when a command starts
     moves: dict[str, str]  # the user's paths, and ours that stand in for them
@@ -56,7 +67,7 @@ class Job:
             relocate(command, self.moves),
         )
         env["REDPROOF_STARTUP"] = str(INJECT)
-        timeout = self.timeout if phase == "loop" else max(self.timeout, PREPARATION_SECONDS)
+        timeout = self.limit.seconds_for(phase)
         log, started = self.folder / f"{phase}.log", time.monotonic()
         code = self.processes.run(line, cwd=cwd, env=env, log=log, timeout=timeout)
         return Run(self.world, phase, code, time.monotonic() - started, log, self.root, self.folder)
@@ -77,6 +88,10 @@ class Job:
 
     def prepend_path(self, folder: Path) -> None:
         self.env["PATH"] = f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}"
+
+    def preload_in_node(self, name: str) -> None:
+        ours = f"--require {json.dumps(str(INJECT / name), ensure_ascii=False)}"
+        self.env["NODE_OPTIONS"] = f"{ours} {self.env.get('NODE_OPTIONS', '')}".strip()
 
     def _translate(self, name: str, value: str) -> str:
         moved = relocate(value, self.moves) if "/" in value else value

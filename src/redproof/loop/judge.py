@@ -8,20 +8,20 @@ from dataclasses import dataclass
 
 from redproof.loop.outcome import Outcome
 from redproof.loop.passes import doubt_about_suite, doubt_about_tests
-from redproof.loop.symptom import Symptom, ending, holds, printing, raising
+from redproof.loop.symptom import CHECKS, Symptom, ending, holds, printing, raising, recurring
 from redproof.model.diagnosis import Verdict
 from redproof.model.triage import Failure
 from redproof.redact import redact
 from redproof.text import one_line, printable
 
 _FULL_DISK = re.compile(r"No space left on device|ENOSPC|Disk quota exceeded", re.IGNORECASE)
+_VALUE = re.compile(r"""-?\b\d[\d.]*|'[^']*'|"[^"]*"|\b(True|False|None|null)\b""")
 # What a checker prints when it has looked at everything and found nothing.
 _ALL_CLEAR = {
     "ruff": r"^All checks passed!$",
     "mypy": r"^Success: no issues found in [1-9]",
     "pyright": r"^0 errors, \d+ warnings?",
 }
-_CHECKS = ("lint", "type", "format")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,15 @@ def judge(symptom: Symptom, outcome: Outcome) -> Judgement:
     return _other(doubt, _reached(symptom, outcome))
 
 
+def differs_in_values(symptom: Symptom, outcome: Outcome) -> bool:
+    """Whether the run fails in the symptom's place and words, numbers and strings aside."""
+
+    def shape(failure: Failure) -> tuple[str | None, str]:
+        return failure.test or failure.path, _VALUE.sub("", failure.message)
+
+    return not set(map(shape, symptom.failures)).isdisjoint(map(shape, outcome.failures))
+
+
 def _other(reason: str, reached: bool = True) -> Judgement:
     return Judgement("other", printable(one_line(redact(reason), 300)), reached)
 
@@ -54,7 +63,7 @@ def _other(reason: str, reached: bool = True) -> Judgement:
 def _shows(symptom: Symptom, outcome: Outcome) -> bool:
     if symptom.hang != outcome.timed_out:
         return False
-    if outcome.exit_code == 0 and not symptom.tests:
+    if not symptom.tests and (outcome.exit_code == 0) != (symptom.red.exit_code == 0):
         return False
     if symptom.hang or (symptom.tests and not symptom.failures):
         stuck = set(outcome.having("unfinished"))
@@ -66,22 +75,17 @@ def _shows(symptom: Symptom, outcome: Outcome) -> bool:
     if symptom.expect:
         return _shows_text(symptom, symptom.expect, outcome)
     if symptom.failures:
-        return bool(_recurring(symptom, outcome))
+        return bool(recurring(symptom, outcome))
     return not outcome.failures and ending(outcome) == ending(symptom.red)
 
 
 def _shows_text(symptom: Symptom, expect: str, outcome: Outcome) -> bool:
     # A traceback quotes source lines, so text that was the error must be the error again.
-    was_raised = bool(raising(symptom.red, expect))
+    was_raised = bool(symptom.failures and raising(symptom.red, expect))
     if not symptom.tests:
         return bool(raising(outcome, expect)) if was_raised else holds(outcome.text, expect)
     showing = raising(outcome, expect) + ([] if was_raised else printing(outcome, expect))
     return any(failure.test in symptom.tests for failure in showing)
-
-
-def _recurring(symptom: Symptom, outcome: Outcome) -> list[Failure]:
-    signatures = {failure.signature for failure in symptom.failures}
-    return [failure for failure in outcome.failures if failure.signature in signatures]
 
 
 def _doubt(symptom: Symptom, outcome: Outcome) -> str | None:
@@ -95,7 +99,7 @@ def _doubt(symptom: Symptom, outcome: Outcome) -> str | None:
         due = symptom.tests if outcome.command == red.command else symptom.focus
         doubt = doubt_about_tests(due, red, outcome)
         return doubt and doubt + _because(red, outcome)
-    if _recurring(symptom, outcome):
+    if recurring(symptom, outcome):
         return "the error is still printed, though the run ends differently"
     if _is_checked_clear(symptom, outcome):
         return None
@@ -125,7 +129,7 @@ def _is_checked_clear(symptom: Symptom, outcome: Outcome) -> bool:
         clear = _ALL_CLEAR.get(first.tool)
         return clear is not None and re.search(clear, outcome.text, re.MULTILINE) is not None
     # A new finding may be ours reworded, or a syntax error that hides it.
-    is_check = symptom.red.kind in _CHECKS and outcome.kind in _CHECKS
+    is_check = symptom.red.kind in CHECKS and outcome.kind in CHECKS
     return is_check and set(findings).isdisjoint(_new(symptom.red, outcome))
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import math
 import threading
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -10,9 +11,14 @@ from redproof.config import LoopSettings
 from redproof.git import Git
 from redproof.loop import toolchains
 from redproof.loop.bench import Bench
-from redproof.loop.checks import outside_reason, refuse_global_installs, refuse_missing_program
+from redproof.loop.checks import (
+    outside_reason,
+    refuse_global_installs,
+    refuse_missing_program,
+    withheld_file,
+)
 from redproof.loop.isolation import IsolatedProcesses, Isolation
-from redproof.loop.job import PREPARATION_SECONDS
+from redproof.loop.job import PREPARATION_SECONDS, TimeLimit
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project
 from redproof.loop.repository import create_private, require_history
@@ -88,22 +94,38 @@ class Lab:
         self._red_run: Run | None = None
         self._idle = [self._new_bench()]
 
-    def run(self, world: World, *, timeout: float, inject: Mapping[str, str] = {}) -> Run:
-        """Raises BadInput if the red world's command names a program that does not exist."""
+    def run(
+        self,
+        world: World,
+        *,
+        timeout: float,
+        inject: Mapping[str, str] = {},
+        deadline: float = math.inf,
+    ) -> Run:
+        """Raises BadInput if the red world's command names a program that does not exist.
+
+        `timeout` is for the loop. `deadline`, on the monotonic clock, ends setup and build too.
+        """
         self._learn_interpreter_for(world)
         with self._bench() as bench:
-            return self._run(bench, world, timeout, inject)
+            return self._run(bench, world, TimeLimit(timeout, deadline), inject)
 
-    def tree_after(self, world: World, *, timeout: float) -> tuple[Run, str]:
+    def tree_after(
+        self, world: World, *, timeout: float, deadline: float = math.inf
+    ) -> tuple[Run, str]:
         """The run, and the tree as its command left it."""
         self._learn_interpreter_for(world)
         with self._bench() as bench:
-            run = self._run(bench, world, timeout, {})
+            run = self._run(bench, world, TimeLimit(timeout, deadline), {})
             return run, bench.checkout.current_tree(LITTER)
 
     def blind(self, run: Run) -> str | None:
         """Why `run` evidently took the project's code from outside its checkout, if it did."""
         return outside_reason(run, self._project)
+
+    def withheld(self, error: str) -> str | None:
+        """A file that `error` misses, which the user has but no checkout does."""
+        return withheld_file(error, self._project, self._red_run) if self._red_run else None
 
     def installed(self) -> dict[str, str]:
         """The red loop's dependencies: normalised Python names, and npm's as `npm:NAME`."""
@@ -118,10 +140,10 @@ class Lab:
             return node_packages.published(self._project, name)
         return python_packages.published(self._project, name)
 
-    def _run(self, bench: Bench, world: World, timeout: float, inject: Mapping[str, str]) -> Run:
+    def _run(self, bench: Bench, world: World, limit: TimeLimit, inject: Mapping[str, str]) -> Run:
         folder = self._folder / f"run-{next(self._numbers)}"
         folder.mkdir()
-        run = bench.run(world, folder, timeout, inject)
+        run = bench.run(world, folder, limit, inject)
         if world == self.red and self._red_run is None:
             refuse_missing_program(run)
             self._project.interpreter = python_packages.interpreter_of(run)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Literal
@@ -13,6 +14,7 @@ import msgspec
 
 from redproof.config import TriageSettings
 from redproof.loop.runners.base import Report, Result, Status, Tally, spelling
+from redproof.loop.runners.calls import Call, calls, commands, scripts
 from redproof.loop.runners.recording import Error, read_sessions
 from redproof.loop.runners.table import RUNNERS
 from redproof.loop.world import Run
@@ -70,6 +72,19 @@ class Outcome:
     def tally(self) -> Tally | None:
         tallies = [report.tally for report in self.reports if report.tally]
         return sum(tallies, Tally()) if tallies else None
+
+    @cached_property
+    def called(self) -> dict[str, list[Call]]:
+        """Where the command, or a package script that it ran, calls each runner."""
+        lines = [self.command, *scripts(self.command, self.text)]
+        every = [words for line in lines for words in commands(line)]
+        return {runner.NAME: calls(runner, every) for runner in RUNNERS}
+
+    @property
+    def last_report(self) -> Report | None:
+        """The last word of a runner that was called to run tests, and not merely quoted."""
+        ours = [r for r in self.reports if any(c.runs_tests for c in self.called[r.runner])]
+        return ours[-1] if ours else None
 
     def having(self, *statuses: Status) -> tuple[str, ...]:
         return tuple(r.id for r in self.results if r.status in statuses and not r.group)

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from redproof.loop.outcome import Outcome
 from redproof.loop.runners.base import Report, Result, Tally
-from redproof.loop.runners.calls import Call, calls, commands, scripts
 from redproof.loop.runners.table import RUNNERS
 from redproof.text import count
 
@@ -49,7 +48,7 @@ def doubt_about_tests(tests: Sequence[str], red: Outcome, now: Outcome) -> str |
 
 def doubt_about_suite(red: Outcome, now: Outcome) -> str | None:
     """Whether the tests that `red` failed to reach, load or pass did run `now`."""
-    called = _called(now)
+    called = now.called
     for runner in RUNNERS:
         name = runner.NAME
         before, after = _of(name, red.reports), _of(name, now.reports)
@@ -138,9 +137,3 @@ def _of(runner: str, reports: Iterable[Report]) -> list[Report]:
 
 def _total(reports: list[Report]) -> Tally:
     return sum((report.tally for report in reports if report.tally), Tally())
-
-
-def _called(now: Outcome) -> dict[str, list[Call]]:
-    lines = [now.command, *scripts(now.command, now.text)]
-    every = [words for line in lines for words in commands(line)]
-    return {runner.NAME: calls(runner, every) for runner in RUNNERS}

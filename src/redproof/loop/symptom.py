@@ -10,6 +10,7 @@ from redproof.text import count, one_line, printable
 from redproof.triage.signature import mask
 
 HANDFUL = 5
+CHECKS = ("lint", "type", "format")
 _ENDING_LINES = 3
 _ASSERTION = re.compile(r"assert|expect|mismatch", re.IGNORECASE)
 
@@ -31,8 +32,8 @@ class Symptom:
 
 def symptoms(outcome: Outcome, expect: str | None) -> list[Symptom]:
     """The distinct failures of a run, in order of appearance. None, if it passed."""
-    if outcome.exit_code == 0:
-        return []
+    if outcome.exit_code == 0 and not _hides_failed_tests(outcome):
+        return _wrong_output(outcome, expect)
     stuck = outcome.having("unfinished")
     if outcome.timed_out:
         if expect and not holds(outcome.text, expect):
@@ -43,7 +44,7 @@ def symptoms(outcome: Outcome, expect: str | None) -> list[Symptom]:
         return _expected(outcome, expect)
     groups: dict[tuple[object, ...], list[Failure]] = {}
     for failure in outcome.failures:
-        groups.setdefault(_error(failure), []).append(failure)
+        groups.setdefault(_error(failure, outcome), []).append(failure)
     found = [
         Symptom(text=_describe(group), tests=_tests(group), failures=tuple(group), red=outcome)
         for group in groups.values()
@@ -60,11 +61,23 @@ def symptoms(outcome: Outcome, expect: str | None) -> list[Symptom]:
 
 def refocus(symptom: Symptom, outcome: Outcome) -> Symptom:
     """The symptom as a narrowed or shortened command shows it, given a red run of that command."""
-    signatures = {failure.signature for failure in symptom.failures}
+    again = recurring(symptom, outcome)
     for found in symptoms(outcome, symptom.expect):
-        if symptom.expect or not signatures or signatures & {f.signature for f in found.failures}:
+        if symptom.expect or not symptom.failures or any(f in again for f in found.failures):
             return found
     return symptom
+
+
+def recurring(symptom: Symptom, outcome: Outcome) -> list[Failure]:
+    """The symptom's failures in another run. Files move, so only another finding's is ruled out."""
+    ours = {(failure.signature, failure.path) for failure in symptom.failures}
+    signatures = {signature for signature, _ in ours}
+    others = {(f.signature, f.path) for f in symptom.red.failures if f.test is None} - ours
+    return [
+        failure
+        for failure in outcome.failures
+        if failure.signature in signatures and (failure.signature, failure.path) not in others
+    ]
 
 
 def ending(outcome: Outcome) -> tuple[int | None, list[str]]:
@@ -97,6 +110,23 @@ def printing(outcome: Outcome, expect: str) -> list[Failure]:
     return [failure for failure in outcome.failures if failure in found]
 
 
+def _hides_failed_tests(outcome: Outcome) -> bool:
+    """As `pytest | tee log` does. After `||` there may have been a retry that passed."""
+    last = outcome.last_report
+    failed = last is not None and last.tally is not None and last.tally.failed > 0
+    named = bool(outcome.failures) and all(failure.test for failure in outcome.failures)
+    return failed and named and "||" not in outcome.command
+
+
+def _wrong_output(outcome: Outcome, expect: str | None) -> list[Symptom]:
+    """A program may print a wrong value and exit 0. Passing tests may print anything."""
+    if not expect or outcome.reports or not holds(outcome.text, expect):
+        return []
+    return [
+        Symptom(text=_line((), f"It exits 0, but prints: {expect}"), expect=expect, red=outcome)
+    ]
+
+
 def _expected(outcome: Outcome, expect: str) -> list[Symptom]:
     failures = raising(outcome, expect) or printing(outcome, expect)
     if not failures and not holds(outcome.text, expect):
@@ -106,10 +136,12 @@ def _expected(outcome: Outcome, expect: str) -> list[Symptom]:
     return [Symptom(text=text, tests=tests, failures=tuple(failures), expect=expect, red=outcome)]
 
 
-def _error(failure: Failure) -> tuple[object, ...]:
+def _error(failure: Failure, outcome: Outcome) -> tuple[object, ...]:
     # Unrelated tests say `assert False` alike, so an assertion is also known by its place.
     vague = failure.test and _ASSERTION.search(failure.message)
     place = (failure.path, failure.line or failure.test) if vague else None
+    if outcome.kind in CHECKS and not failure.test:
+        place = failure.path, None  # a checker says the same of files that are unrelated
     return failure.tool, failure.rule, mask(failure.message), failure.test is None, place
 
 

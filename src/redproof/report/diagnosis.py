@@ -52,8 +52,9 @@ def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
         yield "Commit", f"{diagnosis.commit[:10]} {one_line(diagnosis.commit_subject or '', 100)}"
     elif diagnosis.uncommitted:
         yield "Commit", "None yet: the cause is in your uncommitted changes."
-    elif proven and diagnosis.family != "code":
-        yield "Commit", "No commit is to blame."
+    elif proven:
+        is_code = diagnosis.family == "code"
+        yield "Commit", "No one commit can be named." if is_code else "No commit is to blame."
     yield "Loop", f"`{diagnosis.loop}`"
     if diagnosis.scenario and proven:
         yield "Minimised", " ".join(diagnosis.scenario)

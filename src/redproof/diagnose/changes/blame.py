@@ -23,10 +23,24 @@ def origins(git: Git, cured: str, red: str, head: str) -> list[str | None]:
     return [None if commit == tip else commit for commit in dict.fromkeys(found)]
 
 
+def has_green_lines(delta: Delta, commit: str) -> bool:
+    """Whether a commit still has the lines that a cure brings back, if it brings back any."""
+    return all(
+        _removed(file, hunk) in (delta.git.read(commit, file.path) or b"")
+        for file, differences in delta.files.items()
+        for difference in differences
+        for hunk in difference.hunks
+    )
+
+
+def _removed(file: ChangedFile, hunk: Hunk) -> bytes:
+    """The most telling of the lines that a hunk took away."""
+    return max((file.green[number].strip() for number in hunk.old), key=len, default=b"")
+
+
 def _of_lines(git: Git, tip: str, file: ChangedFile, hunk: Hunk) -> list[str]:
     if not hunk.new:
-        removed = max((file.green[number].strip() for number in hunk.old), key=len)
-        text = os.fsdecode(removed[:200])
+        text = os.fsdecode(_removed(file, hunk)[:200])
         return _latest(git, tip, file.path, f"-S{text}") if text else []
     lines = f"-L{hunk.new.start + 1},{hunk.new.stop}"
     return _BLAMED.findall(

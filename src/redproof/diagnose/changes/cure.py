@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass, replace
 
-from redproof.diagnose.changes.blame import origins
+from redproof.diagnose.changes.blame import has_green_lines, origins
+from redproof.diagnose.changes.delta import Delta
 from redproof.diagnose.changes.held import Held
 from redproof.diagnose.changes.hints import Hints
 from redproof.diagnose.changes.history import Break, History
 from redproof.diagnose.changes.port import port
 from redproof.diagnose.changes.reduce import Reducer
-from redproof.diagnose.changes.timeline import Revision, line_between
+from redproof.diagnose.changes.timeline import Revision, is_ancestor, line_between, main_line
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
 from redproof.loop.trees import changed_entries, edit_tree
-from redproof.loop.world import World
 
 MAX_SUSPECTS = 4
 
@@ -21,6 +21,7 @@ MAX_SUSPECTS = 4
 class Cure:
     tree: str  # the red state, cured
     culprit: Revision | None  # None: the lines are proven, but no one commit brought them
+    authors: tuple[str, ...] = ()  # the commits since the last green one that it undoes lines of
 
 
 class CureFinder:
@@ -43,13 +44,13 @@ class CureFinder:
             return self._attributed(tree)
         # Later commits rewrote those lines, or broke the loop again: search all that differs today.
         tree = self._reduce(cured, replace(self.hints, green=Trace()))
-        return Cure(tree, self._origin(tree, cured)) if tree else None
+        return self._shared(tree, self._origin(tree, cured)) if tree else None
 
     def with_its_tests(self, held: Held) -> Cure | None:
         """Where the culprit changed tests too. Source first; never a mix, which is a revert."""
         changes = changed_entries(self._git, self._green.tree, self._base.tree)
         tests = {c.new_path: c.old for c in changes if c.new_path in held}
-        if self._inquiry.probe(self._held_green(held), "the source before it") == "other":
+        if self.came_with_its_source(held):
             reducer = Reducer(self._inquiry, self._green.tree, self._base, self.hints)
             cured = reducer.lucky_cure(lambda path: path not in held)
             if cured and (tree := self._ported(cured)):
@@ -59,9 +60,11 @@ class CureFinder:
         tree = cured and self._ported(cured)
         return self._attributed(tree) if tree else None
 
-    def _held_green(self, held: Held) -> World:
+    def came_with_its_source(self, held: Held) -> bool:
+        """Whether today's test cannot even be tried on the source before the culprit."""
         tree = held.over(self._git, self._green.tree, self._inquiry.red.tree)
-        return replace(self._green, tree=tree)
+        world = replace(self._green, tree=tree)
+        return self._inquiry.probe(world, "the source before it") == "other"
 
     def _in_place(self) -> str | None:
         """If no later commit touched the culprit's files, search on the red state itself."""
@@ -86,22 +89,50 @@ class CureFinder:
         return Reducer(self._inquiry, green_tree, self._inquiry.red, hints).smallest_cure()
 
     def _attributed(self, tree: str) -> Cure:
-        found = self._break
+        found, made = self._break, self._origins(tree)
+        delta = Delta(self._git, tree, self._inquiry.red.tree)
+        # The same lines may have been mended and broken again since.
+        later = [c for c in made if not (c and is_ancestor(self._git, c, found.red.commit))]
+        if not found.red.uncommitted and (again := self._turns_red(later, delta)):
+            return Cure(tree, again)
         if not found.untestable:
             return Cure(tree, found.red)
+        first = found.untestable[0]
+        rewrote = has_green_lines(delta, found.green.commit) > has_green_lines(delta, first.commit)
+        if rewrote and self._history.probe(first) == "other" and self._history.fails_alike(first):
+            return Cure(tree, first)  # later commits only changed the wrong value
         # The loop cannot tell these commits apart, but the proven lines can.
-        made = origins(self._git, tree, self._inquiry.red.tree, self._inquiry.trials.lab.head)
         suspects = [r for r in (*found.untestable, found.red) if self._name(r) in made]
-        return Cure(tree, suspects[0] if len(suspects) == 1 else None)
+        return self._shared(tree, suspects[0] if len(suspects) == 1 else None)
+
+    def _shared(self, tree: str, culprit: Revision | None) -> Cure:
+        if sum(map(len, Delta(self._git, tree, self._inquiry.red.tree).files.values())) < 2:
+            return Cure(tree, culprit)
+        green = self._break.green.commit
+        since = [c for c in self._origins(tree) if c and not is_ancestor(self._git, c, green)]
+        return Cure(tree, culprit, tuple(since))
+
+    def _origins(self, tree: str) -> list[str | None]:
+        return origins(self._git, tree, self._inquiry.red.tree, self._inquiry.trials.lab.head)
+
+    def _turns_red(self, commits: list[str | None], cure: Delta | None = None) -> Revision | None:
+        """The first that is red after a green parent. With `cure`, a parent that has its lines."""
+        lab = self._inquiry.trials.lab
+        for commit in commits[:MAX_SUSPECTS]:
+            parent = self._git.find_commit(f"{commit}^") if commit else lab.head
+            if parent is None or (cure and not has_green_lines(cure, parent)):
+                continue
+            before, after = (
+                line_between(self._git, parent, commit) if commit else main_line(lab, parent)
+            )
+            if self._history.probe(before) == "green" and self._history.probe(after) == "red":
+                return after
+        return None
 
     def _origin(self, tree: str, cured: str) -> Revision | None:
-        lab, red, culprit = self._inquiry.trials.lab, self._inquiry.red.tree, self._break.red
-        made = origins(self._git, tree, red, lab.head)
-        for commit in [c for c in made if c and c != culprit.commit][:MAX_SUSPECTS]:
-            parent = self._git.find_commit(f"{commit}^")
-            line = line_between(self._git, parent, commit) if parent else []
-            if line and [self._history.probe(r) for r in line] == ["green", "red"]:
-                return line[-1]
+        red, culprit, made = self._inquiry.red.tree, self._break.red, self._origins(tree)
+        if later := self._turns_red([c for c in made if c != self._name(culprit)]):
+            return later
         renamed = {
             c.old_path: c.new_path for c in changed_entries(self._git, self._base.tree, red, True)
         }

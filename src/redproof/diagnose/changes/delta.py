@@ -1,17 +1,14 @@
 """The differences between a green tree and a red one, and the trees that lie in between."""
 
 import re
-import tempfile
 from collections import defaultdict
 from collections.abc import Container, Iterable
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Literal
 
-from redproof.code.hunks import Hunk, split_lines, undo
+from redproof.code.hunks import Hunk, split_lines, undo, with_spacing
 from redproof.git import Git
 from redproof.loop.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
-from redproof.redact import redact
 
 _HEADERS = re.compile(
     rb"^index ([0-9a-f]+)\.\.([0-9a-f]+)|^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE
@@ -19,6 +16,12 @@ _HEADERS = re.compile(
 _PLAIN_FILE = "100"
 # Larger files are undone whole: they are data, and would fill memory.
 MAX_FILE_BYTES = 2 << 20
+# Once a file is indented anew, a plain diff pairs its lines by accident, and no hunk makes sense
+# alone. In these languages old and new indentation can be mixed, so lines are paired without it.
+_BRACED = (
+    ".js", ".cjs", ".mjs", ".jsx", ".ts", ".tsx", ".go", ".rs", ".java", ".kt", ".cs", ".php",
+    ".c", ".h", ".cc", ".cpp", ".hpp",
+)  # fmt: skip
 
 Kind = Literal["lines", "file", "move", "mode"]
 
@@ -49,6 +52,13 @@ class Delta:
         changes = changed_entries(git, green, red, renames=True)
         texts = _texts(git, [entry for c in changes for entry in (c.old, c.new) if entry])
         hunks = _hunks_by_blobs(git, green, red)
+        braced = [change for change in changes if change.new_path.endswith(_BRACED)]
+        loose = _hunks_by_blobs(git, green, red, "--ignore-all-space") if braced else {}
+        for old_oid, new_oid in {(c.old.oid, c.new.oid) for c in braced if c.old and c.new}:
+            pair = old_oid, new_oid
+            is_text = old_oid in texts and new_oid in texts and pair in loose
+            if is_text and 2 * _size(loose[pair]) < _size(hunks.get(pair, ())):
+                hunks[pair] = with_spacing(texts[old_oid], texts[new_oid], loose[pair])
         self.files: dict[ChangedFile, list[Difference]] = {}
         for change in changes:
             old, new = (texts.get(e.oid, []) if e else [] for e in (change.old, change.new))
@@ -87,21 +97,6 @@ def content_without(file: ChangedFile, differences: Iterable[Difference]) -> byt
     return undo(file.green, file.red, hunks)
 
 
-def patch_between(git: Git, old: str, new: str) -> str:
-    """A diff that `git apply` takes, as text even where the files are not UTF-8."""
-    options = ("diff-tree", "-r", "-p", "--binary", "--find-renames", "--ignore-submodules=none")
-    try:
-        patch = git.run(*options, old, new).decode()
-        # A masked line no longer applies, so leave out context that holds a secret.
-        return patch if redact(patch) == patch else git.run(*options, "-U1", old, new).decode()
-    except UnicodeDecodeError:
-        with tempfile.TemporaryDirectory(prefix="redproof-patch-") as folder:
-            attributes = Path(folder, "attributes")
-            attributes.write_text("* -diff\n")  # git then encodes every file as it does binary ones
-            encoded = git.run("-c", f"core.attributesFile={attributes}", *options, old, new)
-        return encoded.decode(errors="surrogateescape")
-
-
 def _texts(git: Git, entries: list[Entry]) -> dict[str, list[bytes]]:
     oids = "".join(f"{entry.oid}\n" for entry in entries if entry.mode.startswith(_PLAIN_FILE))
     listing = git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=oids.encode())
@@ -112,9 +107,13 @@ def _texts(git: Git, entries: list[Entry]) -> dict[str, list[bytes]]:
     }
 
 
-def _hunks_by_blobs(git: Git, green: str, red: str) -> dict[tuple[str, str], list[Hunk]]:
+def _size(hunks: Iterable[Hunk]) -> int:
+    return sum(len(hunk.old) + len(hunk.new) for hunk in hunks)
+
+
+def _hunks_by_blobs(git: Git, green: str, red: str, *spacing: str) -> dict[tuple[str, str], list[Hunk]]:
     """Keyed by blob ids, which spares us git's quoting of paths."""
-    options = ("-r", "-p", "-U0", "--full-index", "--find-renames", "--histogram")
+    options = ("-r", "-p", "-U0", "--full-index", "--find-renames", "--histogram", *spacing)
     diff = git.run(
         "-c", f"core.bigFileThreshold={MAX_FILE_BYTES}", "diff-tree", *options, green, red
     )

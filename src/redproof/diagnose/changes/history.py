@@ -1,16 +1,20 @@
 """Find the last green commit and the first red one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from redproof.diagnose.changes.held import Held
 from redproof.diagnose.changes.hints import NEVER_RAN, Hints
-from redproof.diagnose.changes.timeline import Revision, line_between, main_line
+from redproof.diagnose.changes.port import port
+from redproof.diagnose.changes.timeline import Revision, is_ancestor, line_between, main_line
 from redproof.diagnose.families.base import Ruling
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import describe
 from redproof.diagnose.search import MAX_UNTESTABLE, boundary
+from redproof.diagnose.sources import Sources
+from redproof.diagnose.surroundings.describe import failing_lines
+from redproof.loop.judge import differs_in_values
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
 
@@ -25,33 +29,84 @@ class Break:
     untestable: tuple[Revision, ...]  # between the two
 
 
+@dataclass(frozen=True)
+class NewCheck:
+    """A check that came at `found`, to be tried on the commits before it."""
+
+    found: Break
+    without: str  # the red tree without it
+
+
 class History:
-    def __init__(self, inquiry: Inquiry, hints: Hints, held: Held | None) -> None:
-        self._inquiry, self._hints, self._held = inquiry, hints, held
+    def __init__(
+        self, inquiry: Inquiry, hints: Hints, held: Held | None, check: NewCheck | None = None
+    ) -> None:
+        self._inquiry, self._hints, self._held, self._check = inquiry, hints, held, check
         self._lab = inquiry.trials.lab
         self._worlds: dict[Revision, World] = {}
+        self._without_check: set[Revision] = set()
 
     def world(self, revision: Revision) -> World:
         if revision not in self._worlds:
             red, tree = self._inquiry.red, revision.tree
             if self._held:
                 tree = self._held.over(self._lab.git, tree, red.tree)
+            if self._check and self._is_before(revision, self._check.found):
+                with_check = port(self._lab.git, self._check.without, red.tree, tree)
+                if with_check is None:
+                    self._without_check.add(revision)
+                tree = with_check or tree
             self._worlds[revision] = replace(red, tree=tree, commit=revision.commit)
         return self._worlds[revision]
 
     def probe(self, revision: Revision) -> Verdict:
-        return self._inquiry.probe(self.world(revision), f"commit {revision.name}", traced=True)
+        world = self.world(revision)
+        if revision in self._without_check:
+            return "other"
+        verdict = self._inquiry.probe(world, f"commit {revision.name}", traced=True)
+        return "other" if verdict == "green" and self._leaves_early(world) else verdict
+
+    def fails_alike(self, revision: Revision) -> bool:
+        """Whether it was seen to fail in the same place and way, with other values."""
+        past = self._inquiry.trials.past(self.world(revision))
+        return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
 
     def find_break(self) -> Break | Ruling:
-        given = self._inquiry.trials.request.good
-        line = main_line(self._lab, given)
-        seen: dict[int, Verdict] = {len(line) - 1: "red"}
-        for at in _places_to_look(self._weights(line), seen, start_is_given=given is not None):
+        line = main_line(self._lab, self._inquiry.trials.request.good)
+        seen: dict[int, Verdict] = {}
+        return self._search(line, seen) or self._no_green(line, seen)
+
+    def break_before(self, found: Break) -> Break | None:
+        given, end = self._inquiry.trials.request.good, found.green.commit
+        return self._search([*line_between(self._lab.git, given, end), found.red], {})
+
+    def _search(self, line: Sequence[Revision], seen: dict[int, Verdict]) -> Break | None:
+        seen[len(line) - 1] = "red"
+        for at in _places_to_look(
+            self._weights(line),
+            seen,
+            lambda at: self.fails_alike(line[at]),
+            start_is_given=self._inquiry.trials.request.good is not None,
+        ):
             seen[at] = self.probe(line[at])
             if seen[at] == "green":
                 red = min(later for later in seen if later > at and seen[later] == "red")
                 return self._inside_merges(self._bisect(line[at : red + 1]))
-        return self._no_green(line, seen)
+        return None
+
+    def _is_before(self, revision: Revision, found: Break) -> bool:
+        git = self._lab.git
+        return not revision.uncommitted and is_ancestor(git, revision.commit, found.green.commit)
+
+    def _leaves_early(self, world: World) -> bool:
+        """Whether a script ended before the assertion that fails, which no runner would tell us."""
+        inquiry = self._inquiry
+        if inquiry.symptom.tests or not self._held:
+            return False
+        sources = Sources(inquiry)
+        due = [line for line in failing_lines(inquiry, sources) if line.text.startswith("assert")]
+        ran = set(sources.traced(inquiry.trace_of(world))) if due else set()
+        return bool(ran) and ran.isdisjoint(due)
 
     def _weights(self, line: Sequence[Revision]) -> list[float]:
         """For each step along the line, the belief that it broke the loop."""
@@ -89,10 +144,13 @@ class History:
         if seen.get(0) == "red":
             return self._red_from_the_start(oldest_red)
         broken = line[max(at for at, verdict in seen.items() if verdict == "other")]
+        world = self.world(broken)
+        passed = "green" in self._inquiry.verdicts(world)
+        why = "it ends before its check" if passed else self._inquiry.why(world)
         return Ruling(
             "inconclusive",
             f"no commit was found on which it passes: it is red back to {oldest_red.name}, and "
-            f"{broken.name} cannot be tested ({self._inquiry.why(self.world(broken))})",
+            f"{broken.name} cannot be tested ({why})",
             "Give --good a commit on which today's test passes. A test that has never passed has "
             "no commit to blame.",
         )
@@ -116,7 +174,11 @@ class History:
 
 
 def _places_to_look(
-    weights: Sequence[float], seen: dict[int, Verdict], *, start_is_given: bool
+    weights: Sequence[float],
+    seen: dict[int, Verdict],
+    fails_alike: Callable[[int], bool],
+    *,
+    start_is_given: bool,
 ) -> Iterator[int]:
     """Where a green commit may be, best guess first. Reads `seen` as the caller fills it."""
     if not weights:
@@ -132,7 +194,7 @@ def _places_to_look(
     for at in _ever_further_back(weights):
         if at not in seen:
             yield at
-        untestable = untestable + 1 if seen[at] == "other" else 0
+        untestable = untestable + 1 if seen[at] == "other" and not fails_alike(at) else 0
         if untestable == MAX_UNTESTABLE_IN_A_ROW:
             break
     yield from _beside_the_untestable(seen)

@@ -42,6 +42,10 @@ def line_between(git: Git, start: str | None, end: str) -> list[Revision]:
     return [first for commit in below for first in _log(git, "--max-count=1", commit)] + line
 
 
+def is_ancestor(git: Git, commit: str, of: str) -> bool:
+    return git.succeeds("merge-base", "--is-ancestor", commit, of)
+
+
 def subject_of(git: Git, commit: str) -> str:
     return git.text("show", "--no-patch", "--no-show-signature", "--format=%s", commit)
 

@@ -42,6 +42,7 @@ class Candidate:
     package: str | None = None
     first_bad: str | None = None
     suggestion: str | None = None
+    notes: tuple[str, ...] = ()  # what to know before acting on it
     watch: Watch | None = None
 
 

@@ -1,19 +1,25 @@
 """A change to the repository's files broke it."""
 
+import re
 from dataclasses import replace
 
+from redproof.diagnose.changes.checking import Checking, Role
 from redproof.diagnose.changes.cure import Cure, CureFinder
-from redproof.diagnose.changes.delta import Delta, patch_between
+from redproof.diagnose.changes.delta import Delta
 from redproof.diagnose.changes.describe import describe
 from redproof.diagnose.changes.held import Held
 from redproof.diagnose.changes.hints import Hints
-from redproof.diagnose.changes.history import Break, History
+from redproof.diagnose.changes.history import Break, History, NewCheck
+from redproof.diagnose.changes.patch import moved_submodules, patch_between
 from redproof.diagnose.changes.symptom_hints import hints_for
+from redproof.diagnose.changes.timeline import subject_of
+from redproof.diagnose.changes.units import Unit, units_of
 from redproof.diagnose.changes.values import watch
 from redproof.diagnose.families.base import Candidate, Lead, Ruling
 from redproof.diagnose.inquiry import Inquiry
+from redproof.git import Git
 from redproof.model.diagnosis import Hypothesis
-from redproof.text import count
+from redproof.text import count, one_line
 
 HYPOTHESIS = Hypothesis(
     "code",
@@ -61,7 +67,41 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
             f"Find a patch against {found.red.name} that turns the loop green, and give it to "
             "`redproof probe --patch`.",
         )
-    return _candidate(inquiry, cure, finder.hints, held)
+    checking, units = Checking(inquiry, held), _units(inquiry, cure)
+    roles = checking.roles(units)
+    if roles - {"rules"} and not all(held.is_test(unit.file.path) for unit in units):
+        # It could not be held as a file is, so make the same edit to each earlier commit.
+        check = NewCheck(found, cure.tree)
+        earlier = History(inquiry, hints, None if tests_changed else held, check)
+        if older := earlier.break_before(found):
+            in_source = CureFinder(inquiry, earlier, older, hints)
+            if (mended := in_source.in_source()) and not checking.roles(_units(inquiry, mended)):
+                _note(inquiry, older)
+                return _candidate(inquiry, mended, in_source.hints, set())
+    # A runner tells when a test is gone. Elsewhere, an assertion is the test.
+    if "step" in roles or (
+        roles == {"test"}
+        and checking.adds_assertions(units)
+        and (not inquiry.symptom.tests or (tests_changed and finder.came_with_its_source(held)))
+    ):
+        return _never_passed(inquiry, found, units[0].file.path)
+    return _candidate(inquiry, cure, finder.hints, roles)
+
+
+def _units(inquiry: Inquiry, cure: Cure) -> list[Unit]:
+    delta = Delta(inquiry.trials.lab.git, cure.tree, inquiry.red.tree)
+    return [unit for file in delta.files for unit in units_of(delta, file).units]
+
+
+def _never_passed(inquiry: Inquiry, found: Break, path: str) -> Ruling:
+    inquiry.last_green = None  # it was green for want of the check
+    return Ruling(
+        "inconclusive",
+        f"the failing check came with {found.red.name}, in {path}, and no source was found that "
+        "passes it; only switching the check off turns it green",
+        "Give `redproof probe --patch` a change to the source. A check that has never passed has "
+        "no commit to blame.",
+    )
 
 
 def _note(inquiry: Inquiry, found: Break) -> None:
@@ -73,17 +113,16 @@ def _note(inquiry: Inquiry, found: Break) -> None:
     )
 
 
-def _candidate(inquiry: Inquiry, cure: Cure, hints: Hints, held: Held) -> Candidate:
+def _candidate(inquiry: Inquiry, cure: Cure, hints: Hints, roles: set[Role]) -> Candidate:
     git, red = inquiry.trials.lab.git, inquiry.red.tree
     off = inquiry.with_tree(cure.tree)
     # The cured tree has its own line numbers, so the last green commit's trace does not fit it.
     described = describe(Delta(git, cure.tree, red), replace(hints, green=inquiry.trace_of(off)))
     cause = described.cause
-    if all(held.is_test(unit.file.path) for unit in described.units):
-        cause = f"Only the test's own change explains the failure: {cause.replace('In ', 'in ', 1)}"
+    if roles:
+        what = "the test's own change" if "test" in roles else "a change to the checker's rules"
+        cause = f"Only {what} explains the failure: {re.sub('^In ', 'in ', cause)}"
     culprit = cure.culprit
-    if culprit is None:
-        inquiry.learn("No single commit could be shown to have brought these lines.")
     return Candidate(
         off=off,
         off_label="with the patch",
@@ -93,5 +132,25 @@ def _candidate(inquiry: Inquiry, cure: Cure, hints: Hints, held: Held) -> Candid
         patch=patch_between(git, red, cure.tree),
         commit=culprit.commit if culprit and not culprit.uncommitted else None,
         uncommitted=bool(culprit and culprit.uncommitted),
+        suggestion=_submodule_advice(inquiry, cure),
+        notes=_several_commits(git, cure.authors),
         watch=watch(described.units[0]) if inquiry.can_trace else None,
+    )
+
+
+def _submodule_advice(inquiry: Inquiry, cure: Cure) -> str | None:
+    moved = moved_submodules(inquiry.trials.lab.git, inquiry.red.tree, cure.tree)
+    if not moved or not moved[0].new:
+        return None
+    path, commit = moved[0].new_path, moved[0].new.oid[:10]
+    return f"Put the submodule {path} back at {commit}. The patch does as much to its files."
+
+
+def _several_commits(git: Git, commits: tuple[str, ...]) -> tuple[str, ...]:
+    if len(commits) < 2:
+        return ()
+    listed = "; ".join(f"{c[:10]} {one_line(subject_of(git, c), 50)}" for c in commits[:4])
+    return (
+        f"The patch undoes lines of {len(commits)} commits ({listed}). Each may be a breakage of "
+        "its own, but this loop passes only with all undone.",
     )

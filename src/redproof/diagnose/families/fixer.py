@@ -4,7 +4,8 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from redproof.diagnose.changes.delta import Delta, Difference, patch_between
+from redproof.diagnose.changes.delta import Delta, Difference
+from redproof.diagnose.changes.patch import patch_between
 from redproof.diagnose.families.base import Candidate, Lead, Ruling
 from redproof.diagnose.fixers.command import Fix, fix_by_name, fix_in_loop
 from redproof.diagnose.fixers.origin import origin

@@ -1,7 +1,6 @@
 """The packages that this Python has: list them for the lab, and lay other versions over them."""
 
 # Importing pathlib would slow down every process.
-# ruff: noqa: PTH102, PTH103, PTH104, PTH105, PTH106, PTH110, PTH112, PTH119, PTH123, PTH208, PTH211
 
 from __future__ import annotations
 

@@ -1,7 +1,6 @@
 """Make the project's own modules come from the checkout, however the project was installed."""
 
 # Importing pathlib would slow down every process.
-# ruff: noqa: PTH110, PTH118, PTH112, PTH120, PTH123, PTH208
 
 from __future__ import annotations
 

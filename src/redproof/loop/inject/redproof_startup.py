@@ -1,7 +1,6 @@
 """Carry out the lab's plan for one Python process: what it imports, and where it may write."""
 
 # Importing pathlib would slow down every process.
-# ruff: noqa: PTH105, PTH110, PTH112, PTH119, PTH120, PTH123
 
 from __future__ import annotations
 
