@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from itertools import groupby
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,22 @@ def hunks_between(old: Sequence[object], new: Sequence[object]) -> list[Hunk]:
         for tag, a, b, c, d in matcher.get_opcodes()
         if tag != "equal"
     ]
+
+
+def with_spacing(old: Sequence[bytes], new: Sequence[bytes], hunks: Sequence[Hunk]) -> list[Hunk]:
+    """`hunks` from a diff that ignored spacing, and between them the lines that it passed over."""
+    found: list[Hunk] = []
+    old_at = new_at = 0
+    for hunk in (*hunks, Hunk(range(len(old), len(old)), range(len(new), len(new)))):
+        pairs = zip(old[old_at : hunk.old.start], new[new_at : hunk.new.start], strict=True)
+        for differs, run in groupby(before != after for before, after in pairs):
+            size = len(list(run))
+            if differs:
+                found.append(Hunk(range(old_at, old_at + size), range(new_at, new_at + size)))
+            old_at, new_at = old_at + size, new_at + size
+        found.append(hunk)
+        old_at, new_at = hunk.old.stop, hunk.new.stop
+    return found[:-1]
 
 
 def undo(old: Sequence[bytes], new: Sequence[bytes], hunks: Iterable[Hunk]) -> bytes:

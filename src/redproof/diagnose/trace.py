@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
 
@@ -13,9 +14,16 @@ T = TypeVar("T")
 
 INJECT = {"redproof_trace": "1"}
 MAX_RECORD_BYTES = 64 << 20
+_SCRIPTS = (".js", ".cjs", ".mjs")
 
 # Fingerprints of a call's variables on entry and on exit. `.name` is an attribute of self.
 Call = tuple[dict[str, int], dict[str, int]]
+
+
+@dataclass
+class Lines:
+    run: set[int] = field(default_factory=set)
+    imported: set[int] = field(default_factory=set)
 
 
 @dataclass
@@ -23,13 +31,29 @@ class Trace:
     run: dict[str, set[int]] = field(default_factory=dict)  # once imports were over
     imported: dict[str, set[int]] = field(default_factory=dict)  # while a module was loading
     calls: dict[str, list[Call]] = field(default_factory=dict)  # by path:line; 0 is the module
+    # Node's files are kept apart, because a bundler or a transform can hide any of them.
+    scripts: dict[str, Lines] = field(default_factory=dict)
+
+    def __bool__(self) -> bool:
+        return bool(self.run or self.imported or self.scripts)
+
+    def lines_of(self, path: str) -> Lines:
+        python = self.run.get(path, set()), self.imported.get(path, set())
+        return self.scripts.get(path) or Lines(*python)
 
     def loaded(self, path: str) -> bool:
-        return path in self.run or path in self.imported
+        return path in self.run or path in self.imported or path in self.scripts
 
     def could_see(self, path: str) -> bool:
         """Whether this trace would have shown the file, had it been loaded."""
+        if path.endswith(_SCRIPTS):
+            return path in self.scripts or path.startswith(self._script_folders)
         return path.endswith(".py") and bool(self.run or self.imported)
+
+    @cached_property
+    def _script_folders(self) -> tuple[str, ...]:
+        """Where Node loads files as they are: so not the sources of a bundle."""
+        return tuple({path[: path.rindex("/") + 1] for path in self.scripts if "/" in path})
 
 
 class _Record(msgspec.Struct):
@@ -38,8 +62,13 @@ class _Record(msgspec.Struct):
     snapshots: dict[str, list[Call]]
 
 
+class _Script(msgspec.Struct):
+    path: str
+    lines: Lines | None  # None: it was transformed before it ran
+
+
 def read_trace(run: Run) -> Trace:
-    trace = Trace()
+    trace = Trace(scripts=_read_scripts(run))
     for record in read_records(run.folder, "trace-*.json", _Record):
         for into, found in ((trace.run, record.run), (trace.imported, record.imported)):
             for path, lines in found.items():
@@ -47,6 +76,18 @@ def read_trace(run: Run) -> Trace:
         for place, calls in record.snapshots.items():
             trace.calls.setdefault(place, []).extend(calls)
     return trace
+
+
+def _read_scripts(run: Run) -> dict[str, Lines]:
+    scripts: dict[str, Lines] = {}
+    for record in read_records(run.folder, "node-trace-*.json", list[_Script]):
+        for script in record:
+            if script.lines is None:
+                return {}
+            lines = scripts.setdefault(script.path, Lines())
+            lines.run |= script.lines.run
+            lines.imported |= script.lines.imported
+    return scripts
 
 
 def read_records(folder: Path, pattern: str, kind: type[T]) -> Iterator[T]:

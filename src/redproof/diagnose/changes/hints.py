@@ -58,7 +58,7 @@ class Hints:
     def of_file(self, path: str) -> float:
         name = path.rpartition("/")[2]
         boost = IN_THE_ERROR if any(name == named for named, _ in self.places) else 1
-        if path in self.red.run or path in self.green.run:
+        if self.red.lines_of(path).run or self.green.lines_of(path).run:
             return RAN * boost
         if self.red.loaded(path) or self.green.loaded(path):
             return AT_IMPORT * boost
@@ -141,7 +141,8 @@ def reach(statement: Statement, trace: Trace, path: str) -> float:
         return NEVER_RAN
     if not trace.could_see(path):
         return DECLARATION if statement.role == "declaration" else UNKNOWN
-    run, imported = trace.run.get(path, set()), trace.imported.get(path, set())
+    seen = trace.lines_of(path)
+    run, imported = seen.run, seen.imported
     if statement.role == "function" and statement.function:
         body = range(statement.lines.stop, statement.function.stop)
         return RAN if _hit(body, run) else AT_IMPORT if _hit(body, imported) else DECLARATION / 4
@@ -165,8 +166,8 @@ def risk_of(unit: Unit, hints: Hints) -> float:
 
 
 def may_run(lines: range, trace: Trace, path: str) -> bool:
-    seen = trace.run.get(path, set()), trace.imported.get(path, set())
-    return not trace.could_see(path) or any(_hit(lines, each) for each in seen)
+    seen = trace.lines_of(path)
+    return not trace.could_see(path) or _hit(lines, seen.run) or _hit(lines, seen.imported)
 
 
 def changed_statements(unit: Unit) -> tuple[list[Statement], list[Statement]]:
