@@ -15,7 +15,7 @@ import random
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fix_pairs import build, read
@@ -28,6 +28,9 @@ from redproof.agents.shape.signature import signature
 
 MIN_PROJECTS = 3  # for a rule to be a class
 UNTAUGHT = 0.2
+# Rules that make the very same edit, for reasons outside the changed lines, are one class.
+SAME_EDIT = dict.fromkeys(("RET505", "RET506", "RET507", "RET508", "PLW0120"), "drop-else")
+SAME_EDIT |= dict.fromkeys(("B007", "RUF059"), "mark-unused")
 
 
 @dataclass
@@ -35,6 +38,7 @@ class Pair:
     language: str
     project: str
     rule: str | None
+    code: str | None  # the rule, before SAME_EDIT
     forward: Detected
     reverse: Detected
     keywords: frozenset[str]
@@ -60,16 +64,23 @@ def load(folder: Path, split: str) -> list[Pair]:
     pairs = []
     for record in (record for record in build(folder) if record["split"] == split):
         before = after = read(record["file"])
-        changed = ""
         for start, end, text in sorted(record["splices"], reverse=True):
             after = after[:start] + text + after[end:]
-            line_end = before.find("\n", max(start, end - 1))
-            changed += f" {before[before.rfind(chr(10), 0, start) + 1 : line_end]} {text}"
         language = LANGUAGES[record["language"]]
         both = [detect([Version(*sides)], language) for sides in ((before, after), (after, before))]
-        keywords = frozenset(re.findall(r"[a-z_]\w+", changed.lower()))
-        pairs.append(Pair(language.name, record["project"], record["rule"], *both, keywords))
+        rule = SAME_EDIT.get(record["rule"], record["rule"])
+        words = changed_words(before, after)
+        pairs.append(Pair(language.name, record["project"], rule, record["rule"], *both, words))
     return pairs
+
+
+def changed_words(before: str, after: str) -> frozenset[str]:
+    old, new = (Counter(text.splitlines()) for text in (before, after))
+    old, new = (
+        Counter(re.findall(r"[a-z_]\w+", " ".join(lines.elements()).lower()))
+        for lines in (old - new, new - old)
+    )
+    return frozenset([*(f"-{word}" for word in old - new), *(f"+{word}" for word in new - old)])
 
 
 def by_shape(library: Library, direction: str = "forward") -> Scorer:
@@ -88,7 +99,7 @@ def by_shape(library: Library, direction: str = "forward") -> Scorer:
 
 
 def by_keywords(library: Library) -> Scorer:
-    """The baseline: the share of words that the changed lines have in common with an example."""
+    """The baseline: the share of added and removed words in common with an example."""
 
     def score(pair: Pair) -> tuple[float, str | None]:
         words = pair.keywords
@@ -142,15 +153,21 @@ def report(pairs: list[Pair]) -> None:
     detected = sum(bool(pair.forward.fixes) for pair in fixes)
     print(f"{len(fixes)} fixes of {len({pair.rule for pair in fixes})} rules,", end=" ")
     print(f"{len(pairs) - len(fixes)} unrelated edits; {detected} fixes detected with no library")
+    flagged = sum(bool(pair.forward.fixes) for pair in pairs if not pair.rule)
+    print(f"{flagged} unrelated edits are taken for fixes; nobody has said which of them are")
     print(f"\n{f'threshold {known}':32} precision  recall  P at R>=0.8  R at P>=0.97")
-    for examples in (1, 3, 5):
+    for examples in (1, 3):
         found = list(answers(pairs, examples, by_shape))
         print(f"{f'shape, {examples} examples a class':32}", summary(found, known))
         for language in sorted({pair.language for pair in pairs}):
             own = [answer for answer in found if answer.pair.language == language]
             print(f"{f'  {language} ({sum(a.taught for a in own)})':32}", summary(own, known))
         print(f"{'  keywords':32}", summary(list(answers(pairs, examples, by_keywords)), known))
+        apart = list(answers([replace(p, rule=p.code) for p in pairs], examples, by_shape))
+        print(f"{'  shape, without SAME_EDIT':32}", summary(apart, known))
         print(f"  KNOWN or SIMILAR to its own class: {measure(found, similar)[1]:.3f}")
+        band = [answer.right for answer in found if similar <= answer.score < known]
+        print(f"  SIMILAR names the fix's own class: {sum(band)} of {len(band)}")
     back = answers(fixes, examples, lambda library: by_shape(library, "reverse"))
     print(f"\nWith {examples} examples a class:")
     print("Reverses KNOWN as their fix:", sum(a.right and a.score >= known for a in back))

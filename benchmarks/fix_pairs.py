@@ -75,7 +75,12 @@ def build(folder: Path) -> list[dict]:
                 saved.write_text(json.dumps(_pairs(language, old, new)))
             about = {"language": language, "split": split, "project": name}
             records += [about | pair for pair in json.loads(saved.read_text())]
-    return records
+    minified = {file for file in {each["file"] for each in records} if _is_minified(file)}
+    return [record for record in records if record["file"] not in minified]
+
+
+def _is_minified(file: str) -> bool:
+    return max(map(len, read(file).split("\n"))) > 2000
 
 
 def read(file: Path | str) -> str:

@@ -3,11 +3,19 @@
 The agent waits for this after every edit, so each hook is imported only when its event comes.
 """
 
+import gc
 import json
+import os
 import sys
 
 MAX_EVENT_BYTES = 64 << 20
 _DENY = 2  # the only exit code that stops a tool call
+_LARGE_EVENT_BYTES = 32 << 10
+_PROCESSOR_SECONDS = 0.7
+
+
+class _TooSlow(Exception):
+    pass
 
 
 def main() -> int:
@@ -23,9 +31,7 @@ def main() -> int:
         return _guard(event)
     try:
         if name == "PostToolUse":
-            from redproof.agents.edit_hook import post_tool_use
-
-            post_tool_use(event)
+            _edit(event, is_large=len(data) > _LARGE_EVENT_BYTES)
         elif name == "Stop":
             from redproof.agents.stop_hook import stop
 
@@ -33,6 +39,36 @@ def main() -> int:
     except Exception as error:  # paperwork must never hold up the agent
         _note(event, error)
     return 0
+
+
+def run() -> None:
+    """As the whole process. It lives too briefly to gain from collecting garbage or cleaning up."""
+    gc.disable()
+    code = main()
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    finally:
+        os._exit(code)
+
+
+def _edit(event: dict[str, object], is_large: bool) -> None:
+    """The limit is not on the clock: on a busy machine that would cost fixes their lines."""
+    from redproof.agents.edit_hook import post_tool_use
+
+    if not is_large or sys.platform == "win32":
+        return post_tool_use(event)
+    import signal
+
+    def give_up(number: int, frame: object) -> None:
+        raise _TooSlow
+
+    signal.signal(signal.SIGPROF, give_up)
+    try:
+        signal.setitimer(signal.ITIMER_PROF, _PROCESSOR_SECONDS)
+        return post_tool_use(event)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
 
 
 def _parse(data: bytes) -> dict[str, object]:
@@ -69,6 +105,8 @@ def _note(event: dict[str, object], error: Exception) -> None:
 
     if isinstance(error, OSError):
         kind, message = "file", f"A hook could not use {error.filename}: {error.strerror}."
+    elif isinstance(error, _TooSlow):
+        kind, message = "time", "The edit hook gave up on an edit that took too long to read."
     else:  # its own words may quote the edit, and so a secret
         kind, message = "event", f"A hook passed over a malformed event ({type(error).__name__})."
     with suppress(Exception):

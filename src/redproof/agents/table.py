@@ -25,11 +25,12 @@ class Table:
         known, similar = json.loads(rows[_SETTINGS][1])
         self.thresholds: Thresholds = (float(known), float(similar))
         self.complete = complete
+        names = sorted(rows.keys() - {_SETTINGS})
+        stored = json.loads(f"[{','.join([rows[name][1] for name in names])}]")
         self.entries: list[Entry] = [
-            (name, language, frozenset(features))
-            for name, (_, data) in sorted(rows.items())
-            if name != _SETTINGS
-            for language, features in json.loads(data)
+            (name, language, frozenset(map(int, features)))
+            for name, examples in zip(names, stored, strict=True)
+            for language, features in examples
         ]
 
 
@@ -63,7 +64,7 @@ def class_files(root: str) -> dict[str, str]:
     folder = os.path.join(root, places.CLASSES)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return {
-        name.removesuffix(".json"): os.path.join(folder, name)
+        name.removesuffix(".json"): f"{folder}{os.sep}{name}"
         for name in names
         if name.endswith(".json") and not name.startswith(".")
     }

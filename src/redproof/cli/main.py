@@ -9,7 +9,7 @@ def main() -> None:
     if sys.argv[1:] == ["hook"]:  # an agent waits for this at every edit: import nothing else
         from redproof.agents import hook
 
-        sys.exit(hook.main())
+        hook.run()
     _run_command()
 
 

@@ -10,6 +10,8 @@ MAX_CHANGES = 40
 # Past these, a change is a rewrite and not a fix.
 MAX_LINES, MAX_CHARACTERS, MAX_TOKENS = 40, 4000, 400
 
+_STEP, _MARGIN = 256, MAX_CHARACTERS
+
 _Line = tuple[int, str]
 
 
@@ -37,9 +39,11 @@ class Change:
 
 def find_changes(before: str, after: str, language: Language) -> list[Change]:
     """The first MAX_CHANGES changes to the code itself that are small enough to be fixes."""
+    head, tail = _untouched(before, after, language)
+    first = before.count("\n", 0, head) + 1
     old, new = (
-        [(number, line) for number, line in enumerate(code_lines(text, language), 1) if line]
-        for text in (before, after)
+        [(number, line) for number, line in enumerate(code_lines(part, language), first) if line]
+        for part in (before[head : len(before) - tail], after[head : len(after) - tail])
     )
     found = []
     for count, (start, end, new_start, new_end) in enumerate(_regions(old, new)):
@@ -53,6 +57,26 @@ def find_changes(before: str, after: str, language: Language) -> list[Change]:
         if len(found) == MAX_CHANGES or count == 5 * MAX_CHANGES:
             break
     return found
+
+
+def _untouched(before: str, after: str, language: Language) -> tuple[int, int]:
+    """How many characters at each end need no reading. The start is not inside a literal."""
+    shared = _shared_start(before, after)
+    tail = _shared_start(before[shared:][::-1], after[shared:][::-1])
+    head = before.rfind("\n", 0, max(shared - _MARGIN, 0)) + 1
+    for literal in language.literal.finditer(before) if head else ():
+        if literal.end() > head:
+            head = min(head, literal.start())
+            break
+    return head, max(tail - _MARGIN, 0)
+
+
+def _shared_start(first: str, second: str) -> int:
+    """Rounded down to a whole number of steps."""
+    size = min(len(first), len(second))
+    steps = range(0, size - _STEP, _STEP)
+    unequal = (at for at in steps if first[at : at + _STEP] != second[at : at + _STEP])
+    return next(unequal, len(steps) * _STEP)
 
 
 def _change(language: Language, old: list[_Line], new: list[_Line], line: int) -> Change | None:

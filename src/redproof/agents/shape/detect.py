@@ -22,6 +22,7 @@ _RELEASES = frozenset(
     cleartimeout clearinterval removeeventlistener unsubscribe""".split()
 )
 _LEAVES = frozenset(("return", "break", "continue"))
+_BARE_EXIT = r"\b(continue|break|return( [Ff]alse)?)[; }]*$"
 _BLOCKS = frozenset("if else elif for while switch match try catch with do synchronized".split())
 
 
@@ -54,13 +55,14 @@ def detect(versions: list[Version], language: Language, is_test: bool = False) -
 
 
 def _is_prose(change: Change) -> bool:
-    """Code never has three chosen names in a row: this is the inside of a comment, or markup."""
+    """Code has few chosen names in a row: this is the inside of a comment, or markup."""
     fixed = change.language.keywords | change.language.known | _MODIFIERS | _DEFINES | _SOFT
+    run = 2 if change.language.name in ("python", "javascript") else 3  # a type and a name are two
 
     def is_sentence(line: str) -> bool:
         words = [word.isalpha() and word not in fixed for word in line.strip(" .,").split()]
         code = any(mark in line for mark in "=({\"'`")
-        return not code and any(all(words[at : at + 3]) for at in range(len(words) - 2))
+        return not code and any(all(words[at : at + run]) for at in range(len(words) - run + 1))
 
     return any(map(is_sentence, f"{change.before}\n{change.after}".split("\n")))
 
@@ -92,12 +94,17 @@ def _guards(change: Change) -> bool:
     words = set(change.added)
     if change.after.count("\n") - change.before.count("\n") >= MAX_GUARD_LINES:
         return False
+    if "if" in words and words & {"=>", "function"} and change.after.split(None, 1)[0] != "if":
+        return False  # the test belongs to a new callback
     if words & _PROTECTS or any(word.lower() in _RELEASES for word in words):
         return True
+    if change.language.name == "python" and re.fullmatch(r"\s*\w+=\S.*,", change.after):
+        return True  # one more named argument, on a line of its own
     if "if" not in words:
         return change.added.total() <= 2 and bool(words & _LEAVES)
     bounds = words & {"<", "<=", ">", ">="} and words & _LEAVES
-    return bool(words & _REFUSES or words & _ABSENCE or bounds)
+    gives_up = re.search(_BARE_EXIT, change.after, re.MULTILINE)
+    return bool(words & _REFUSES or words & _ABSENCE or bounds or gives_up)
 
 
 def _recodes(change: Change) -> bool:

@@ -18,6 +18,8 @@ def code_lines(text: str, language: Language) -> list[str]:
 
     def replace(match: re.Match[str]) -> str:
         literal = match[0]
+        if "\n" not in literal and literal[1:2] != literal[0] != "/":  # most are, so be quick
+            return "" if literal[0] == "#" else literal
         breaks = "\n" * literal.count("\n")
         if language.is_comment(literal) or _is_docstring(match):
             return breaks

@@ -15,6 +15,6 @@ def hook() -> None:
 
     Example: redproof hook < event.json
     """
-    from redproof.agents.hook import main
+    from redproof.agents.hook import run
 
-    raise typer.Exit(main())
+    run()
