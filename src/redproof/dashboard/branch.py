@@ -1,11 +1,12 @@
 """Is the watched branch red? Green needs a recent look at runs that passed on its newest commit."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
 from redproof.model.moment import parse_time
-from redproof.model.sweep import SeenRun, Standing, Watch
+from redproof.model.sweep import SeenRun, Standing
 from redproof.text import count
 
 FRESH = timedelta(hours=1)
@@ -18,63 +19,70 @@ class Verdict:
     why: str
     as_of: datetime | None = None
     command: str = ""
+    later: str = ""  # the title once the look is no longer fresh, for a page that was saved
 
 
-def latest_runs(watch: Watch | None) -> list[SeenRun]:
-    """Each workflow's newest run that passed or failed, newest first."""
-    latest: dict[str, SeenRun] = {}
-    for run in sorted(watch.runs.values() if watch else (), key=lambda run: -run.id):
-        if run.result != "neither":
-            latest.setdefault(run.workflow_id or run.workflow, run)
-    return list(latest.values())
+def newest_commit(standing: Standing) -> str | None:
+    return max(standing.newest, key=lambda run: run.id).commit if standing.newest else None
 
 
-def verdict_on(standing: Standing, watch: Watch | None, ahead: int, now: datetime) -> Verdict:
-    """`ahead`: this clone's commits on the branch since the newest run's."""
-    name, runs, as_of = standing.branch, latest_runs(watch), _last_look(standing)
-    if name is None or watch is None:
+def verdict_on(standing: Standing, ahead: int, now: datetime) -> Verdict:
+    """`ahead`: how many commits the branch has gained since its newest run."""
+    name, as_of = standing.branch, parse_time(standing.looked or "")
+    doubt = _doubt(standing, as_of, now)
+    command = "redproof pause --off" if standing.paused else "redproof sweep" * bool(doubt)
+    if name is None:
         why = "The sweeper has not looked at CI from this clone, so nothing says red or green."
-        return Verdict("unknown", "The state of CI is not known", why, command="redproof sweep")
-    doubt = _doubt(standing, watch, as_of, now)
-    command = "redproof pause --off" if standing.paused else "redproof sweep" if doubt else ""
-    failed = [run for run in runs if run.result == "failed"]
-    if failed:
-        entries = count(len(standing.entries), "open failure")
-        why = f"{_names(failed)} failed on `{failed[0].commit[:10]}`, with {entries}. {doubt}"
-        return Verdict("red", f"{name} {'was' if doubt else 'is'} red", why, as_of, command)
-    if standing.entries:
-        why = f"{count(len(standing.entries), 'failure')} not yet seen to pass. {doubt}"
-        return Verdict("red", f"{name} has open failures", why, as_of, command)
-    if not runs:
-        why = f"No run of it has been seen to pass or fail. {doubt}"
+        return Verdict(
+            "unknown", "The state of CI is not known", standing.problem or why, None, command
+        )
+    runs = sorted(standing.newest, key=lambda run: -run.id)
+    if failed := [run for run in runs if run.result == "failed"]:
+        why = f"{_told(failed, 'failed')} {doubt}"
+        later = f"{name} was red"
+        return Verdict("red", later if doubt else f"{name} is red", why, as_of, command, later)
+    if not runs or any(run.result != "passed" for run in runs):
+        lack = (
+            "A workflow's last run neither passed nor failed." if runs else "No run has finished."
+        )
+        why = doubt if standing.problem else f"{lack} {doubt}"
         return Verdict("unknown", f"The state of {name} is not known", why, as_of, command)
-    newest = runs[0].commit
-    passed = f"{_names([run for run in runs if run.commit == newest])} passed on `{newest[:10]}`."
-    if any(run.id > runs[0].id and run.commit != newest for run in watch.runs.values()):
-        doubt = doubt or "A later run neither passed nor failed."
+    if not doubt and any(entry.class_ != "flaky" for entry in standing.entries):
+        why = "Its last runs passed, but the sweeper has not closed every failure."
+        return Verdict("unknown", f"{name} has open failures", why, as_of)
     if ahead:
-        doubt = doubt or f"No run has been seen for the {count(ahead, 'commit')} since."
+        doubt = doubt or f"No run has finished on the {count(ahead, 'commit')} since."
+    why = f"{_told(runs, 'passed')} {doubt}"
     if doubt:
-        return Verdict("unknown", f"{name} was green", f"{passed} {doubt}", as_of, command)
-    return Verdict("green", f"{name} is green", passed, as_of)
+        return Verdict("unknown", f"{name} was green", why, as_of, command)
+    return Verdict("green", f"{name} is green", why, as_of, later=f"{name} was green")
 
 
-def _last_look(standing: Standing) -> datetime | None:
-    times = (standing.last_run_seen, standing.last_beat and standing.last_beat.ts)
-    return max(filter(None, (parse_time(time or "") for time in times)), default=None)
-
-
-def _doubt(standing: Standing, watch: Watch, as_of: datetime | None, now: datetime) -> str:
+def _doubt(standing: Standing, as_of: datetime | None, now: datetime) -> str:
     if standing.paused:
         return "The sweeper is paused, so this may be out of date."
-    if watch.failing:
-        return "The sweeper's last look failed, so this may be out of date."
+    if standing.problem:
+        return f"The sweeper's last look failed: {standing.problem}"
     if as_of is None or abs(now - as_of) > FRESH:
         return "This may be out of date."
     return ""
 
 
-def _names(runs: list[SeenRun]) -> str:
-    if len(runs) > 3:
+def _told(runs: Sequence[SeenRun], verb: str) -> str:
+    commit = runs[0].commit
+    same = [run for run in runs if run.commit == commit]
+    earlier = [run for run in runs if run.commit != commit]
+    where = f" on `{commit[:10]}`" if commit else ""
+    others = f", and {_names(earlier)} on an earlier commit" if earlier else ""
+    return f"{_names(same)} {verb}{where}{others}."
+
+
+def _names(runs: Sequence[SeenRun]) -> str:
+    if len(runs) > 3 or not all(run.workflow for run in runs):
         return count(len(runs), "workflow")
-    return ", ".join(f"`{run.workflow}`" if run.workflow else "The run" for run in runs)
+    return ", ".join(f"`{_name(run)}`" for run in runs)
+
+
+def _name(run: SeenRun) -> str:
+    """With no forge, the sweeper's own command is the one job of a workflow with a stock name."""
+    return run.jobs[0].name if run.workflow_id == "command" and run.jobs else run.workflow

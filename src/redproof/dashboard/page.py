@@ -3,12 +3,13 @@
 import base64
 import hashlib
 from datetime import datetime
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from redproof.dashboard.branch import FRESH
 from redproof.dashboard.outcomes import GROUPS
 from redproof.dashboard.payload import blocks
 from redproof.dashboard.story import Storyteller
@@ -60,6 +61,7 @@ def render(view: View) -> str:
     return template.render(view=view, blocks=data, style=_STYLE, script=_SCRIPT, policy=_POLICY)
 
 
+@cache
 def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("redproof.dashboard", "assets"),
@@ -79,7 +81,7 @@ def _templates() -> Environment:
         timestamp=timestamp,
     )
     templates.globals.update(
-        groups=GROUPS, max_runs=MAX_RUNS, max_tokens=MAX_TOKENS, patience=PATIENCE
+        fresh=FRESH, groups=GROUPS, max_runs=MAX_RUNS, max_tokens=MAX_TOKENS, patience=PATIENCE
     )
     return templates
 

@@ -30,7 +30,7 @@ class Storyteller:
         parts = self._from_chain(item) if diagnosis else self._from_record(item)
         story["parts"] = [_plain(part) for part in _without_repeats(parts, headline_of(item))]
         if diagnosis and (diagnosis.search or diagnosis.toggle):
-            drawn = ("search", "toggle", "rate")
+            drawn = ("status", "search", "toggle", "rate", "commit", "last_green")
             story["runs"] = {name: msgspec.to_builtins(getattr(diagnosis, name)) for name in drawn}
         return story
 

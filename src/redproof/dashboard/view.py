@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from redproof.chain.breaker import BreakerStatus, breaker_status
-from redproof.dashboard.branch import Verdict, latest_runs, verdict_on
+from redproof.dashboard.branch import Verdict, newest_commit, verdict_on
 from redproof.dashboard.flaky import Flake, flakes
 from redproof.dashboard.history import Item, read_history
 from redproof.dashboard.outcomes import group_of
 from redproof.dashboard.trends import Chart, Recurring, chart_of, recurring_causes
 from redproof.dashboard.waiting import Task, waiting
+from redproof.errors import BadInput
 from redproof.git import Git
 from redproof.memory.store import Memory
-from redproof.model.sweep import Standing, Watch
+from redproof.model.sweep import Standing
+from redproof.sweep.standing import standing as sweeper_standing
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ def gather(git: Git, now: datetime) -> View:
     memory = Memory.open(git)
     history, breaker = read_history(memory), breaker_status(memory, now)
     items = history.items
-    standing, watch = _sweeper(git, now)
+    standing = _sweeper(git, now)
     tasks = waiting(items, breaker, _unmerged(git), git.root, now)
     counts = Counter(map(group_of, items))
     counts["waiting"] = sum(task.item is not None for task in tasks)
@@ -45,7 +47,7 @@ def gather(git: Git, now: datetime) -> View:
         memory=memory,
         name=standing.repository or git.root.name,
         now=now,
-        branch=verdict_on(standing, watch, _ahead(git, watch), now),
+        branch=verdict_on(standing, _ahead(git, standing), now),
         standing=standing,
         breaker=breaker,
         tasks=tasks,
@@ -58,8 +60,11 @@ def gather(git: Git, now: datetime) -> View:
     )
 
 
-def _sweeper(git: Git, now: datetime) -> tuple[Standing, Watch | None]:
-    return Standing(), None
+def _sweeper(git: Git, now: datetime) -> Standing:
+    try:
+        return sweeper_standing(git, now)
+    except BadInput as error:  # the incidents are still worth showing
+        return Standing(problem=str(error))
 
 
 def _unmerged(git: Git) -> set[str]:
@@ -67,11 +72,10 @@ def _unmerged(git: Git) -> set[str]:
     return set(git.attempt("for-each-ref", *listed).stdout.decode(errors="replace").split())
 
 
-def _ahead(git: Git, watch: Watch | None) -> int:
-    """Commits on the branch that came after its newest run. Unpushed ones cannot have a run."""
-    runs = latest_runs(watch)
-    if not watch or not runs:
-        return 0
-    ref = f"refs/remotes/origin/{watch.branch}" if watch.source else f"refs/heads/{watch.branch}"
-    tested, tip = git.find_commit(runs[0].commit), git.find_commit(ref)
-    return int(git.text("rev-list", "--count", f"{tested}..{tip}")) if tested and tip else 0
+def _ahead(git: Git, standing: Standing) -> int:
+    """Commits on the branch since its newest run. On a forge, unpushed ones cannot have a run."""
+    commit = newest_commit(standing)
+    place = "remotes/origin" if standing.repository else "heads"
+    tested = git.find_commit(commit) if commit else None
+    tip = git.find_commit(f"refs/{place}/{standing.branch}") if tested else None
+    return int(git.text("rev-list", "--count", f"{tested}..{tip}")) if tip else 0

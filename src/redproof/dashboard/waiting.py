@@ -95,7 +95,7 @@ def _blockers(breaker: BreakerStatus, root: Path) -> Iterator[Task]:
 def _unfinished(item: Item, root: Path, now: datetime) -> Task | None:
     chain = item.chain
     if item.state == "awaiting-review":
-        return _task("Review a fix", item, "Open the incident to read its diff.", root)
+        return _task("Review a fix", item, "No reviewer has given a verdict on its diff.", root)
     if item.died:
         why = "No process on this machine is running it."
         resume = [("Record it, and carry on whatever is due:", "redproof resume")]
@@ -107,8 +107,11 @@ def _unfinished(item: Item, root: Path, now: datetime) -> Task | None:
 
 def _stop(item: Item, root: Path) -> Task:
     incident = item.incident
-    title = "Decide on a fix" if incident.cause_proven else "Look into a failure"
-    if group_of(item) == "gave-up":
+    if not incident.cause_proven:
+        title = "Look into a failure"
+    elif incident.diff and group_of(item) != "gave-up":
+        title = "Decide on a fix"
+    else:
         title = "Fix it by hand"
     return _task(title, item, incident.gated_on, root)
 
@@ -126,8 +129,10 @@ def _steps(item: Item, root: Path) -> list[NextStep]:
     if group_of(item) == "fixed":
         merge = shlex.join(["git", "merge", "--no-edit", incident.branch or ""])
         return [("If you agree with the fix, merge it:", merge)]
-    if not incident.id or incident.id.startswith("-") or not incident.loop:
+    if not incident.id or incident.id.startswith("-"):
         return []
+    if not incident.loop:  # without one, no fix can be verified
+        return [("Read the record:", shlex.join(["redproof", "memory", "show", incident.id]))]
     learn = (
         f'redproof learn {shlex.quote(incident.id)} --fix HEAD --by "$(git log -1 --format=%an)"'
     )

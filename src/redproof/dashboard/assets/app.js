@@ -151,8 +151,9 @@ sheet.addEventListener("close", () => {
 addEventListener("hashchange", show);
 
 for (const code of document.querySelectorAll(".command code")) code.replaceChildren(...words(code.textContent));
-refreshTimes();
-setInterval(refreshTimes, 60_000);
+for (const patch of document.querySelectorAll("pre.diff")) patch.replaceWith(diff(patch.textContent));
+age();
+setInterval(age, 60_000);
 await loadRows(show);
 loaded = true;
 show();

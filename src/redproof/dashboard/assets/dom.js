@@ -47,8 +47,16 @@ function ago(stamp) {
 const time = (stamp) =>
   stamp ? html("time", { datetime: stamp, title: utc(stamp) }, ago(stamp)) : "no date";
 
-/** A saved page ages, and must not go on saying "just now". */
-function refreshTimes() {
+/** A saved page ages, and must not go on saying "just now" or "is green". */
+function age() {
+  const verdict = byId("verdict");
+  if (Date.now() > Date.parse(verdict.dataset.from)) {
+    document.title = document.title.replace(verdict.textContent, () => verdict.dataset.later);
+    verdict.textContent = verdict.dataset.later;
+    if (byId("branch").classList.replace("is-green", "is-unknown")) {
+      byId("branch").querySelector(".icon").replaceWith(icon("unknown"));
+    }
+  }
   for (const node of document.querySelectorAll("time")) {
     node.title = utc(node.dateTime);
     node.textContent = ago(node.dateTime);

@@ -2,6 +2,8 @@
 
 const LANE_X = { green: 20, other: 60, red: 100 };
 const LANE_Y = { green: 14, other: 36, red: 58 };
+const OTHER = "; “other” neither passed nor showed this failure";
+const MAX_LEG_LABEL = 16;
 const STEP_HEIGHT = 26;
 const STEPS_AT_FIRST = 16;
 
@@ -14,7 +16,9 @@ const tally = ({ runs, red_runs: red }) => (red && red < runs ? `red in ${red} o
 
 const caption = (name, about) => html("figcaption", "", html("b", "", name), " ", html("span", "soft", about));
 
-function searchStep(step, at, steps) {
+function searchStep(step, at, steps, landmarks) {
+  const commit = /^commit ([0-9a-f]{7,})$/.exec(step.what)?.[1];
+  const landmark = commit && Object.keys(landmarks).find((name) => landmarks[name]?.startsWith(commit));
   const [x, middle] = [LANE_X[step.verdict], STEP_HEIGHT / 2];
   const towards = (other, y) =>
     other && svg("line", { class: "trace", x1: x, y1: middle, x2: LANE_X[other.verdict], y2: y });
@@ -26,11 +30,12 @@ function searchStep(step, at, steps) {
       towards(steps[at + 1], middle + STEP_HEIGHT),
       mark(step.verdict, x, middle)),
     html("span", { class: "what", title: step.what }, prose(step.what)),
-    html("span", "soft small", step.runs > 1 && tally(step)));
+    landmark && html("span", "tag", landmark),
+    step.runs > 1 && html("span", "soft small", tally(step)));
 }
 
-function searchPicture(steps) {
-  const drawn = steps.map(searchStep);
+function searchPicture(steps, landmarks) {
+  const drawn = steps.map((step, at) => searchStep(step, at, steps, landmarks));
   const list = html("ol", "search", drawn.slice(0, STEPS_AT_FIRST));
   const rest = drawn.slice(STEPS_AT_FIRST);
   const more = html("button", { type: "button" }, `Show the other ${counted(rest.length, "step")}`);
@@ -41,13 +46,13 @@ function searchPicture(steps) {
   });
   const runs = steps.reduce((sum, step) => sum + step.runs, 0);
   return html("figure", "",
-    caption("The search", `${counted(steps.length, "experiment")} in ${counted(runs, "run")}`),
+    caption("The search", counted(runs, "run") + (steps.some((step) => step.verdict === "other") ? OTHER : "")),
     html("p", { class: "lane-names", "aria-hidden": true }, Object.keys(LANE_X).map((name) => html("span", "", name))),
     list,
     rest.length && more);
 }
 
-function toggleLeg(leg, at, legs) {
+function toggleLeg(leg, at, legs, named) {
   const y = LANE_Y[leg.verdict];
   return html("li", { "data-verdict": leg.verdict },
     svg("svg", { "aria-hidden": true },
@@ -55,19 +60,24 @@ function toggleLeg(leg, at, legs) {
       svg("line", { class: `level is-${leg.verdict}`, x2: "100%", y1: y, y2: y }),
       mark(leg.verdict, "50%", y)),
     html("b", "", leg.verdict),
-    html("span", "small", prose(leg.world)),
+    named && html("span", "small", prose(leg.world)),
     html("span", "soft small", tally(leg)));
 }
 
-const togglePicture = (legs) =>
-  html("figure", "",
+function togglePicture(legs) {
+  const named = legs.every((leg) => leg.world.length <= MAX_LEG_LABEL); // or else in a key below
+  const sides = [...new Map(legs.map((leg) => [leg.world, leg.verdict]))];
+  return html("figure", "",
     caption("The toggle", "the cause switched off and on, and nothing else"),
-    html("div", { class: "scroll", tabindex: 0 }, html("ol", "toggle", legs.map(toggleLeg))));
+    html("div", "scroll", html("ol", "toggle", legs.map((leg, at) => toggleLeg(leg, at, legs, named)))),
+    !named && facts(sides.map(([world, verdict]) => [verdict, world]), prose));
+}
 
-function picture({ search, toggle, rate }) {
+function picture({ status, search, toggle, rate, commit, last_green: lastGreen }) {
+  const landmarks = commit ? { "to blame": commit, "last green": lastGreen } : {};
   return [
-    html("h3", "", toggle.length ? "How we know" : "What was tried"),
-    html("div", "picture", search.length && searchPicture(search), toggle.length && togglePicture(toggle)),
+    html("h3", "", status === "proven" ? "How we know" : "What was tried"),
+    html("div", "picture", search.length && searchPicture(search, landmarks), toggle.length && togglePicture(toggle)),
     rate && html("p", "soft", `Left alone, the loop is red in ${rate.red} of ${counted(rate.runs, "run")}.`),
   ];
 }

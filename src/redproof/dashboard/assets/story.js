@@ -3,7 +3,7 @@
 const MAX_COLOURED_LINES = 3000;
 
 function diff(text) {
-  const lines = text.replace(/\n$/, "").split("\n");
+  const lines = text.replace(/\n$/, "").replace(/^diff --git .*\nindex .*\n(?=--- )/gm, "").split("\n");
   let [oldLeft, newLeft] = [0, 0]; // a removed line may itself start with "--", so count the hunk
   const kindOf = (line) => {
     const hunk = /^@@ -\d+(?:,(\d+))? \+\d+(?:,(\d+))? @@/.exec(line);
@@ -62,7 +62,11 @@ function storyNodes(row, story) {
   // The opening facts come first, then the picture, then the rest of the report.
   const opening = story.parts[0]?.[0] === "Facts" ? parts.shift() : null;
   return [
-    html("p", "labels", html("span", "status", icon(row.group), row.label), tags(row), html("span", "soft", row.stamp && utc(row.stamp))),
+    html("p", "labels",
+      html("span", "status", icon(row.group), row.label),
+      story.runs?.status === "proven" && html("span", "tag strong", "cause proven"),
+      tags(row),
+      html("span", "soft", row.stamp && utc(row.stamp))),
     html("h2", { id: "sheet-title" }, prose(row.headline)),
     opening,
     facts(story.related, incidentLink),
