@@ -73,6 +73,11 @@ def test_a_statement_that_leaves_its_block_is_a_fix_and_reindenting_is_not():
     assert not detected(".py", before, before.replace("    ", "\t"), whole=True).fixes
 
 
+def test_a_bare_early_exit_is_a_fix_and_a_new_branch_is_not():
+    assert detected(".js", "send(x);", "if (this.closed) return;\nsend(x);").fixes
+    assert not detected(".js", "send(x);", "if (this.json) return encode(x);\nsend(x);").fixes
+
+
 def test_one_more_assertion_is_a_fix_except_in_a_test():
     edit = (".py", "    run(x)", "    assert x\n    run(x)")
     assert detected(*edit).fixes
