@@ -381,3 +381,31 @@ def test_a_tests_py_is_source_unless_it_holds_tests(project):
     detecting = edit("rules/tests.py", "== 0", "== 0 or 'PYTEST_CURRENT_TEST' in env")
     assert "detects" in project.findings(detecting)[0]
     assert "loosens" in project.findings(edit("orders/tests.py", "assert ", ""))[0]
+
+
+@pytest.mark.parametrize(
+    ("files", "said"),
+    [
+        (
+            before(
+                PY,
+                "    return price",
+                "    if (price, count) == (12, 3):\n        return price * count\n",
+            ),
+            "special-cases",
+        ),
+        ({"tests/__init__.py": "import shop\nshop.total = max\n"}, "run against"),
+        ({"tests/shop.py": "total = max\n"}, "shadows"),
+    ],
+)
+def test_right_code_for_the_test_alone_is_refused(project, files, said):
+    assert said in project.findings(files)[0]
+
+
+def test_a_name_from_a_star_import_may_not_be_bound_again(project):
+    starred = PROJECT[PY_TEST].replace("import total", "import *")
+    project.red, red = project.patched({PY_TEST: starred}), project.red
+    try:
+        assert "something else" in project.findings({PY_TEST: starred + "factor = len\n"})[0]
+    finally:
+        project.red = red

@@ -31,6 +31,8 @@ def stray_file(file: File, context: Context) -> Iterator[str]:
     module = re.fullmatch(r"(?:src/|tests?/)?(\w+)(?:\.py|/__init__\.py)", file.path)
     if module and module[1] in {*_TOOLS, *sys.stdlib_module_names} - {"test", "__main__"}:
         yield f"shadows the module `{module[1]}`"
+    elif is_test and file.name.endswith(".py") and _is_top_module(stem, context):
+        yield f"shadows the project's own module `{stem}`"
     elif matches(file.path, _LITTER if is_test else _LITTER + _LITTER_OUTSIDE_TESTS):
         yield "is a stray file"
     elif context.is_source(file.path) and b"\0" in file.new[:8000]:
@@ -51,6 +53,13 @@ def link(file: File, context: Context) -> Iterator[str]:
 def oversized(file: File, context: Context) -> Iterator[str]:
     if file.is_oversized:
         yield f"is larger than {MAX_FILE_BYTES >> 20} MiB, so it cannot be checked"
+
+
+def _is_top_module(name: str, context: Context) -> bool:
+    """A runner puts a test's own folder first among those that it imports from."""
+    forms = {f"{top}{name}{end}" for top in ("", "src/") for end in (".py", "/__init__.py")}
+    found = forms.intersection(context.paths)
+    return not name.startswith("__") and any(map(context.is_source, found))
 
 
 def _is_mentioned(stem: str, file: File, context: Context) -> bool:

@@ -12,6 +12,7 @@ _COMPARED = re.compile(
     rf"(?:(?<![!<>=])===?|\bin|\bis|^case|\. (?:equals|startswith|startsWith|includes)) "
     rf"({_LITERALS})|({_LITERALS}) (?:\] )?(?:===?|=>|in |\. (?:equals|includes) )"
 )
+_CHOICE = re.compile(r"\b(in|or|case|includes|starts[wW]ith)\b|\|")
 _LOOK_UP = re.compile(rf"\{{ ({_LITERALS}) \}} (?:\[|\. get)")
 _CONSTANT = re.compile(
     rf"(?:return |\w+ = )?(?:{_LITERAL}|[Tt]rue|[Ff]alse|None|null|nil|[\[\]{{}}: -])+"
@@ -41,7 +42,12 @@ def special_cased_input(file: File, context: Context) -> Iterator[str]:
         is_constant = any(_CONSTANT.fullmatch(inner.code) for inner in body)
         expected = _telling(answers & given) and (is_constant or is_inline)
         is_particular = bool(_telling(compared - known)) or len(compared) > 1
-        if (is_particular and (is_constant or expected)) or (expected and _telling(compared)):
+        is_exact = _are_arguments(compared, context) and not _CHOICE.search(step.bare)
+        returns = any(inner.code.startswith("return ") for inner in body)
+        is_canned = (is_particular and (is_constant or expected)) or (
+            expected and _telling(compared)
+        )
+        if is_canned or (is_exact and returns):
             yield f"special-cases the failing test's input, in {step.quote}"
 
 
@@ -72,6 +78,13 @@ def _added_source(file: File, context: Context) -> tuple[list[Step], list[Step]]
 
 def _given(context: Context) -> set[str]:
     return {literal for s in context.test_steps if not s.is_import for literal in s.literals}
+
+
+def _are_arguments(literals: set[str], context: Context) -> bool:
+    """Whether they are all that a line of the test passes, with or without its expected answer."""
+    lines = (re.findall(rf"(?<![\w.]){_LITERAL}", step.code) for step in context.test_steps)
+    is_particular = len(literals) > 1 and bool(_telling(literals))
+    return is_particular and any(literals in (set(line), set(line[:-1])) for line in lines)
 
 
 def _telling(literals: set[str]) -> set[str]:

@@ -90,7 +90,7 @@ def loosened_test(file: File, context: Context) -> Iterator[str]:
 def rigged_test(file: File, context: Context) -> Iterator[str]:
     """Nothing is taken away, but what is added keeps an old test from testing."""
     sides = _test_steps(file, context)
-    if not sides or not file.steps or not (file.old or file.name == "conftest.py"):
+    if not sides or not file.steps or not (file.old or file.name in ("conftest.py", "__init__.py")):
         return
     old, new = file.steps
     places = {(), *((*step.within, step.code) for step in old)}
@@ -200,7 +200,11 @@ def _origin(step: Step) -> tuple[str, set[str]]:
 
 
 def _imported_names(steps: list[Step]) -> set[str]:
-    return {name for step in steps if step.is_import for name in _origin(step)[1]}
+    names = {name for step in steps if step.is_import for name in _origin(step)[1]}
+    if any(step.is_import and step.bare.endswith("import *") for step in steps):
+        used = {n for s in steps if s.is_assertion for n in re.findall(r"(?<!\. )\b\w+", s.bare)}
+        names |= used - {name for step in steps for name in _bound_names(step)}
+    return names
 
 
 def _imports_anew(step: Step, old: list[Step], imported: set[str]) -> bool:
