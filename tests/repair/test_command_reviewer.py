@@ -74,5 +74,6 @@ def test_a_reviewer_has_its_tools_but_neither_the_diagnosis_nor_the_users_files(
     repo.commit({"cart.py": "mine\n", ".gitignore": "tools/\n", **diagnosis})
     script = f"grep -q mine cart.py && ! ls .harness/inc* && echo fixed >cart.py && {PASS}"
     repo.write({".harness/review.sh": "sh tools/check.sh", "tools/check.sh": script})
-    assert verdict_of("sh .harness/review.sh", repo) == "PASS"
+    repo.write({"../start.sh": 'sh "$1"'})
+    assert verdict_of("sh ../start.sh .harness/review.sh", repo) == "PASS"
     assert repo.git("status", "--porcelain") == ""

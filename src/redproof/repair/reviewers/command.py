@@ -38,8 +38,7 @@ class CommandReviewer:
         return f"command:{one_line(self.line)}"
 
     def review(self, request: ReviewRequest) -> Review:
-        with desk(self.root, self.line) as project:
-            folder = project.parent
+        with desk(self.root, self.line) as (project, folder):
             asked, answer, errors = folder / "request", folder / "answer", folder / "errors"
             asked.write_text(json.dumps(msgspec.to_builtins(request)))
             env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
