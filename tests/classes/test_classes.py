@@ -152,7 +152,12 @@ def test_the_committed_sample_opens_and_keeps_unknown_fields(agent):
 
 def test_a_newer_format_is_named_and_left_alone(agent):
     agent.repo.write({".harness/classes/x.json": '{"version": 2, "examples": []}'})
-    for words in ("classes list", "classes extend x --rule R", "rules check"):
+    for words in (
+        "classes list",
+        "classes extend x --rule R",
+        "classes match --diff -",
+        "rules check",
+    ):
         done = agent.run(*words.split())
         assert done.code == 2
         assert "x.json has a `version`" in done.err

@@ -18,11 +18,11 @@ _REFRESH_SECONDS = 10
 # Not `fixed`: that is for a verified repair, and the breaker counts it.
 _RECORD = {"symptom": "...", "cause": "...", "evidence": "FILE:LINE", "outcome": "stopped-at-gate"}
 _RECORD |= {"stop_reason": "fixed by a coding agent, outside the chain"}
-_STEPS = {
-    "INCIDENT": f"`echo '{json.dumps(_RECORD)}' | redproof memory add -`, filled in, gives ID.",
-    "ENFORCE": "`redproof rules add NAME --pattern AST_GREP_PATTERN`, or `--test COMMAND` instead. "
-    "It must fire on the broken code and not on the fixed.",
-}
+_STEPS = (
+    f"To record an incident and get its ID: `echo '{json.dumps(_RECORD)}' | redproof memory add -`",
+    "To add enforcement, which must fire on the broken code and not on the fixed: "
+    "`redproof rules add NAME --pattern AST_GREP_PATTERN`, or the same with `--test COMMAND`",
+)
 _CLOSING = (
     "If the fix is committed, use `git show` for `git diff HEAD`. "
     "If an edit was not a fix, say so and stop."
@@ -71,8 +71,7 @@ def _request(root: str, fixes: list[ArmedFix], table: Table) -> str:
         more = len(owed) - MAX_ITEMS
         lines.append(f"- {more} more: see `git diff HEAD | redproof classes match --diff -`.")
     lines += [text for owes, text in items if not owes][:MAX_ITEMS]
-    lines += [f"{step}: {how}" for step, how in _STEPS.items()]
-    return printable(redact("\n".join([*lines, _CLOSING])))
+    return printable(redact("\n".join([*lines, *_STEPS, _CLOSING])))
 
 
 def _item(root: str, fix: ArmedFix, verdict: Verdict) -> tuple[bool, str]:
@@ -83,10 +82,13 @@ def _item(root: str, fix: ArmedFix, verdict: Verdict) -> tuple[bool, str]:
     place = json.dumps(path.removeprefix(root + os.sep)) + (f", line {fix.line}" * bool(fix.line))
     diff = f"git diff HEAD -- {shlex.quote(path)} | redproof classes"
     choice = "--diff -" + f" --line {fix.line}" * bool(fix.line)
-    add = f"INCIDENT, then `{diff} add NAME {choice} --incident ID --rule TEXT`, then ENFORCE"
+    add = (
+        "record an incident; then write its rule, with "
+        f"`{diff} add NAME {choice} --incident ID --rule TEXT`; then add enforcement"
+    )
     found = Library(Path(root)).readable(verdict.class_id) if verdict.class_id else None
     if found is None:
-        return True, f"- {NEW}, {place}: record an incident, a rule and its enforcement. {add}."
+        return True, f"- {NEW}, {place}: {add}."
     name = shlex.quote(one_line(found.id))
     rule = f"{name}, whose rule reads {json.dumps(one_line(found.rule))}"
     if verdict.classification == SIMILAR:
@@ -96,9 +98,11 @@ def _item(root: str, fix: ArmedFix, verdict: Verdict) -> tuple[bool, str]:
         )
     missing = []
     if found.made_after(fix.when) and not found.incidents:
-        missing.append(f"its incident (INCIDENT, `redproof classes extend {name} --incident ID`)")
+        missing.append(
+            f"its incident (record it, then `redproof classes extend {name} --incident ID`)"
+        )
     if found.made_after(fix.when) and not found.enforcement:
-        missing.append("enforcement (ENFORCE)")
+        missing.append("enforcement")
     if missing:
         return True, f"- The class {name}, made for {place}, lacks {' and '.join(missing)}."
     return False, f"- {KNOWN}, {place}: nothing is owed. Cite the class {rule}."

@@ -109,9 +109,7 @@ def extend(
 
 def merge(
     name: Name,
-    others: Annotated[
-        list[str], typer.Argument(metavar="OTHER...", help="The classes to fold in.")
-    ],
+    others: Annotated[list[str], typer.Argument(metavar="OTHER", help="The classes to fold in.")],
     rule: Rule = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -167,13 +165,14 @@ def match(
     diff: Annotated[str, typer.Option(metavar="FILE", help="A unified diff; - is stdin.")],
     as_json: JsonFlag = False,
 ) -> None:
-    """Classify each fix in a diff as KNOWN, SIMILAR or NEW, as the edit hook would.
+    """Say whether each fix in a diff is KNOWN, SIMILAR or NEW.
 
     Example: git diff HEAD | redproof classes match --diff -
     """
     from redproof.agents.learning.fix_diff import classify_diff
 
     library = _library()
+    library.every()  # the table passes over a class that cannot be read; a command should say so
     lines = classify_diff(library.root, read_diff(diff), library.table())
     if not lines and not as_json:
         print("The diff holds no fix.")
@@ -187,7 +186,7 @@ def match(
 
 
 def bloat(as_json: JsonFlag = False) -> None:
-    """Point out classes that repeat one another, hold too much, or are not enforced.
+    """Point out duplicate, sprawling and unenforced classes.
 
     Example: redproof classes bloat
     """

@@ -92,7 +92,7 @@ def add(
 def check(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[PATH]...", help="Files or folders.  [default: the whole tree]"),
+        typer.Argument(metavar="PATH", help="Files or folders.  [default: the whole tree]"),
     ] = None,
     tests: Annotated[
         bool | None,
