@@ -225,7 +225,7 @@ def test_a_source_is_written_as_a_runner_needs_it(project, given, written):
         ({"branch": "a b"}, {}, "branch's name"),
         ({}, {"redproof.toml": "[sweep"}, "not valid TOML"),
         ({"forge": "gitlab"}, {".gitlab-ci.yml": "- a"}, "not a mapping"),
-        ({"forge": "gitlab"}, {".gitlab-ci.yml": "[" * 5000}, "not valid YAML"),
+        ({"forge": "gitlab"}, {".gitlab-ci.yml": "- " * 5000}, "not valid YAML"),
         ({}, {".github/actions": "a file"}, "cannot be read"),
     ],
 )

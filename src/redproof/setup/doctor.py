@@ -1,0 +1,161 @@
+"""`doctor`: every check runs, whichever others cannot."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import datetime
+from importlib import util
+
+from redproof.agents import health, install
+from redproof.agents.guard import denials
+from redproof.chain.breaker import breaker_status
+from redproof.config import Settings, load_settings
+from redproof.errors import RedproofError
+from redproof.forge.discover import find_address
+from redproof.forge.table import CLIENTS
+from redproof.forge.tokens import find_token, how_to_give_token
+from redproof.git import Git
+from redproof.loop.repository import require_history
+from redproof.loop.sandbox import why_unavailable
+from redproof.memory import state_branch
+from redproof.memory.store import Memory
+from redproof.model.moment import utc_now
+from redproof.model.sweep import Standing
+from redproof.setup.check_sweeper import check_runs, check_standing
+from redproof.setup.check_workflow import INIT, check_workflow
+from redproof.setup.ci_files import extras_for
+from redproof.setup.findings import Finding
+from redproof.setup.init import forge_kind, unmerged_records, watched_branch
+from redproof.sweep.standing import standing
+from redproof.text import count, one_line
+
+_EXTRA_MODULES = {"llm": "pydantic_ai", "notify": "apprise"}
+
+
+def examine(
+    git: Git,
+    *,
+    offline: bool = False,
+    environ: Mapping[str, str] = os.environ,
+    now: datetime | None = None,
+) -> list[Finding]:
+    found: list[Finding] = []
+    with _checking("settings", found):
+        settings = load_settings(git.root)
+        found += _settings(settings)
+        _examine_sweeper(found, git, settings, environ, now or utc_now(), offline)
+    with _checking("history", found):
+        require_history(git)
+    with _checking("memory", found):
+        found += _memory(git)
+    with _checking("hooks", found):
+        found += [*_hooks(git), *_denials(git)]
+    return found
+
+
+@contextmanager
+def _checking(check: str, found: list[Finding]) -> Iterator[None]:
+    try:
+        yield
+    except RedproofError as error:
+        found.append(Finding(check, "problem", error.problem, error.next_step))
+
+
+def _examine_sweeper(
+    found: list[Finding],
+    git: Git,
+    settings: Settings,
+    environ: Mapping[str, str],
+    now: datetime,
+    offline: bool,
+) -> None:
+    stands, kind, branch = Standing(), None, watched_branch(git, settings)
+    if not offline:
+        with _checking("state", found):
+            state_branch.pull(Memory.open(git))
+    with _checking("state", found):
+        stands = standing(git, now)
+    with _checking("forge", found):
+        kind = forge_kind(git, settings, environ)
+        address = find_address(git, settings.sweep, environ=environ)
+        if address is None:
+            found.append(_no_forge(settings))
+        elif not offline:
+            token = find_token(address, environ)
+            text = f"{address.repository} at {address.api_url}"
+            if token:
+                found.append(Finding("forge", "ok", f"{text}, with the token from {token.source}."))
+            else:
+                step = how_to_give_token(address)
+                found.append(Finding("forge", "note", f"{text}, with no token here.", step))
+            with closing(CLIENTS[address.kind](address, token)) as forge:
+                branch = settings.sweep.branch or forge.default_branch()
+                for finding in check_runs(forge, branch, settings.sweep.ignore, stands, now):
+                    found.append(finding)  # one by one, to keep those from before an error
+    found += check_standing(stands, branch, now)
+    if kind:
+        with _checking("workflow", found):
+            found += check_workflow(git, kind, settings, branch, stands)
+
+
+def _no_forge(settings: Settings) -> Finding:
+    if settings.sweep.command:
+        return Finding("forge", "ok", "None was found, so a sweep runs [sweep] command itself.")
+    step = "Run `redproof init` with --forge, or with --command."
+    return Finding("forge", "problem", "There is no forge to watch and no command to run.", step)
+
+
+def _settings(settings: Settings) -> Iterator[Finding]:
+    if settings.sweep.command:
+        yield Finding("settings", "ok", f"The sweeper diagnoses with `{settings.sweep.command}`.")
+    else:
+        text = "The sweeper has no command, so it reports failures and proves no cause."
+        yield Finding("settings", "note", text, "Run `redproof init --command LINE`.")
+    if not (settings.review.command or settings.review.model):
+        text = "There is no reviewer, so every repair waits for a person."
+        yield Finding("settings", "note", text, "Set `model` or `command` under [review].")
+    for extra in extras_for(settings):
+        if not util.find_spec(_EXTRA_MODULES[extra]):
+            text = f"They need the extra `{extra}`, which is not installed."
+            yield Finding("settings", "problem", text, "Install redproof again, with that extra.")
+    if settings.verify.sandbox != "off" and (why := why_unavailable()):
+        required = settings.verify.sandbox == "required"
+        text = f"{'No patch can run' if required else 'Patches run without a sandbox'}: {why}."
+        yield Finding("sandbox", "problem" if required else "note", text, "Install bubblewrap.")
+
+
+def _memory(git: Git) -> list[Finding]:
+    breaker, found = breaker_status(Memory.open(git)), []
+    if breaker.tripped:
+        step = "Run `redproof breaker status`."
+        found.append(
+            Finding("memory", "problem", f"The breaker is tripped. {breaker.reason}", step)
+        )
+    if breaker.unreadable:
+        text = f"Line {breaker.unreadable[0]} of the incidents cannot be read, which stops repairs."
+        found.append(Finding("memory", "problem", text, "Run `redproof memory check`."))
+    if paths := unmerged_records(git):
+        text = f"{paths[0]} would conflict when two branches merge."
+        found.append(Finding("memory", "note", text, INIT))
+    return found or [Finding("memory", "ok", "It can be read, and the breaker is not tripped.")]
+
+
+def _hooks(git: Git) -> list[Finding]:
+    if problems := [*install.problems(git.root), *health.problems(git.root)]:
+        return [Finding("hooks", "problem", text) for text in problems]
+    if install.installed(git.root):
+        return [Finding("hooks", "ok", "Claude Code's hooks are installed.")]
+    step = "For Claude Code: `redproof init --agent claude`."
+    return [Finding("hooks", "note", "No coding agent is set up.", step)]
+
+
+def _denials(git: Git) -> Iterator[Finding]:
+    if recent := denials.recent(git.root):
+        last = recent[-1]
+        verb = "denied" if last.enforced else "would have denied"
+        yield Finding(
+            "fence",
+            "note",
+            f"It objected to {count(len(recent), 'call')} in the last day. Last, it {verb} "
+            f"`{one_line(last.call, 80)}`: {one_line(last.reason)}",
+        )

@@ -1,0 +1,128 @@
+"""The jobs that `init` writes, run: with act, and GitLab's scripts with a shell."""
+
+import json
+import subprocess
+
+import pytest
+import yaml
+
+from forge_support import PASS, TOKEN, Answer, FakeGitHub, Server
+from redproof.git import Git
+from redproof.setup.init import Asked, initialise
+from runner_support import WHEEL, act, job_env, wheel
+from shop import BAD, GOOD
+from support import needs
+
+SWEEPER = ".github/workflows/redproof-sweeper.yml"
+LOOP = """python -Sc 'import cart; assert cart.shipping(5000) == 0'"""
+LOG = "FAILED test_cart.py::test_free - AssertionError: 499 != 0\n"
+
+
+@pytest.fixture
+def hub():
+    with FakeGitHub() as server:
+        yield server
+
+
+def prepare(repo, forge):
+    """A break on top of a green commit, pushed to a folder. Returns the step that `init` prints."""
+    repo.git("init", "--quiet", "--bare", "-b", "main", "../remote.git")
+    repo.git("remote", "add", "origin", (repo.root.parent / "remote.git").as_uri())
+    ci = {".github/workflows/ci.yml": "name: CI\non: push\n"}
+    repo.write({"cart.py": GOOD, **wheel(), **ci})
+    done = initialise(Git(repo.root), repo.root, Asked(forge, source=WHEEL), environ={})
+    repo.commit()
+    repo.commit({"cart.py": BAD})
+    repo.git("push", "--quiet", "origin", "main")
+    (snippet,) = (step.snippet for step in done.steps if step.text.startswith("To diagnose"))
+    return yaml.safe_load(snippet.replace('"YOUR TEST COMMAND"', json.dumps(LOOP)))
+
+
+def run_on(hub, root, env, name, event, workflow):
+    where = {"api_url": hub.api_url, "repository": hub.repository}
+    return act(root, env, name, event, workflow=workflow, secrets={"GITHUB_TOKEN": TOKEN}, **where)
+
+
+def summary(output):
+    return output.partition("Summary - ")[2]
+
+
+@needs("act")
+def test_the_sweeper_reports_in_the_summary_and_not_for_a_fork(repo, hub, tmp_path):
+    prepare(repo, "github")
+    hub.add_run(repo.git("rev-parse", "HEAD~"), {"test": PASS})
+    ours = hub.add_run(repo.git("rev-parse", "HEAD"), {"test": LOG})
+    fork = hub.add_run("f" * 40, {"test": LOG}, fork=True)
+    env = job_env(tmp_path / "home")
+
+    done = run_on(hub, repo.root, env, "workflow_run", {"workflow_run": fork}, SWEEPER)
+    assert (done.returncode, hub.requests) == (0, []), done.stdout
+
+    done = run_on(hub, repo.root, env, "workflow_run", {"workflow_run": ours}, SWEEPER)
+    assert done.returncode == 0, done.stdout
+    assert "499 != 0" in summary(done.stdout)
+    assert repo.git("ls-remote", "origin", "redproof-state")
+
+
+@needs("act")
+def test_the_step_diagnoses_inside_a_failing_job_with_a_shallow_checkout(repo, hub, tmp_path):
+    steps = [{"uses": "actions/checkout@v4"}, {"run": LOOP}, *prepare(repo, "github")]
+    job = {"runs-on": "ubuntu-latest", "steps": steps}
+    (tmp_path / "ci.yml").write_text(yaml.dump({"on": "push", "jobs": {"test": job}}))
+    repo.git("clone", "--quiet", "--depth=1", repo.git("remote", "get-url", "origin"), "../job")
+    done = run_on(
+        hub, tmp_path / "job", job_env(tmp_path / "home"), "push", {}, tmp_path / "ci.yml"
+    )
+    assert done.returncode == 1
+    assert "+    if subtotal >= 5000:" in summary(done.stdout), done.stdout
+
+
+def run_script(repo, job, key, env):
+    script, env = "\n".join(job[key]), env | job["variables"]
+    return subprocess.run(
+        ["sh", "-ec", script], cwd=repo.root, env=env, capture_output=True, text=True
+    )
+
+
+def test_gitlabs_sweeper_reports_and_keeps_its_token_out_of_files(repo, tmp_path):
+    prepare(repo, "gitlab")
+    replies = {
+        "": {"default_branch": "main"},
+        "/pipelines": [{"id": 1, "status": "failed", "sha": repo.git("rev-parse", "HEAD")}],
+        "/pipelines/1/jobs": [{"id": 2, "name": "test", "status": "failed"}],
+        "/jobs/2/trace": LOG.encode(),
+    }
+
+    def answer(request):
+        found = replies.get(request.path.removeprefix("/api/v4/projects/o%2Fn"))
+        return Answer(200, found) if found else Answer(404)
+
+    (job,) = yaml.safe_load((repo.root / ".gitlab/redproof-sweeper.yml").read_text()).values()
+    repo.git("checkout", "--quiet", "--detach")
+    with Server(answer) as lab:
+        env = job_env(tmp_path / "home") | {
+            "GITLAB_CI": "true",
+            "GITLAB_TOKEN": TOKEN,
+            "CI_API_V4_URL": f"{lab.url}/api/v4",
+            "CI_SERVER_URL": lab.url,
+            "CI_PROJECT_PATH": "o/n",
+            "CI_PROJECT_URL": (tmp_path / "remote").as_uri(),
+        }
+        done = run_script(repo, job, "script", env)
+    assert done.returncode == 0, done.stderr
+    assert "499 != 0" in (repo.root / job["artifacts"]["paths"][0]).read_text()
+    assert TOKEN not in (repo.root / ".git/config").read_text()
+    ask = {"script": [f"echo url={lab.url}/o/n.git | git credential fill"], "variables": {}}
+    assert f"password={TOKEN}" in run_script(repo, ask, "script", env).stdout
+
+
+def test_gitlabs_after_script_diagnoses_only_a_failed_job(repo, tmp_path):
+    ours = prepare(repo, "gitlab")
+    job = yaml.safe_load((repo.root / ".gitlab/redproof.yml").read_text())[ours["extends"]]
+    env = job_env(tmp_path / "home") | ours["variables"]
+    assert run_script(repo, job, "after_script", env | {"CI_JOB_STATUS": "success"}).stdout == ""
+    env["CI_JOB_STATUS"] = "failed"
+    assert "+    if subtotal >= 5000:" in run_script(repo, job, "after_script", env).stdout
+    job["variables"]["REDPROOF_SOURCE"] = "redproof"
+    by_name = run_script(repo, job, "after_script", env)
+    assert (by_name.returncode, "must say where" in by_name.stdout) == (2, True)
