@@ -16,6 +16,7 @@ import httpx
 import yaml
 
 from redproof.config import SweepSettings
+from redproof.forge.base import SWEEPER_WORKFLOW
 from redproof.forge.discover import find_forge
 
 OWNER = "owner"
@@ -139,7 +140,7 @@ class Gitea:
 
 class Runner:
     def __init__(self, http, registration, repo):
-        self._http, self._repo, self._headers = http, repo, {}
+        self._http, self._repo, self._headers, self._sweeps = http, repo, {}, []
         runner = self._call("Register", name="test", token=registration, labels=["ubuntu-latest"])
         runner = runner["runner"]
         self._headers = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
@@ -155,8 +156,25 @@ class Runner:
         self._repo.git("push", "--quiet", "origin", branch)
         return self.work()
 
+    def sweeper_event(self, commit):
+        """Wait until the end of that commit's run has started the sweeper's workflow."""
+
+        def find():
+            assert self._next_task() is None
+            runs = (event for event in self._sweeps if "workflow_run" in event)
+            return next((e for e in runs if e["workflow_run"]["head_sha"] == commit), None)
+
+        return eventually(find)
+
+    def _next_task(self):
+        task = self._call("FetchTask").get("task")
+        if task and task["context"]["workflow"] == SWEEPER_WORKFLOW:
+            self._sweeps.append(task["context"]["event"])
+            return None
+        return task
+
     def work(self):
-        task = eventually(lambda: self._call("FetchTask").get("task"))
+        task = eventually(self._next_task)
         (job,) = yaml.safe_load(base64.b64decode(task["workflowPayload"]))["jobs"].values()
         script = "\n".join(step["run"] for step in job["steps"])
         with tempfile.TemporaryDirectory() as clone:
