@@ -69,7 +69,8 @@ class Hints:
     def of_unit(self, unit: Unit) -> float:
         path = unit.file.path
         if unit.difference.kind in ("move", "mode"):
-            return self.of_file(path)
+            found_both = self.red.loaded(path) and self.green.loaded(unit.file.change.old_path)
+            return self.of_file(path) * (DECLARATION / 4 if found_both else 1)
         if not unit.parsed or not (unit.green or unit.red or unit.difference.kind == "lines"):
             return self.of_file(path) * UNKNOWN * self._echo(unit, _changed_words(unit))
         if not self.of_file(path) > NEVER_RAN and not self.green.loaded(unit.file.change.old_path):

@@ -1,10 +1,11 @@
 """Reduce the differences between a green world and a red one to those that matter."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
 from redproof.diagnose.changes.closure import Closure
-from redproof.diagnose.changes.delta import Delta
+from redproof.diagnose.changes.delta import ChangedFile, Delta
 from redproof.diagnose.changes.hints import (
     DECLARATION,
     NEVER_RAN,
@@ -24,6 +25,7 @@ from redproof.text import count
 # Guessing stops after this many sets that broke the program some other way.
 PATIENCE = 10
 MAX_SINGLE_GUESSES = 8
+MAX_FILE_GUESSES = 5
 # Past this many lines, the less likely files of a huge commit are searched without being parsed.
 MAX_PARSED_LINES = 150_000
 
@@ -43,7 +45,9 @@ class Reducer:
         )
         self._guess(scout)
         if scout.green is None:
-            self._ever_more(scout)
+            self._file_by_file(scout)
+            if scout.green is None:
+                self._ever_more(scout)
             self._guess(scout)
         if scout.green is None:
             return None
@@ -86,6 +90,18 @@ class Reducer:
                 guilty, linked = self._learn(undone) if verdict == "other" else (set(), False)
                 if not linked:
                     scout.tell(undone, verdict, guilty)
+
+    def _file_by_file(self, scout: Scout[Unit]) -> None:
+        """Changes that only work together are most often in one file."""
+        by_file: dict[ChangedFile, set[Unit]] = defaultdict(set)
+        for unit, weight in self._weights.items():
+            if weight > DECLARATION:
+                by_file[unit.file].add(unit)
+        ranked = sorted(by_file.values(), key=lambda units: -sum(scout.belief[u] for u in units))
+        for units in ranked[:MAX_FILE_GUESSES]:
+            if self._is_green(undone := self._closure(frozenset(units))):
+                scout.tell(undone, "green")
+                return
 
     def _ever_more(self, scout: Scout[Unit]) -> None:
         """Undo the likely changes together, then the less likely too, whole files, and all."""
