@@ -54,11 +54,13 @@ def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
     done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--json")
     assert (done.code, done.json["state"], done.json["outcome"]) == (0, "cooldown", None)
     assert (done.json["verified"], breaker_status(stopped.memory).count) == (False, 1)
-    assert stopped.heal_again().repeated
     (line,) = stopped.redproof("resume", "--json").json_lines
     assert (line["state"], len(stopped.records)) == ("cooldown", 1)
 
     monkeypatch.setattr(resume, "utc_now", lambda: utc_now() + timedelta(minutes=31))
+    during = []
+    assert stopped.heal_again(meanwhile=lambda: during.extend(stopped.resume())).repeated
+    assert [result.state for result in during] == ["cooldown"]  # that failure might be a new one
     (ended,) = stopped.resume()
     assert (ended.incident.outcome, ended.incident.verified) == ("fixed", True)
     assert (stopped.records[1:], stopped.resume()) == ([ended.incident], [])

@@ -26,6 +26,7 @@ from redproof.memory.progress import (
     save_progress,
 )
 from redproof.model.diagnosis import Diagnosis
+from redproof.model.journal import require_person
 from redproof.model.moment import utc_now
 from redproof.model.request import Request, Watcher
 from redproof.repair.red_state import capture, committed, keep
@@ -122,6 +123,7 @@ def _review_again(case: Case, chain: Progress) -> Handled | None:
     waiting = in_review(case, chain)
     if waiting is None:
         return None
+    require_person("start a repair")
     with suppress(Busy), hold(case.memory, waiting.incident.id):
         latest = load_progress(case.memory, waiting.incident.id)
         if latest and latest.state == "awaiting-review":

@@ -30,8 +30,12 @@ def after_chain(progress: Progress, root: Path, cwd: Path) -> list[NextStep]:
     here = _Here(root, cwd, root / (progress.red.folder if progress.red else cwd))
     if progress.state == "awaiting-review":
         review = f"redproof review {shlex.quote(incident.id)}"
+        then = "learnt" if progress.author else "put on a side branch"
         return [
-            ("If the diff above is right:", f"{review} --pass --by {_ME}"),
+            (
+                f"If the diff above is right, have it verified and {then}:",
+                f"{review} --pass --by {_ME}",
+            ),
             ("If it is not:", f"{review} --fail --by {_ME}"),
         ]
     if progress.branch and incident.stop_reason is None:

@@ -10,8 +10,15 @@ from redproof.chain.handled import Handled, standing
 from redproof.chain.steps import advance
 from redproof.git import Git
 from redproof.memory.files import Busy
-from redproof.memory.progress import REPEATABLE, Progress, hold, list_progress, load_progress
-from redproof.model.moment import utc_now
+from redproof.memory.progress import (
+    REPEATABLE,
+    Progress,
+    hold,
+    is_held,
+    list_progress,
+    load_progress,
+)
+from redproof.model.moment import parse_time, utc_now
 from redproof.model.request import Watcher
 from redproof.notify import retry_pending
 
@@ -35,7 +42,20 @@ def _resumed(case: Case, progress: Progress) -> Handled:
     if progress.state == "running" and progress.step not in REPEATABLE:
         said = f"The process ended in the step `{progress.step}`. Nothing was delivered."
         return advance(case, stop(progress, "crash", said))
-    is_due = progress.state == "cooldown" and progress.deadline and progress.deadline <= utc_now()
-    if is_due or progress.state == "running":
+    if progress.state == "running" or _has_cooled(case, progress):
         return advance(case, replace(progress, state="running"))
     return standing(case, progress)
+
+
+def _has_cooled(case: Case, progress: Progress) -> bool:
+    """Not while a failure from inside the cooldown is being diagnosed: it may prove to be new."""
+    deadline = progress.deadline
+    if progress.state != "cooldown" or deadline is None or utc_now() < deadline:
+        return False
+    return not any(
+        other.state == "running"
+        and other.step in ("diagnose", "classify")
+        and (parse_time(other.incident.ts) or deadline) < deadline
+        and is_held(case.memory, other.incident.id)
+        for other in list_progress(case.memory)
+    )

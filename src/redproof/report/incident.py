@@ -107,4 +107,7 @@ def _decision(decision: Decision, whole: bool) -> Iterator[Part]:
     yield Facts(tuple(rows))
     if decision.similar:
         yield Heading("Similar incidents")
-        yield Bullets(tuple(f"{similar.id}: {similar.cause}" for similar in decision.similar))
+        by_cause: dict[str, list[str]] = {}
+        for similar in decision.similar:
+            by_cause.setdefault(similar.cause, []).append(similar.id)
+        yield Bullets(tuple(f"{', '.join(ids)}: {cause}" for cause, ids in by_cause.items()))

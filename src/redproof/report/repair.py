@@ -8,6 +8,12 @@ from redproof.redact import redact
 from redproof.report.diagnosis import MAX_PATCH_LINES
 from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Table
 
+_FAILED: dict[str | None, str] = {
+    "radius": "was stopped at the gate",
+    "review": "failed review",
+    "verify": "failed verification",
+}
+
 
 def repair_parts(progress: Progress, *, whole: bool) -> Iterator[Part]:
     yield from _attempts(progress, whole)
@@ -31,7 +37,8 @@ def repair_parts(progress: Progress, *, whole: bool) -> Iterator[Part]:
 
 def _attempts(progress: Progress, whole: bool) -> Iterator[Part]:
     items = [
-        f"{attempt.approach} (attempt-{number}.patch): {' '.join(attempt.problems)}"
+        f"{attempt.approach} (attempt-{number}.patch) {_FAILED.get(attempt.failed_at, 'failed')}: "
+        + " ".join(attempt.problems)
         for number, attempt in enumerate(progress.attempts, 1)
         if attempt.problems and not progress.author
     ]

@@ -29,6 +29,9 @@ def tell(folder: Path | None) -> None:
     _look_alike(stage, heal)
     _breaker(stage, heal)
     stage.scene("The end", f"The repository is in {stage.root}. There, try `redproof memory list`.")
+    stage.say(
+        "In a project of your own, give it the command that fails: `redproof heal -- pytest`."
+    )
 
 
 def _set_up(stage: Stage, python: str) -> None:
