@@ -75,6 +75,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
 
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Incident)}
 del _TYPES["extra"]
+_WRONG_TYPE = (msgspec.ValidationError, UnicodeError)  # the second for text with half a character
 _UNSAID: Record = {"id": "", "ts": "", "outcome": "", "cause_proven": None, "version": 0}
 
 
@@ -120,7 +121,7 @@ def as_record(incident: Incident) -> Record:
 def read_incident(record: Mapping[str, Any]) -> Incident:
     """Any JSON object, as an incident. No wrong type becomes true or a pass."""
     if record.keys() <= _TYPES.keys():  # the usual case, and several times quicker
-        with suppress(msgspec.ValidationError):
+        with suppress(*_WRONG_TYPE):
             return msgspec.convert({**_UNSAID, **record}, Incident)
     fields, extra = dict(_UNSAID), {}
     for key, value in record.items():
@@ -140,7 +141,7 @@ def strict_record(incident: Incident) -> Record:
     for name, kind in _TYPES.items():
         try:
             msgspec.convert(record.get(name), kind)
-        except msgspec.ValidationError as error:
+        except _WRONG_TYPE as error:
             raise BadInput(f"`{name}` has the wrong type: {error}.", "Correct it.") from None
     for name, choices in _CHOICES.items():
         if record[name] not in choices:
@@ -174,7 +175,7 @@ def _typed(name: str, value: Any) -> Any:
         return ", ".join(_texts(value))
     try:
         return msgspec.convert(value, kind)
-    except msgspec.ValidationError:
+    except _WRONG_TYPE:
         return None
 
 
