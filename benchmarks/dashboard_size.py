@@ -10,15 +10,16 @@ import json
 import random
 import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import CDPSession, sync_playwright
 
 from redproof.dashboard.history import IN_FULL
 from redproof.model.incident import new_incident_id
@@ -35,11 +36,10 @@ class CartTest(unittest.TestCase):
 """
 # From a key press until the browser has laid the result out.
 SEARCH = """(text) => {
-  const box = document.querySelector("[name=q]"), start = performance.now();
+  const box = document.querySelector("[name=q]");
   box.value = text;
   box.dispatchEvent(new Event("input", { bubbles: true }));
-  document.body.offsetHeight;
-  return performance.now() - start;
+  return document.body.offsetHeight;
 }"""
 
 
@@ -83,11 +83,14 @@ def repeat(root: Path, chain: str, number: int) -> str:
 
 def write(root: Path) -> str:
     before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-    subprocess.run([*REDPROOF, "dashboard", "-o", "page.html"], cwd=root, check=True, stdout=-1)
+    subprocess.run(
+        [*REDPROOF, "dashboard", "-o", "page.html"], cwd=root, check=True, capture_output=True
+    )
     after, seconds = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter() - start
     cpu = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     size = (root / "page.html").stat().st_size / 1e6
-    return f"{size:.1f} MB, written in {seconds:.1f} s ({cpu:.1f} s of CPU)"
+    peak = after.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)  # of any child so far
+    return f"{size:.1f} MB, written in {seconds:.1f} s ({cpu:.1f} s of CPU, at most {peak:.0f} MB)"
 
 
 def use(page_path: Path, oldest: str) -> str:
@@ -95,23 +98,30 @@ def use(page_path: Path, oldest: str) -> str:
         flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
         page = browser.new_page()
-        start = time.perf_counter()
-        page.goto(page_path.as_uri(), wait_until="commit")
-        page.wait_for_selector("#list a")
-        first = time.perf_counter() - start
-        page.wait_for_selector("html[data-loaded]")
-        whole = time.perf_counter() - start
+        page.goto(page_path.parent.as_uri())  # starting a renderer is no cost of ours
+        session = page.context.new_cdp_session(page)
+        session.send("Performance.enable")
+
+        def timed(action: Callable[[], object], until: str) -> tuple[float, float]:
+            cpu, start = cpu_seconds(session), time.perf_counter()
+            action()
+            page.wait_for_selector(until, state="attached")
+            return time.perf_counter() - start, cpu_seconds(session) - cpu
+
+        load = timed(partial(page.goto, page_path.as_uri()), "html[data-loaded]")
         queries = ("r", "rule_a", "assertionerror part_1", "no such words", oldest)
-        searches = [page.evaluate(SEARCH, query) for query in queries]
-        start = time.perf_counter()
-        page.click("#list a")
-        page.wait_for_selector("#sheet-title")
-        opening = time.perf_counter() - start
-    return (
-        f"first rows in {first:.1f} s, all in {whole:.1f} s; a search takes "
-        f"{statistics.median(searches):.0f} ms (worst {max(searches):.0f}); "
-        f"the oldest opens in {opening:.2f} s"
+        searches = [timed(partial(page.evaluate, SEARCH, query), "#list") for query in queries]
+        opening = timed(partial(page.click, "#list a"), "#sheet-title")
+    spans = {"loads": load, "slowest search": max(searches), "the oldest opens": opening}
+    return "; ".join(
+        f"{name} in {s:.2f} s ({cpu:.2f} s of CPU)" for name, (s, cpu) in spans.items()
     )
+
+
+def cpu_seconds(session: CDPSession) -> float:
+    """Of the page's own process, which a busy machine changes far less than the clock."""
+    metrics = session.send("Performance.getMetrics")["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ProcessTime")
 
 
 def main() -> None:

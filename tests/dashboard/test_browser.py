@@ -60,7 +60,7 @@ def test_an_incident_shows_its_real_runs_its_diff_and_its_commands(visit, stoppe
         drawn = page.locator(".picture li").evaluate_all("all => all.map(n => n.dataset.verdict)")
         assert drawn == [step.verdict for step in (*found.search, *found.toggle)]
         assert drawn[0] == "red"
-        assert drawn[-3:] == ["green", "red", "green"]
+        assert drawn[len(found.search) :][:3] == ["green", "red", "green"]
         expect(page.locator(".search [data-verdict=green]").first).to_contain_text("commit ")
         expect(page.locator(".search .tag").first).to_have_text("last green")
         expect(page.locator(".search")).not_to_contain_text("the proof")

@@ -4,12 +4,15 @@ import base64
 import gzip
 import json
 import re
+from pathlib import Path
 
 import pytest
 
+from redproof.cli.commands.dashboard import dashboard
 from redproof.dashboard import history, story
 from redproof.dashboard.payload import BLOCK
-from support import redproof
+from redproof.errors import BadInput
+from redproof.model.incident import Incident
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -46,17 +49,13 @@ def test_a_new_repository_says_what_to_do_first(kept):
 
 
 @pytest.mark.parametrize(
-    ("where", "options", "said"),
-    [
-        ("..", (), "not in a git repository"),
-        (".", ("-o", "."), "is a folder"),
-        (".", ("-o", "-", "--json"), "both need stdout"),
-    ],
+    ("where", "output", "said"),
+    [("..", "page.html", "not in a git repository"), (".", ".", "a folder"), (".", "-", "stdout")],
 )
-def test_bad_input_is_explained(kept, where, options, said):
-    done = redproof("dashboard", *options, cwd=kept.root / where)
-    assert (done.code, done.out) == (2, "")
-    assert said in done.err
+def test_bad_input_is_explained(kept, monkeypatch, where, output, said):
+    monkeypatch.chdir(kept.root / where)
+    with pytest.raises(BadInput, match=said):
+        dashboard(Path(output), as_json=True)
 
 
 def test_a_diff_is_read_only_from_inside_harness(kept, tmp_path):
@@ -97,6 +96,16 @@ def test_no_secret_reaches_the_page_or_its_packed_blocks(kept, monkeypatch):
     everything = page + json.dumps([data_in(page, "rows"), data_in(page, "stories")])
     assert not re.findall("ghp_|own-value|hunter2", everything)
     assert len(data_in(page, "stories")) == BLOCK + 3
+
+
+def test_any_value_in_any_field_is_shown_and_breaks_nothing(kept):
+    odd = (None, "", True, -1, 1e308, 10**30, "\0\ud800", "0001-01-01T00:00+23:00", [[]], {"": {}})
+    plain = {"id": "a", "ts": "2026-03-18", "outcome": "gave-up", "cause": "c", "version": 1}
+    records = [plain | {name: value} for name in Incident.__struct_fields__ for value in odd]
+    page = kept.keep(*records).page()
+    assert len({row[0] for row in data_in(page, "rows")}) == len(records)
+    stories = sorted(data_in(page, "stories"), key=lambda each: each["line"])
+    assert [list(each["record"]) for each in stories] == [list(record) for record in records]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])

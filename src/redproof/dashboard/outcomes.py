@@ -42,7 +42,7 @@ def tags_of(item: Item) -> list[str]:
     incident = item.incident
     tags = {
         "withdrawn": item.withdrawn,
-        "unproven": incident.cause and incident.cause_proven is False,
+        "unproven": incident.cause_proven is False and (incident.cause or incident.loop_built),
         incident.family or "": incident.cause_proven,
         "by redproof": incident.fixed_by == CHAIN,
         "by a person": is_persons_fix(incident),

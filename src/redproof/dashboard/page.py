@@ -22,8 +22,6 @@ from redproof.redact import redactor
 from redproof.report.document import safe, spans
 from redproof.text import count, one_line, printable
 
-__all__ = ["CONTENT_SECURITY_POLICY", "page", "render"]
-
 
 def _joined(*names: str) -> Markup:
     assets = files("redproof.dashboard") / "assets"
@@ -40,8 +38,6 @@ _POLICY = (
     f"default-src 'none'; style-src {_only(_STYLE)}; script-src {_only(_SCRIPT)}; img-src data:; "
     "base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
 )
-# For a header: a <meta> element cannot forbid framing.
-CONTENT_SECURITY_POLICY = f"{_POLICY}; frame-ancestors 'none'"
 
 
 def page(git: Git, now: datetime | None = None) -> str:
