@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import re
-import socket
 import subprocess
 import sys
 import time
@@ -14,6 +13,7 @@ from dataclasses import replace
 import psutil
 
 from forge_support import TOKEN, Answer, FakeGitHub, Server
+from gitea_support import free_port
 
 SETTINGS = "[sweep]\nstate_branch = true\n"
 
@@ -29,11 +29,10 @@ def until(condition, seconds=180):
 
 @contextmanager
 def temporal_server(folder):
-    """Gives the process, with its `address`."""
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    """Gives the process, with its `address` and the address of its `metrics`."""
+    port, metrics = free_port(), free_port()
     command = ["temporal", "server", "start-dev", "--ip", "127.0.0.1", "--headless"]
-    command += ["--port", str(port), "--log-level", "error"]
+    command += ["--port", str(port), "--metrics-port", str(metrics), "--log-level", "error"]
     command += ["--dynamic-config-value", "frontend.enableServerVersionCheck=false"]
     env = {"PATH": os.environ["PATH"], "HOME": str(folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
     log = folder / "temporal.log"
@@ -47,6 +46,7 @@ def temporal_server(folder):
     try:
         until(is_up)
         server.address = f"127.0.0.1:{port}"
+        server.metrics = f"http://127.0.0.1:{metrics}/metrics"
         yield server
     finally:
         server.kill()

@@ -8,7 +8,7 @@ from fleet_support import Hub, Site, temporal_server
 _numbers = itertools.count(1)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def temporal(tmp_path_factory):
     pytest.importorskip("temporalio")
     if not shutil.which("temporal"):

@@ -1,3 +1,4 @@
+import socket
 import subprocess
 from contextlib import suppress
 
@@ -52,6 +53,15 @@ def test_state_that_a_broken_beat_never_sent_is_dropped(clone, ending):
 def test_two_workers_in_one_folder_take_turns(clone):
     with clone(), pytest.raises(Busy), clone():
         pass
+
+
+def test_a_server_that_hangs_is_given_up(tmp_path, monkeypatch):
+    monkeypatch.setattr("redproof.fleet.clone.ANSWER_SECONDS", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"git://127.0.0.1:{silent.getsockname()[1]}/octo/shop"
+        listed = fleet_of(tmp_path, url, "forge = 'none'").find("shop")
+        with pytest.raises(Unreachable, match="did not answer"), current_clone(tmp_path, listed):
+            pass
 
 
 def test_git_is_told_the_token_for_its_own_server_only(tmp_path):

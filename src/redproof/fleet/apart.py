@@ -59,23 +59,22 @@ async def run_apart(
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def why_not_hidden() -> str | None:
-    """Try it, in a process apart."""
-    if sys.platform != "linux":
-        return "that needs Linux"
-    try:
-        _hide_others()
-    except OSError as error:
-        return f"user namespaces are not allowed here ({error.strerror})"
-    return None
+async def can_hide() -> bool:
+    """Whether user namespaces are to be had here."""
+    with suppress(Died):
+        return sys.platform == "linux" and bool(await run_apart(os.getpid, {}, hidden=True))
+    return False
 
 
 def _live(
     line: Connection, function: Callable[[], object], variables: dict[str, str], hidden: bool
 ) -> None:
     os.setsid()
-    if hidden:
-        _hide_others()
+    try:
+        if hidden:
+            _hide_others()  # before any thread, which would forbid it
+    except OSError:
+        sys.exit(1)
     _set_variables(variables)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with suppress(KeyboardInterrupt, ConnectionError):

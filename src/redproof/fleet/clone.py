@@ -1,6 +1,7 @@
 """A worker's clone of a repository. It is a cache: all that counts is on the remote."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,8 @@ from redproof.memory.remote import Unreachable, fetch
 from redproof.memory.store import Memory
 from redproof.redact import redact
 from redproof.text import one_line
+
+ANSWER_SECONDS = 30.0  # a server that hangs must not keep one of the worker's places for long
 
 
 @contextmanager
@@ -83,11 +86,15 @@ def _move_to_tip(git: Git, repository: Repository) -> None:
 
 def _listing(git: Git, repository: Repository) -> tuple[str | None, dict[str, str]]:
     wanted = [f"refs/heads/{repository.branch}"] if repository.branch else []
-    patience = ("-c", "http.lowSpeedLimit=1", "-c", "http.lowSpeedTime=30")
-    done = git.attempt(*patience, "ls-remote", "--symref", "origin", "HEAD", *wanted)
+    try:
+        done = git.attempt(
+            "ls-remote", "--symref", "origin", "HEAD", *wanted, timeout=ANSWER_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        raise Unreachable(f"{repository.url} did not answer.", "Check the server.") from None
     if done.returncode:
-        said = one_line(redact(os.fsdecode(done.stderr)).partition("\n")[0])
-        raise Unreachable(f"git cannot read {repository.url}: {said}", "Check `url` and the token.")
+        said = one_line(redact(os.fsdecode(done.stderr)).partition("\n")[0]).rstrip(".")
+        raise Unreachable(f"git cannot read {repository.url}: {said}.", "Check `url` and token.")
     default, tips = None, {}
     for value, _, ref in (line.partition("\t") for line in os.fsdecode(done.stdout).splitlines()):
         if not value.startswith("ref: "):

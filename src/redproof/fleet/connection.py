@@ -115,6 +115,8 @@ def _pem(fleet: Fleet, name: str | None) -> bytes | None:
 
 def _words(text: str, key: str | None) -> str:
     """The SDK prints nested Rust values, of which the innermost text says the most."""
-    quoted = re.findall(r'"([^"]{4,})"', text) if text.startswith("Failed client") else []
+    if fault := re.search(r"InvalidCertificate\((\w+)", text):
+        return f"its certificate was refused ({fault[1]})"
+    quoted = re.findall(r'"((?:[^"\\]|\\.)+)"', text) if text.startswith("Failed client") else []
     said = quoted[-1] if quoted else text
     return one_line(said.replace(key, "the key") if key else said).rstrip(".")

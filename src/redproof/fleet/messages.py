@@ -35,14 +35,6 @@ class Order:
 
 
 @dataclass(frozen=True)
-class Red:
-    rank: str  # the entry's class
-    summary: str
-    incident: str | None = None
-    pull_request: str | None = None
-
-
-@dataclass(frozen=True)
 class Outcome:
     """What came of an order. Waits are in seconds, so that no two clocks need agree."""
 
@@ -56,7 +48,7 @@ class Outcome:
     tripped: bool = False
     failures: int = 0
     new_failures: int = 0
-    worst: list[Red] = field(default_factory=list)
+    worst: list[dict[str, str | None]] = field(default_factory=list)
     awaiting_review: int = 0
     problems: list[str] = field(default_factory=list)
     requests: int = 0

@@ -18,7 +18,7 @@ from temporalio.client import (
 from redproof.fleet import schedules
 from redproof.fleet.connection import PATIENCE, for_each, unless_absent
 from redproof.fleet.file import Fleet
-from redproof.fleet.messages import Outcome, Red, pool_queue
+from redproof.fleet.messages import Outcome, pool_queue
 from redproof.fleet.repositories import Repository
 from redproof.fleet.workflows import WAITING_FOR
 from redproof.model.moment import parse_time, timestamp, utc_now
@@ -82,7 +82,7 @@ def with_outcome(row: Row, last: Outcome, every_seconds: int, now: datetime) -> 
         paused=last.paused,
         tripped=last.tripped,
         failures=last.failures,
-        worst=tuple(map(_entry, last.worst)),
+        worst=tuple(last.worst),
         awaiting_review=last.awaiting_review,
         cooldown_until=last.cooldown_until,
         stop=last.stop,
@@ -90,11 +90,6 @@ def with_outcome(row: Row, last: Outcome, every_seconds: int, now: datetime) -> 
         worker=row.worker or last.worker or None,
         problems=(*problems, *last.problems),
     )
-
-
-def _entry(red: Red) -> dict[str, str | None]:
-    known = {"incident": red.incident, "pull_request": red.pull_request}
-    return {"class": red.rank, "summary": red.summary, **known}
 
 
 async def _row(client: Client, fleet: Fleet, repository: Repository) -> Row:
