@@ -83,12 +83,14 @@ class _Dashboard:
         if not self._token and not is_local(peer, request.headers):
             return _say(403, "This page is shown on localhost, or with REDPROOF_DASHBOARD_TOKEN.")
         async with self._making:  # or many viewers would take every thread from the webhooks
-            if time.monotonic() >= self._fresh_until:
+            if (began := time.monotonic()) >= self._fresh_until:
                 try:
                     self._text = await run_in_threadpool(self._page)
                 except RedproofError as error:
                     return _say(503, str(error))
-                self._fresh_until = time.monotonic() + PAGE_SECONDS
+                # A long history is slow to draw, and must leave the beats most of the time.
+                ended = time.monotonic()
+                self._fresh_until = ended + max(PAGE_SECONDS, 5 * (ended - began))
         return HTMLResponse(self._text.encode(errors="replace"), headers=_PAGE_HEADERS)
 
 

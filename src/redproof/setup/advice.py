@@ -48,6 +48,8 @@ def after_init(
         yield Step("Runners forget every sweep until there is a remote and `state_branch = true`.")
     if not settings.sweep.command:
         yield NO_COMMAND
+    elif kind:
+        yield Step("If your command needs a toolchain or packages, add them to the sweeper's job.")
     command = json.dumps(settings.sweep.command or "YOUR TEST COMMAND", ensure_ascii=False)
     if kind == "gitea":
         yield Step(
