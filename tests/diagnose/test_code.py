@@ -2,8 +2,8 @@
 
 import pytest
 
-from diagnose_support import assert_cures, diagnosis_of
-from support import PYTEST, PYTHON, Repo, needs
+from diagnose_support import UNITTEST, assert_cures, cases, diagnosis_of
+from support import Repo, needs
 
 CART = """\
 RATE = 2
@@ -19,8 +19,9 @@ def label(name):
 """
 BROKEN = CART.replace("subtotal + RATE", "subtotal - RATE")
 CHECK = "from cart import total\n\nassert total([1, 2]) == 5, total([1, 2])\n"
-LOOP = f"{PYTHON} check.py"
-TEST = "from cart import total\n\n\ndef test_total():\n    assert total([1, 2]) == 5\n"
+LOOP = "python check.py"
+IMPORT, TOTAL = "from cart import *", "assert total([1, 2]) == 5"
+TEST = cases(IMPORT, total=TOTAL)
 
 
 @pytest.fixture
@@ -178,24 +179,24 @@ def test_a_rename_can_be_the_cause(shop):
 def test_a_test_edited_with_the_break_is_held_and_the_source_is_blamed(repo):
     repo.commit({"cart.py": CART, "test_cart.py": TEST})
     repo.commit({"cart.py": BROKEN, "test_cart.py": TEST.replace("[1, 2]) == 5", "[3]) == 5")})
-    found = diagnosis_of(repo, PYTEST)
+    found = diagnosis_of(repo, UNITTEST)
     assert "test_cart.py" not in found["patch"]
-    assert_cures(repo, found, PYTEST)
+    assert_cures(repo, found, UNITTEST)
 
 
 def test_a_tests_own_change_is_said_to_be_so(repo):
     repo.commit({"cart.py": CART, "test_cart.py": TEST})
     culprit = repo.commit({"test_cart.py": TEST.replace("== 5", "== 6")})
-    found = diagnosis_of(repo, PYTEST)
+    found = diagnosis_of(repo, UNITTEST)
     assert (found["status"], found["commit"]) == ("proven", culprit)
     assert found["cause"].startswith("Only the test's own change explains the failure")
 
 
-@pytest.mark.parametrize("before", ["", "import pytest\n\npytestmark = pytest.mark.skip\n" + TEST])
+@pytest.mark.parametrize("before", [{}, {"total": "self.skipTest('')"}], ids=["absent", "skipped"])
 def test_deleting_or_skipping_the_test_again_proves_nothing(repo, before):
-    repo.commit({"cart.py": BROKEN, "test_cart.py": before + "\n\ndef test_other():\n    pass\n"})
-    repo.commit({"test_cart.py": TEST})
-    found = diagnosis_of(repo, PYTEST)
+    repo.commit({"cart.py": BROKEN, "test_cart.py": cases(IMPORT, other="pass", **before)})
+    repo.commit({"test_cart.py": cases(IMPORT, other="pass", total=TOTAL)})
+    found = diagnosis_of(repo, UNITTEST)
     assert (found["status"], found["commit"], found["patch"]) == ("unproven", None, None)
     assert found["would_prove"]
 
@@ -204,22 +205,21 @@ def test_a_break_that_came_with_a_renamed_function_is_found_in_the_source(repo):
     repo.commit({"cart.py": CART, "test_cart.py": TEST})
     renamed = {"cart.py": BROKEN, "test_cart.py": TEST}
     repo.commit({name: text.replace(" total", " amount") for name, text in renamed.items()})
-    found = diagnosis_of(repo, PYTEST)
+    found = diagnosis_of(repo, UNITTEST)
     assert len(changed_lines(found)) == 2
-    assert_cures(repo, found, PYTEST)
+    assert_cures(repo, found, UNITTEST)
 
 
 def test_independent_failures_become_two_diagnoses_and_a_shared_cause_one(repo):
-    tests = TEST + "\n\ndef test_empty():\n    assert total([]) == 2\n"
-    tests += "\n\ndef test_label():\n    import cart\n\n    assert cart.label('ab') == 'Ab'\n"
+    tests = cases(IMPORT, a=TOTAL, b="assert total([]) == 2", c="assert label('ab') == 'Ab'")
     repo.commit({"cart.py": CART, "test_cart.py": tests})
     first = repo.commit({"cart.py": BROKEN})
     second = repo.commit({"cart.py": BROKEN.replace("title", "upper")})
 
-    found = diagnosis_of(repo, PYTEST)
+    found = diagnosis_of(repo, UNITTEST)
 
-    assert found["tests"] == ("test_cart.py::test_total", "test_cart.py::test_empty")
-    assert found["loop"].endswith("test_cart.py::test_total")
+    assert found["tests"] == ("test_cart.Cases.test_a", "test_cart.Cases.test_b")
+    assert found["loop"].endswith("test_cart.Cases.test_a")
     assert [each["commit"] for each in (found, *found["others"])] == [first, second]
 
 
@@ -289,3 +289,17 @@ def test_an_old_flake_does_not_clear_a_commit_that_made_it_fail_always(repo, tmp
     found = diagnosis_of(repo, f"({loop})", good=good)
     assert (found["status"], found["commit"], found["family"]) == ("unproven", None, "code")
     assert "fails more often" in found["cause"]
+
+
+def test_only_the_guilty_row_of_a_table_is_undone_and_named(repo):
+    def table(**rates):
+        rows = "".join(f'    "c{n}": {rates.get(f"c{n}", n)},\n' for n in range(12))
+        return f"RATES = {{\n{rows}}}\n"
+
+    check = "from rates import RATES\n\nassert RATES['c5'] == 5\n"
+    good = repo.commit({"rates.py": table(), "check.py": check})
+    repo.commit({"rates.py": table(c1=10, c5=50, c9=90)})
+    found = diagnosis_of(repo, LOOP, good=good)
+    assert found["cause"] == 'In rates.py, `"c5": 5,` became `"c5": 50,`.'
+    assert_cures(repo, found, LOOP)
+    assert (repo.root / "rates.py").read_text() == table(c1=10, c9=90)

@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 
+from redproof.code.statements import parse_error
 from redproof.diagnose.changes.closure import Closure
-from redproof.diagnose.changes.delta import ChangedFile, Delta
+from redproof.diagnose.changes.delta import ChangedFile, Delta, Difference, content_without
 from redproof.diagnose.changes.hints import (
     DECLARATION,
     NEVER_RAN,
@@ -52,7 +53,7 @@ class Reducer:
         if scout.green is None:
             return None
         ranked = sorted(scout.belief, key=scout.belief.__getitem__, reverse=True)
-        return self._world(self._trim(ranked)).tree
+        return self._finest(self._trim(ranked))
 
     def lucky_cure(self, allowed: Callable[[str], bool]) -> str | None:
         """The same where undoing everything breaks the test: the likeliest few, one at a time."""
@@ -61,7 +62,7 @@ class Reducer:
             undone = self._closure(frozenset([unit]))
             if undone.issubset(units) and self._is_green(undone):
                 ranked = sorted(undone, key=self._weights.__getitem__, reverse=True)
-                return self._world(self._trim(ranked)).tree
+                return self._finest(self._trim(ranked))
         return None
 
     def _needs(self, unit: Unit) -> frozenset[Unit]:
@@ -76,6 +77,25 @@ class Reducer:
                 kept = rest
         ranked = [unit for unit in ranked if unit in kept]
         return trim(ranked, self._is_green, complete=self._closure, jobs=self._inquiry.trials.jobs)
+
+    def _finest(self, kept: frozenset[Unit]) -> str:
+        """The cured tree, less the hunks that only shared a statement with a needed one."""
+        ranked = sorted(kept, key=lambda unit: (-self._weights[unit], unit.file.path, unit.line))
+        pieces = [piece for unit in ranked for piece in _pieces(unit.difference)]
+        whole = {unit.difference for unit in kept}.intersection(pieces)
+
+        def is_green(chosen: frozenset[Difference]) -> bool:
+            undone = chosen | whole
+            parsed = {unit.file for unit in kept if unit.parsed}
+            if any(parse_error(f.path, content_without(f, undone)) is not None for f in parsed):
+                return False
+            world = replace(self._red, tree=self._delta.tree_without(undone))
+            what = f"undoing {len(undone)} of their {count(len(pieces), 'hunk')}"
+            return self._inquiry.probe(world, what) == "green"
+
+        loose = [piece for piece in pieces if piece not in whole]
+        needed = trim(loose, is_green, complete=lambda chosen: chosen) if loose else frozenset()
+        return self._delta.tree_without(needed | whole)
 
     def _guess(self, scout: Scout[Unit]) -> None:
         jobs, misses = self._inquiry.trials.jobs, 0
@@ -135,6 +155,12 @@ class Reducer:
         outcome = self._inquiry.trials.past(self._world(undone))[-1].outcome
         error = " ".join(failure.message for failure in outcome.failures)
         return self._closure.learn(error, places_in(outcome.text), undone)
+
+
+def _pieces(difference: Difference) -> list[Difference]:
+    if len(difference.hunks) < 2:
+        return [difference]
+    return [replace(difference, hunks=(hunk,)) for hunk in difference.hunks]
 
 
 def _units(delta: Delta, hints: Hints) -> list[FileUnits]:

@@ -11,6 +11,7 @@ from redproof.text import common_start, count, one_line
 
 MAX_CODE_CHARS = 90
 CONTEXT_CHARS = 24
+LONG_STATEMENT_LINES = 6
 _WORD = re.compile(r"\w+")
 
 
@@ -54,7 +55,7 @@ def _of_lines(unit: Unit, hints: Hints) -> str:
     green, red = changed_statements(unit)
     if not (green and red) and (only := green or red) and _is_one_function(only):
         return f"`{only[0].scope}` was {'added to' if red else 'removed from'} {path}"
-    if green or red:
+    if (green or red) and not _is_inside_a_table(unit, green, red):
         # Of a long change, tell the part that ran.
         green = [s for s in green if reach(s, hints.green, path) >= RAN] or green
         red = [s for s in red if reach(s, hints.red, path) >= RAN] or red
@@ -66,6 +67,12 @@ def _of_lines(unit: Unit, hints: Hints) -> str:
     if was and now:
         return f"{where} {contrast(was, now)}"
     return f"{where} `{_short(was or now)}` was {'added' if now else 'removed'}"
+
+
+def _is_inside_a_table(unit: Unit, green: Sequence[Statement], red: Sequence[Statement]) -> bool:
+    """Whether a few lines of one long statement changed: then they say more than it does."""
+    is_long = len(green) == len(red) == 1 and len(red[0].lines) > LONG_STATEMENT_LINES
+    return is_long and sum(len(hunk.new) for hunk in unit.difference.hunks) < len(red[0].lines) / 2
 
 
 def _is_one_function(statements: Sequence[Statement]) -> bool:

@@ -16,6 +16,7 @@ from redproof.redact import MASK
 MAX_VALUES = 6
 _SECRET = re.compile(r"passw|secret|token|credential|api_?key|private_?key", re.IGNORECASE)
 _ADDRESS = re.compile(r" at 0x[0-9a-f.]+|\.\.\.[0-9a-fx]+(?=>)")
+_DEFINITION = re.compile(r"<(module|function|class) ")
 
 Call = dict[str, str]
 
@@ -58,7 +59,13 @@ def compare(place: str, red: Sequence[Call], green: Sequence[Call]) -> tuple[Val
             {*on_red, *on_green}, key=lambda n: (on_red.get(n) == on_green.get(n), n)
         )
     ]
-    return tuple(values[:MAX_VALUES])
+    if on_red == on_green:
+        return ()
+    return tuple(value for value in values if _tells(value))[:MAX_VALUES]
+
+
+def _tells(value: Value) -> bool:
+    return value.red != value.green or not _DEFINITION.match(value.red or "")
 
 
 def _shown(name: str, text: str | None) -> str | None:
