@@ -82,7 +82,7 @@ def test_a_bad_address_or_a_missing_extra_is_told_and_the_message_waits(
     settings = to(f"json://{server.address}")
     with monkeypatch.context() as patch:
         patch.setitem(sys.modules, "apprise", None)
-        assert "redproof[notify]" in retry_pending(memory, settings)[0]
+        assert "`notify` extra" in retry_pending(memory, settings)[0]
     retry_pending(memory, settings)
     assert messages(server) == ["Why"]
 

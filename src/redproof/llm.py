@@ -80,7 +80,7 @@ class Model:
             from pydantic_ai import Agent, NativeOutput
         except ImportError:
             raise NoAnswer(
-                f"{self.name} needs the llm extra.", "Run: pip install 'redproof[llm]'"
+                f"{self.name} needs the llm extra.", "Install redproof again, with that extra."
             ) from None
         # Without a provider, pydantic-ai takes "test" for a dummy that would pass every review.
         if not self.settings.base_url and ":" not in self.name:

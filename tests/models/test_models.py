@@ -180,7 +180,7 @@ def test_wrong_settings_are_explained(server, memory, options, reason):
 def test_a_missing_extra_is_explained(server, memory, task, monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
     assert propose(server, memory, task) == Declined(
-        "small needs the llm extra. Run: pip install 'redproof[llm]'"
+        "small needs the llm extra. Install redproof again, with that extra."
     )
 
 
