@@ -212,7 +212,7 @@ memory.append(new_incident(utc_now(), symptom='x' * 9000))
 """
 KILL_AFTER_WRITING = """
 def watch(frame, event, function):
-    if event == 'c_return' and (frame.f_code.co_name, function.__name__) == ('append', 'write'):
+    if event == 'c_return' and function.__qualname__ == 'FileIO.write':
         os.kill(os.getpid(), 9)
 sys.setprofile(watch)
 """
