@@ -1,9 +1,11 @@
 """A small project with a regression, and ways to take it round the chain in this process."""
 
+import io
 import json
 import shlex
 import subprocess
 import sys
+from contextlib import chdir, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
@@ -12,12 +14,13 @@ from msgspec.structs import replace
 from redproof.chain import heal as healing
 from redproof.chain import people
 from redproof.chain.resume import resume
+from redproof.cli.app import build_app
 from redproof.git import Git
 from redproof.memory.progress import load_progress
 from redproof.memory.store import Memory
 from redproof.model.moment import timestamp, utc_now
 from redproof.model.request import Request, Unwatched
-from support import PYTHON, Repo
+from support import PYTHON, Repo, Result
 
 LOOP = f"{PYTHON} -m unittest"
 GOOD = """\
@@ -111,6 +114,13 @@ class Shop(Repo):
 
         with patch.object(healing, "diagnose", diagnose):
             return self.heal()
+
+    def command(self, *args):
+        """The command line, in this process."""
+        out = io.StringIO()
+        with chdir(self.root), redirect_stdout(out):
+            code = build_app()(args, standalone_mode=False)
+        return Result(code or 0, out.getvalue(), "")
 
     def approve(self, incident_id=None, **options):
         return self._as_person(people.approve, incident_id, by="Ada", **options)

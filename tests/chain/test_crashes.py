@@ -89,7 +89,7 @@ def test_five_chains_at_once_with_two_repairs_counted_deliver_one(known):
     with known.memory.lock("deliveries"):  # hold them all at the last step, then let them race
         chains = [subprocess.Popen(command, cwd=known.root, **pipes) for _ in range(5)]
         while all(chain.poll() is None for chain in chains) and _steps(known) != ["deliver"] * 5:
-            time.sleep(0.3)
+            time.sleep(1)
         assert known.resume() == []  # they are alive, so they are left alone
     outcomes = sorted(json.loads(chain.communicate()[0])["outcome"] for chain in chains)
     assert outcomes == ["breaker-tripped"] * 4 + ["fixed"]

@@ -1,10 +1,12 @@
 """Every way in which `heal` stops."""
 
 import pytest
+from msgspec.structs import replace
 
 from redproof.chain import heal as chain
+from redproof.chain.next_steps import after_chain
 from redproof.errors import BadInput
-from redproof.memory.progress import list_progress
+from redproof.memory.progress import list_progress, load_progress
 from shop import BAD, GOOD, LOOP, TESTS
 from support import redproof
 
@@ -41,11 +43,11 @@ def test_the_first_sight_stops_and_its_printed_commands_close_the_circle(shop):
         record.id,
         "person:Test",
     )
-    assert (shop.branches, shop.redproof("breaker", "status", "--json").json["count"]) == ([], 0)
+    assert (shop.branches, shop.command("breaker", "status", "--json").json["count"]) == ([], 0)
 
 
 def test_green_and_bad_input_leave_nothing(shop):
-    done = shop.redproof("heal", "--json", "--", "true")
+    done = shop.command("heal", "--json", "--", "true")
     assert (done.code, done.json["outcome"]) == (0, None)
     with pytest.raises(BadInput):
         shop.heal("no-such-program-anywhere")
@@ -55,7 +57,7 @@ def test_green_and_bad_input_leave_nothing(shop):
 
 def test_a_tripped_breaker_halts_before_anything_runs(shop):
     shop.remember_repairs(3)
-    done = shop.redproof("heal", "--json", "--", f"touch {shop.outside}/ran; false")
+    done = shop.command("heal", "--json", "--", f"touch {shop.outside}/ran; false")
     assert (done.code, done.json["outcome"]) == (3, "breaker-tripped")
     assert shop.records[-1].id == done.json["id"]
     assert "old-2" in done.json["gated_on"]
@@ -119,3 +121,10 @@ def test_a_secret_in_the_command_is_kept_nowhere_and_one_in_the_patch_is_pointed
     assert "that file will not apply" in repaired.report.read_text()
     stored = {path: path.read_bytes() for path in shop.root.rglob("*") if path.is_file()}
     assert [path for path, data in stored.items() if given.encode() in data] == []
+
+
+def test_a_patch_that_comes_with_advice_is_not_offered_for_pasting(stopped):
+    progress = load_progress(stopped.memory, stopped.records[0].id)
+    advised = replace(progress.diagnosis, suggestion="Commit it inside the submodule.")
+    steps = after_chain(replace(progress, diagnosis=advised), stopped.root, stopped.root)
+    assert "git apply" not in str(steps) and "redproof learn" in str(steps)

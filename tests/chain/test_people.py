@@ -6,7 +6,6 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from redproof.cli.app import build_app
 from redproof.errors import BadInput, Denied
 from redproof.memory.progress import load_progress, save_progress
 from redproof.model.incident import new_incident
@@ -123,7 +122,7 @@ def test_approval_never_waives_the_fence_or_the_breaker(stopped):
     assert stopped.approve(accept_radius=True).incident.stop_reason == "fence"
     stopped.configure()
     stopped.remember_repairs(3)
-    done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--accept-radius")
+    done = stopped.command("approve", stopped.records[0].id, "--by", "Ada", "--accept-radius")
     assert (done.code, stopped.branches) == (3, [])
 
 
@@ -134,7 +133,6 @@ def test_approval_never_waives_an_unproven_cause(shop):
 
 def test_only_people_decide_and_only_about_what_exists(stopped, monkeypatch):
     name = stopped.records[0].id
-    monkeypatch.chdir(stopped.root)
     for args, said in [
         (("learn", "INC-none", "--fix", "HEAD", "--by", "Ada"), "no incident"),
         (("learn", name, "--fix", "HEAD^", "--by", "Ada"), "before the failure"),
@@ -143,7 +141,7 @@ def test_only_people_decide_and_only_about_what_exists(stopped, monkeypatch):
         (("approve", name, "--by", " "), "--by is empty"),
     ]:
         with pytest.raises(BadInput, match=said):
-            build_app()(args, standalone_mode=False)
+            stopped.command(*args)
     monkeypatch.setenv("REDPROOF_CHAIN", "1")
     for decide in (stopped.learn, stopped.approve, lambda: stopped.review(passed=True)):
         with pytest.raises(Denied):

@@ -16,7 +16,7 @@ def test_a_known_cause_is_repaired_on_a_side_branch_once(known):
     known.commit({"cart.py": moved + GOOD})
     head = known.commit({"cart.py": moved + BAD})
     before = known.untouched()
-    done = known.redproof("heal", "--json", "--", LOOP)
+    done = known.command("heal", "--json", "--", LOOP)
     found = done.json
     assert (done.code, found["outcome"], found["verified"]) == (0, "fixed", True)
     assert (found["classification"], found["fixed_by"]) == ("known", "chain")
@@ -51,10 +51,10 @@ def test_uncommitted_work_is_kept_apart_on_the_branch_and_its_secrets_left_out(k
 
 def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
     stopped.configure(cooldown=30)
-    done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--json")
+    done = stopped.command("approve", stopped.records[0].id, "--by", "Ada", "--json")
     assert (done.code, done.json["state"], done.json["outcome"]) == (0, "cooldown", None)
     assert (done.json["verified"], breaker_status(stopped.memory).count) == (False, 1)
-    (line,) = stopped.redproof("resume", "--json").json_lines
+    (line,) = stopped.command("resume", "--json").json_lines
     assert (line["state"], len(stopped.records)) == ("cooldown", 1)
 
     monkeypatch.setattr(resume, "utc_now", lambda: utc_now() + timedelta(minutes=31))
@@ -125,7 +125,7 @@ def test_a_persons_verdict_holds_for_the_diff_that_they_read_alone(stopped):
 
 def test_a_reviewer_that_hangs_leaves_the_fix_waiting(stopped):
     stopped.configure(review=f"{PASS}; sleep 60", more="timeout_seconds = 0.3")
-    done = stopped.redproof("approve", stopped.records[0].id, "--by", "Ada", "--json")
+    done = stopped.command("approve", stopped.records[0].id, "--by", "Ada", "--json")
     assert (done.code, done.json["state"]) == (1, "awaiting-review")
     assert (done.json["reviewer_verdict"], stopped.branches) == ("ABSENT", [])
     assert len(stopped.records) == 1

@@ -1,8 +1,10 @@
 """What every step of a chain works with, and the ways in which a step can end."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import dataclasses
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -27,6 +29,7 @@ class Case:
     settings: Settings  # the user's own: no patch is ever applied to their tree
     watcher: Watcher
     person: PersonReviewer | None = None  # reviews in place of those in the settings
+    kept_workshop: Callable[[RedState], Git] | None = None
 
     @classmethod
     def open(cls, git: Git, cwd: Path, watcher: Watcher) -> "Case":
@@ -35,9 +38,19 @@ class Case:
     @contextmanager
     def workshop(self, red: RedState) -> Iterator[Git]:
         """A private repository that holds the red state."""
+        if self.kept_workshop:
+            yield self.kept_workshop(red)
+            return
         with private_repository(self.git, red.commit) as private:
             restore(self.memory, red, private)
             yield private
+
+    @contextmanager
+    def keeping_workshops(self) -> Iterator["Case"]:
+        """This case, for several steps in a row, which then share one repository and checkout."""
+        with ExitStack() as kept:
+            once = cache(lambda red: kept.enter_context(self.workshop(red)))
+            yield dataclasses.replace(self, kept_workshop=once)
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.git.root).as_posix()

@@ -96,7 +96,9 @@ def _fix_it(progress: Progress, diagnosis: Diagnosis, here: _Here) -> list[NextS
         return [("Put that right, commit, and teach it again:", learn)]
     if progress.attempts and not progress.fix:
         return [("Commit a fix of your own, then teach it to redproof:", learn)]
-    if not (incident.diff and patch and redact(patch) == patch):
+    # As for a cause inside a submodule, where the patch cannot simply be committed here.
+    is_advised = diagnosis.family == "code" and diagnosis.suggestion and diagnosis.patch == patch
+    if is_advised or not (incident.diff and patch and redact(patch) == patch):
         make = "Make and commit the change above, and see the loop pass:"
         return [(make, here.in_folder(diagnosis.loop)), teach][: 1 if _is_denied(progress) else 2]
     undoes = diagnosis.patch == patch and ":code:" in (diagnosis.cause_key or "")

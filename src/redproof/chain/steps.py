@@ -23,6 +23,12 @@ _STEPS: dict[str, Callable[[Case, Progress], Progress]] = {
 
 def advance(case: Case, progress: Progress) -> Handled:
     """Carry a chain on until it ends or has to wait. The caller holds it."""
+    with case.keeping_workshops() as working:
+        progress = _take_steps(working, progress)
+    return hand_over(case, progress)
+
+
+def _take_steps(case: Case, progress: Progress) -> Progress:
     while progress.state == "running":
         save_progress(case.memory, progress)
         if progress.step == "remember":
@@ -33,7 +39,7 @@ def advance(case: Case, progress: Progress) -> Handled:
             progress = _STEPS[progress.step](case, progress)
         except Exception as error:
             progress = failed(progress, error)
-    return hand_over(case, progress)
+    return progress
 
 
 def failed(progress: Progress, error: Exception) -> Progress:
