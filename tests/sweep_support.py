@@ -5,7 +5,6 @@ import subprocess
 from datetime import UTC, datetime, timedelta
 
 from redproof.git import Git
-from redproof.memory.store import Memory
 from redproof.sweep.beat import beat
 from redproof.sweep.standing import standing
 from shop import Shop
@@ -97,7 +96,3 @@ class Swept(Shop):
         self.git("remote", "add", "origin", str(origin))
         self.git("push", "--quiet", "origin", "main")
         return origin
-
-
-def memory_of(repo):
-    return Memory.open(Git(repo.root))

@@ -3,6 +3,7 @@
 import pytest
 
 from forge_support import DROP, EXPIRED, MISSING, PASS, FakeJob
+from redproof.forge.base import Job, Log, Run
 from sweep_support import NETWORK, SILENT, classes, failing, sha
 
 SKIPPED = FakeJob("skipped")
@@ -202,3 +203,31 @@ def test_a_green_runs_junit_file_adds_to_a_tests_history(clone, hub):
     hub.add_run(sha(2), {"test": failing()})
     (entry,) = clone.sweep().failures
     assert entry.class_ == "real" and "needed a second try in 1" in entry.history
+
+
+class Overwriting:
+    """As Gitea: no attempts, and a rerun replaces its job's result and log."""
+
+    repository, requests = "octo/shop", 0
+
+    def __init__(self):
+        self.endings = ["failure"]
+
+    def runs(self, branch, more):
+        return [Run(1, sha(1), branch, self.endings[-1], rerun_mark=str(len(self.endings)))]
+
+    def jobs(self, run):
+        return [Job(5, "test", self.endings[-1])]
+
+    def log(self, job):
+        return Log("present", failing().encode() if self.endings[-1] == "failure" else b"ok")
+
+    def junit(self, run):
+        return []
+
+
+def test_a_failure_is_remembered_where_the_forge_overwrites_it(clone):
+    forge = Overwriting()
+    for ending, expected in (("failure", "real"), ("success", "flaky"), ("success", "flaky")):
+        forge.endings.append(ending)
+        assert classes(clone.sweep(forge=forge, branch="main")) == [(expected, "test")]

@@ -1,7 +1,7 @@
 """With a state branch, a person's command starts from the latest state and sends what it did."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
 from redproof.cli.output import show_error
 from redproof.errors import BadInput, RedproofError
@@ -45,6 +45,10 @@ def shared(git: Git, *, required: bool = True) -> Iterator[Memory]:
 
 
 def _is_on(memory: Memory) -> bool:
-    with suppress(BadInput):  # commands that need the settings say what is wrong with them
+    try:
         return state_branch.is_on(memory)
-    return False
+    except BadInput:
+        # Memory works without the settings, unless they are what would say where to send it.
+        if state_branch.was_used(memory):
+            raise
+        return False

@@ -40,6 +40,10 @@ def is_on(memory: Memory) -> bool:
     return not os.environ.get(CHAIN_VARIABLE) and load_settings(memory.root).sweep.state_branch
 
 
+def was_used(memory: Memory) -> bool:
+    return memory.read_state(_BASE) is not None
+
+
 def on_runner(environ: Mapping[str, str]) -> bool:
     return any(environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
 
@@ -57,18 +61,21 @@ def sync(memory: Memory) -> None:
     transact(memory, lambda: None)
 
 
-def transact(memory: Memory, change: Callable[[], Result], undo: Sequence[Path] = ()) -> Result:
+def transact(
+    memory: Memory, change: Callable[[], Result], undo: Sequence[Path] = (), *, pulled: bool = False
+) -> Result:
     """Make `change` on the latest state, durably. It may be run again, and writes only `undo`.
 
     Raises `Unreachable`, with nothing changed, if the branch cannot be brought up to date.
+    `pulled` spares the first fetch: if the branch has moved since that pull, the push will fail.
     """
     if not is_on(memory):
         return change()
     with memory.lock(BRANCH):
         branch = _Branch.open(memory)
-        tip = branch.fetch()
+        tip = branch.base() if pulled else branch.fetch()
         for race in range(MAX_RACES):
-            tree = branch.take(tip)
+            tree = branch.tree(tip) if pulled and not race else branch.take(tip)
             before = {path: path.read_bytes() if path.exists() else None for path in undo}
             try:
                 result = change()
@@ -104,14 +111,19 @@ class _Branch:
         found = fetch(self.git, self.remote, BRANCH, _FETCHED)
         return self.git.text("rev-parse", _FETCHED) if found else None
 
+    def base(self) -> str | None:
+        return (self.memory.read_state(_BASE) or b"").decode(errors="replace") or None
+
     def take(self, tip: str | None) -> Tree:
         """Merge the branch into this clone's files."""
-        memory, theirs = self.memory, self._tree(tip)
-        last = (memory.read_state(_BASE) or b"").decode(errors="replace")
-        base = theirs if tip in (None, last) else self._tree(last)
+        memory, theirs = self.memory, self.tree(tip)
+        last = self.base()
+        base = theirs if tip in (None, last) else self.tree(last)
         with memory.lock("breaker"), memory.lock("tokens"), memory.lock("incidents"):
             ours = local_files(memory, theirs)
             names = [n for n in sorted({*theirs, *base}) if not is_blob(ours.get(n), theirs.get(n))]
+            if tip == last and names in ([], ["format"]):
+                return theirs
             blobs = self._blobs({t[n] for t in (base, theirs) for n in names if n in t})
             if tip and blobs.get(theirs.get("format", "")) != FORMAT:
                 raise BadInput(
@@ -194,7 +206,7 @@ class _Branch:
         options = ("--quiet", "--force", "--date-format=now")
         return self.git.text("fast-import", *options, stdin=b"".join(stream) + b"\nget-mark :1\n")
 
-    def _tree(self, commit: str | None) -> Tree:
+    def tree(self, commit: str | None) -> Tree:
         if not commit or not commit.isalnum():
             return {}
         listing = self.git.attempt("ls-tree", "-r", "-l", "-z", "--full-tree", commit).stdout

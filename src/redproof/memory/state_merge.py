@@ -11,6 +11,10 @@ from redproof.redact import redact, redact_fields
 
 def missing_lines(ours: bytes, theirs: bytes) -> tuple[list[str], list[str]]:
     """The lines of an append-only file that they lack, redacted, and those that we lack."""
+    if theirs.endswith(b"\n") and ours.startswith(theirs) and b"\0" not in ours:
+        added = list(jsonl.read_entries(io.BytesIO(ours[len(theirs) :])))
+        if not any(map(_has_id, added)):  # the run log, which is long and gains a line each beat
+            return [_text(_redacted(entry)) for entry in added], []
     their_entries = list(jsonl.read_entries(io.BytesIO(theirs)))
     unmatched = Counter(entry.fingerprint for entry in their_entries)
     matched: set[str] = set()

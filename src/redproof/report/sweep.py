@@ -121,7 +121,7 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
         yield "First red", (entry.first_red or "")[:10]
     yield "Suspect", entry.suspect or ""
     yield "Packages that changed", _listed(entry.dependencies)
-    yield "Related incidents", "; ".join(entry.related)
+    yield "Related incidents", "; ".join(each.rstrip(".") for each in entry.related)
     yield "Suggested fix (not applied)", entry.fix
     yield "Notes", " ".join(entry.notes)
     yield "The verifier objects", " ".join(entry.objections)

@@ -37,7 +37,8 @@ def act(session: Session, due: Due, lease_seconds: float) -> None:
 def _with_the_chain(session: Session, due: Due, keeper: Keeper) -> None:
     git, memory = session.git, session.memory
     fetch_tip(git, session.branch)  # a fresh clone may lack the commit that a chain failed on
-    if due.entries:
+    # With work unfinished and none due, its last try has died too: that is recorded as a crash.
+    if due.entries or all(work.done for work in session.watch().work.values()):
         _drop_what_starts_again(session)
     resume(git, git.root, keeper, only_died=True)
     if due.entries:
@@ -60,7 +61,7 @@ def _with_the_chain(session: Session, due: Due, keeper: Keeper) -> None:
 
 
 def _drop_what_starts_again(session: Session) -> None:
-    """A dead beat's chain that delivered nothing gets its one record from this beat's."""
+    """A dead beat's chain that delivered nothing leaves the one record to its successor."""
     for chain in list_progress(session.memory):
         ours = chain.is_swept and not chain.incident.continues and chain.step not in REPEATABLE
         if ours and has_died(session.memory, chain):

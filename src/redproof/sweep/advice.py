@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from redproof.model.sweep import Entry
 from redproof.model.triage import Failure
 from redproof.sweep.history import Sighting
-from redproof.text import count
+from redproof.text import count, one_line
 
 PLACEHOLDER = "YOUR-TEST-COMMAND"
 FLAKY_TRIES = 30
@@ -94,7 +94,11 @@ def _fix(entry: Entry, lead: Sighting | None) -> str:
         return (
             f"Find what {what} leaves to chance (time, order, randomness, the network), and pin it."
         )
-    fix = _FIXES.get(entry.kind, "Correct the cause of {what}.").format(what=what)
+    # Where no test or file is named, the kind is a guess, and advice by kind could mislead.
+    is_placed = failures and (failures[0].test or failures[0].path or entry.kind == "dependency")
+    step = f"the step `{lead.job.step}` of {job}" if lead.job.step else job
+    general = f"Correct what {step} reports: {what}."
+    fix = _FIXES[entry.kind].format(what=what) if is_placed and entry.kind in _FIXES else general
     said = " ".join([*entry.excerpt, entry.summary]).lower().replace("_", "-")
     for package, old, *_ in map(str.split, entry.dependencies):
         if re.search(rf"(?<![\w-]){re.escape(package.lower())}(?!\w)", said):
@@ -109,4 +113,4 @@ def _what(failure: Failure) -> str:
     if place:
         rule = failure.rule not in (None, "format")
         return f"`{place}`" + (f" ({failure.rule})" if rule else "")
-    return f"“{failure.message[:120]}”"
+    return f"“{one_line(failure.message, 120).rstrip('.')}”"

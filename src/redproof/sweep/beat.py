@@ -63,7 +63,8 @@ def beat(
 
 def _set_level(session: Session, environ: Mapping[str, str]) -> None:
     session.promotion = promotion(session.memory, session.now)
-    unfit = unfit_for_l2(session.settings, forgetful=on_runner(environ))
+    session.forgets = on_runner(environ) and not session.settings.sweep.state_branch
+    unfit = unfit_for_l2(session.settings, forgetful=session.forgets)
     if unfit and (session.promotion.level == "L2" or session.promotion.tripped):
         session.problems.append(f"This beat ran at L1. {unfit}")
         session.promotion = Promotion()
@@ -73,13 +74,13 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
     memory, state = session.memory, load_state(session.memory)
     session.branch = stored_branch(session, state, named)
     if stopped := halt(memory, state, session.now):
-        return session.change(lambda _, watch: publish.halted(session, watch, stopped))
+        return session.change(lambda _, watch: publish.halted(session, watch, stopped), pulled=True)
     found = look(session, state, is_named=named is not None)
     memory.write_state(LOOKED, timestamp(session.now).encode())
     if found.awake and session.promotion.level == "L2":
         session.problems += retry_pending(memory, session.settings)
     began = session.change(
-        lambda state, watch: _begin(session, meter, found, state, watch, lease_seconds)
+        lambda state, watch: _begin(session, meter, found, state, watch, lease_seconds), pulled=True
     )
     if isinstance(began, Beat):
         return began

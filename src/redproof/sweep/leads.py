@@ -58,7 +58,13 @@ def _with_suspect(git: Git, watch: Watch, entry: Entry) -> Entry:
     if len(commits) > 1:
         among = f"of {count(len(commits), 'commit')} since {since[:10]}"
         why = f"the last {among}" + (f" to touch `{_touched(files, entry.paths)}`" * bool(touching))
-    return replace(entry, suspect=f"{_named(commit, subject)}, {why}. Not proven.")
+    return replace(entry, suspect=f"{_named(commit, subject)}, {why}. Not proven.{_changed(files)}")
+
+
+def _changed(files: list[str]) -> str:
+    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
+    names = ", ".join(f"`{shown(name, 100)}`" for name in files[:3])
+    return f" It changes {names}{more}." if files else ""
 
 
 def _named(commit: str, subject: str) -> str:
@@ -129,4 +135,6 @@ def _with_proof(entry: Entry, diagnosis: Diagnosis) -> Entry:
     places = ", ".join(dict.fromkeys(f"`{each.path}`" for each in diagnosis.evidence))
     patch = f"Apply the patch below{f' to {places}' if places else ''}: it turns the loop green."
     fix = patch if diagnosis.patch else diagnosis.suggestion
+    if entry.pull_request:
+        fix = "Read the pull request, and merge it if you agree."
     return replace(entry, suspect=None, fix=fix or entry.fix)

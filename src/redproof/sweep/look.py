@@ -46,9 +46,7 @@ def stored_branch(session: Session, state: State, named: str | None) -> str:
     branch = named or default or _local_default(session.git, any_name=session.forge is None)
     if _OURS.fullmatch(branch):
         raise BadInput(f"{branch} is redproof's own branch.", "Sweep the branch that it repairs.")
-    if branch.startswith("-") or not session.git.succeeds(
-        "check-ref-format", f"refs/heads/{branch}"
-    ):
+    if branch.startswith("-") or (branch != default and not _is_a_name(session.git, branch)):
         raise BadInput(f"{shown(branch)!r} is not a branch's name.", "Check --branch.")
     return branch
 
@@ -119,6 +117,10 @@ def _ask_forge(session: Session, state: State, found: Look) -> None:
 def _has_untold(watch: Watch) -> bool:
     unseen = (each for each in sightings(watch) if each.key not in watch.told)
     return any(not (each.run.old and each.cured_by) for each in unseen)
+
+
+def _is_a_name(git: Git, branch: str) -> bool:
+    return git.succeeds("check-ref-format", f"refs/heads/{branch}")
 
 
 def _local_default(git: Git, *, any_name: bool) -> str:

@@ -143,6 +143,8 @@ def _outcome(session: Session, watch: Watch, beat: Beat) -> dict[str, object]:
         stop, reason = "quiet", f"No new failure in {QUIET_BEATS} beats: it rests until there is."
     if not watch.problem and not workflows(watch):
         reason += f" No finished run of {watch.branch} was found: check its name and `ignore`."
+    if session.forgets:
+        reason += " A CI runner forgets this beat, and its limits, unless `state_branch` is on."
     problems = (*filter(None, [watch.problem]), *session.problems)
     return {"stop": stop, "reason": reason, "problems": problems}
 

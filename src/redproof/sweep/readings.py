@@ -4,6 +4,9 @@ import io
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
+
+from msgspec.structs import replace
 
 from redproof.config import TriageSettings
 from redproof.diagnose.dependencies.formats import versions_in
@@ -11,18 +14,27 @@ from redproof.diagnose.dependencies.versions import Versions, drifts
 from redproof.errors import BadInput
 from redproof.forge.base import JUnitFile
 from redproof.model.sweep import Reading
-from redproof.model.triage import Triage
+from redproof.model.triage import Failure, Triage
 from redproof.redact import redact
 from redproof.text import decode, one_line, printable
 from redproof.triage.clean import clean
 from redproof.triage.junit import recovered_tests
+from redproof.triage.log import load
 from redproof.triage.signature import sign
 from redproof.triage.sources import triage_stream
+from redproof.triage.steps import read_job
 
 MAX_FAILURES, MAX_DRIFTS, MAX_EXCERPT = 20, 30, 15
 _INSTALL_BYTES = 4 << 20  # packages are installed early
 # How triage words a step that failed without any error.
 _SILENT = re.compile(r"(?:`.*`|The job) failed (?:after: |and printed nothing)")
+# A step is offered as the loop only if it is one plain call of a build tool, and ships nothing.
+_PLAIN_CALL = re.compile(
+    r"(?!.*(?:deploy|publish|release|upload|push|migrat|install))"
+    r"(?:npm|pnpm|yarn|bun|make|just|cargo|go|mvn|gradle|\./mvnw|\./gradlew|dotnet|tox|nox|pytest"
+    r"|python3? -m|(?:uv|poetry|pdm|hatch) run|bundle exec) [\w ./:=@,+-]{1,200}",
+    re.ASCII | re.IGNORECASE,
+)
 
 
 def shown(text: str, limit: int = 200) -> str:
@@ -33,7 +45,8 @@ def shown(text: str, limit: int = 200) -> str:
 def read(data: bytes, settings: TriageSettings) -> tuple[str, Reading]:
     """The log's signature and reading. Raises BadInput if it is no log."""
     found = triage_stream(io.BytesIO(data), "The log", settings=settings)
-    return found.signature, _reading([found])
+    reading = _reading([found])
+    return found.signature, replace(reading, command=reading.command or _step_command(data))
 
 
 def read_reports(files: Sequence[JUnitFile]) -> tuple[str, Reading] | None:
@@ -77,13 +90,23 @@ def _reading(found: Sequence[Triage]) -> Reading:
         vague=all(not each.tool and _SILENT.match(each.message) for each in failures),
         failures=tuple(failures[:MAX_FAILURES]),
         complete=len(failures) <= MAX_FAILURES and not any(each.cut_off for each in found),
-        excerpt=tuple(_around_error(lines, failures[0].message if failures else "")),
+        excerpt=tuple(_around_error(lines, failures[:1])),
         command=lead.reproduce,
     )
 
 
-def _around_error(lines: list[str], message: str) -> list[str]:
-    """Of a long excerpt, the part that holds the first error."""
-    places = (at for at, line in enumerate(lines) if message and message[:30] in line)
-    start = min(next(places, 0) - MAX_EXCERPT // 2, len(lines) - MAX_EXCERPT)
+def _step_command(data: bytes) -> str | None:
+    log = load(io.BytesIO(data))
+    script = next((step.script for step in read_job(log).steps), range(0))
+    lines = (log.lines[at].removeprefix("##[group]Run ").removeprefix("$ ") for at in script)
+    own = {line.strip() for line in takewhile(lambda line: not line.startswith("shell: "), lines)}
+    line = own.pop() if len(own) == 1 else ""
+    return line if _PLAIN_CALL.fullmatch(line) and redact(line) == line else None
+
+
+def _around_error(lines: list[str], lead: Sequence[Failure]) -> list[str]:
+    """Of a long excerpt, the part that holds the first error, or else its end."""
+    signs = [text for each in lead for text in (each.message[:30], each.path, each.test) if text]
+    places = (at for text in signs for at, line in enumerate(lines) if text in line)
+    start = min(next(places, len(lines)) - MAX_EXCERPT // 3, len(lines) - MAX_EXCERPT)
     return lines[max(start, 0) :][:MAX_EXCERPT]

@@ -30,6 +30,7 @@ class Session:
     watcher: Watcher
     now: datetime
     branch: str = ""
+    forgets: bool = False  # a CI runner with no state branch
     promotion: Promotion = field(default_factory=Promotion)
     # What the beat has to tell:
     actions: list[str] = field(default_factory=list)
@@ -50,7 +51,7 @@ class Session:
         """A copy, as it is stored now."""
         return watch_of(load_state(self.memory), self.source, self.branch)
 
-    def change(self, edit: Callable[[State, Watch], Result]) -> Result:
+    def change(self, edit: Callable[[State, Watch], Result], *, pulled: bool = False) -> Result:
         """Edit the latest state, durably. `edit` runs again if another runner got there first."""
 
         def attempt() -> Result:
@@ -59,7 +60,7 @@ class Session:
 
         own = [self.memory.private / name for name in (STATE, LEASE)]
         own += [self.memory.root / name for name in (RUN_LOG, SWEEP_REPORT, SWEEP_STATE)]
-        return transact(self.memory, attempt, undo=own)
+        return transact(self.memory, attempt, undo=own, pulled=pulled)
 
     @contextmanager
     def _editing(self) -> Iterator[State]:

@@ -145,7 +145,7 @@ def _class(claim: _Claim, runs: list[Data], evidence: Data) -> Iterator[str]:
     ]
     blamed = bool(latest) and all(job.get("infrastructure") for _, job in latest)
     if claim.class_ == "unknown" or (claim.class_ == "infrastructure" and blamed):
-        clear = logs and all(log and _is_plainly_code(log) for log in logs)
+        clear = logs and all(log and _is_telling(log) for log in logs)
         if claim.class_ == "unknown" and clear and not any(run.get("problem") for run in runs):
             yield "Its log was read and names an error, so its class can be told."
     elif not logs or not all(logs) or whole:
@@ -205,7 +205,9 @@ def _passed(
     return False
 
 
-def _is_plainly_code(log: Data) -> bool:
+def _is_telling(log: Data) -> bool:
+    if log.get("transient"):
+        return True
     return not log.get("vague") and log["kind"] not in ("infrastructure", "other", "none")
 
 
