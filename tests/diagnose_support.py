@@ -1,6 +1,7 @@
 """Diagnose without starting redproof anew, which would cost more than a small loop's runs."""
 
 import subprocess
+import textwrap
 
 import msgspec
 
@@ -8,6 +9,15 @@ from redproof.config import load_settings
 from redproof.diagnose import engine
 from redproof.git import Git
 from redproof.model.request import Request, Unwatched
+
+# It starts several times as fast as pytest, so it serves wherever the runner is beside the point.
+UNITTEST = "python -m unittest"
+
+
+def cases(head="", **bodies):
+    """A unittest module with a test for each keyword."""
+    tests = (f"    def test_{n}(self):\n{textwrap.indent(b, ' ' * 8)}\n" for n, b in bodies.items())
+    return f"import unittest\n{head}\n\nclass Cases(unittest.TestCase):\n" + "\n".join(tests)
 
 
 def diagnosis_of(repo, command, **options):

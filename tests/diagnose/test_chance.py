@@ -1,25 +1,25 @@
 import pytest
 
 from diagnose_support import diagnosis_of
-from support import PYTHON, needs
+from support import needs
 
-CHECK = f"{PYTHON} check.py"
+CHECK = "python check.py"
 
 
-def diagnose(repo, command=CHECK):
-    return diagnosis_of(repo, command, tries=40)
+def diagnose(repo, command=CHECK, **options):
+    return diagnosis_of(repo, command, tries=40, **options)
 
 
 @pytest.fixture
 def luck(tmp_path):
-    """A module whose `unlucky()` is true in a fixed, irregular half of the runs."""
+    """A module whose `unlucky()` is true in a fixed, irregular three runs of four."""
     return f"""
         import hashlib
 
         def unlucky():
             with open({str(tmp_path / "runs")!r}, "ab") as runs:
                 runs.write(b".")
-                return hashlib.sha256(b"%d" % runs.tell()).digest()[0] < 128
+                return hashlib.sha256(b"%d" % runs.tell()).digest()[0] < 192
     """
 
 
@@ -45,7 +45,7 @@ def test_a_draw_in_node_that_is_so_seldom_lucky_that_it_looks_steady(repo):
         require("assert").ok(process.env.REDPROOF_SEED && n < 0.5, "too big");
     """
     repo.commit({"check.js": check})
-    found = diagnose(repo, "node check.js")
+    found = diagnose(repo, "node check.js", jobs=2)
     assert (found["status"], found["family"]) == ("proven", "chance")
     assert found["evidence"][0]["quote"] == "const n = Math.random();"
 
@@ -56,7 +56,7 @@ def test_a_flake_that_no_seed_steadies_stays_unproven_and_blames_no_commit(repo,
     repo.commit({"notes.py": "innocent = True\n"})
     found = diagnose(repo)
     assert (found["status"], found["family"], found["commit"]) == ("unproven", "chance", None)
-    assert found["rate"]["low"] < 0.5 < found["rate"]["high"]
+    assert found["rate"]["low"] < 0.75 < found["rate"]["high"]
 
 
 def test_a_commit_that_made_it_flaky_is_found_before_any_seed(repo, luck):
@@ -74,7 +74,8 @@ def test_a_race_is_reported_with_what_raises_its_rate(repo, luck):
         import sys
         import threading
         from luck import unlucky
-        assert not (unlucky() and unlucky() or sys.getswitchinterval() < 0.001), "lost update"
+        seldom = unlucky() and unlucky() and unlucky()
+        assert not (seldom or sys.getswitchinterval() < 0.001), "lost update"
     """
     repo.commit({"luck.py": luck, "check.py": check})
     found = diagnose(repo)

@@ -3,8 +3,10 @@ import zipfile
 
 import pytest
 
+from diagnose_support import diagnosis_of
 from lab_support import TOOLS, make_venv, shell, wheel
 from redproof.diagnose.keys import cause_key
+from redproof.loop.lab import Lab
 
 # Each release's value. The check wants 1; None is a release that cannot be imported.
 RELEASES = {
@@ -33,12 +35,11 @@ class Project:
             with zipfile.ZipFile(self.wheels[pin]) as archive:
                 archive.extractall(self.site)
 
-    def diagnose(self, freeze=None):
-        options = []
+    def diagnose(self, freeze=None, **options):
         if freeze is not None:
             (self.folder / "green.txt").write_text("\n".join(freeze.split()))
-            options = ["--good-freeze", self.folder / "green.txt"]
-        return self.repo.redproof("diagnose", "--json", *options, "--", self.command).json
+            options["good_freeze"] = str(self.folder / "green.txt")
+        return diagnosis_of(self.repo, self.command, **options)
 
 
 @pytest.fixture
@@ -46,12 +47,30 @@ def project(repo, tmp_path, monkeypatch):
     for name, value in {"NO_INDEX": "1", "FIND_LINKS": tmp_path / "index"}.items():
         monkeypatch.setenv(f"PIP_{name}", str(value))
     # uv installs in a fraction of pip's time, and is used wherever the project has its lock file.
-    monkeypatch.setenv("PATH", str(TOOLS), prepend=":")
+    (tmp_path / "tools").mkdir()
+    (tmp_path / "tools/uv").symlink_to(TOOLS / "uv")
+    monkeypatch.setenv("PATH", str(tmp_path / "tools"), prepend=":")
     settings = {"OFFLINE": "1", "FIND_LINKS": tmp_path / "index", "CACHE_DIR": tmp_path / "uv"}
     for name, value in settings.items():
         monkeypatch.setenv(f"UV_{name}", str(value))
     repo.write({"uv.lock": ""})
     return Project(repo, tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def quick_index(request, tmp_path, monkeypatch):
+    """Asking pip for releases takes a second, so only tests that want `real_index` do."""
+
+    def published(lab, name):
+        return sorted(path.name.split("-")[1] for path in tmp_path.glob(f"index/{name}-*.whl"))
+
+    if "real_index" not in request.fixturenames:
+        monkeypatch.setattr(Lab, "published", published)
+
+
+@pytest.fixture
+def real_index():
+    """Switches `quick_index` off."""
 
 
 def check(*names):
@@ -67,7 +86,7 @@ def result_of(found):
     return next(h["result"] for h in found["hypotheses"] if h["family"] == "dependency")
 
 
-def test_a_freeze_leads_to_the_package_and_its_first_bad_release(project):
+def test_a_freeze_leads_to_the_package_and_its_first_bad_release(project, real_index):
     project.repo.commit({**check("gauge"), "requirements.txt": "idle\ngauge>=1\n"})
     project.install("gauge==2.0", "idle==2.0")
     found = project.diagnose("gauge==1.0 idle==1.0")
@@ -83,7 +102,7 @@ def test_two_packages_are_both_named_and_an_uninstallable_one_is_passed_over(pro
         {"check.py": "import idle, gauge, meter\nassert gauge.value + meter.value == 2, 'off'"}
     )
     project.install("gauge==2.0", "meter==2.0", "idle==2.0")
-    found = project.diagnose("gauge==1.0 meter==1.0 idle==0.1")
+    found = project.diagnose("gauge==1.0 meter==1.0 idle==0.1", jobs=3)
     assert found["status"] == "proven"
     assert "gauge 1.2 and meter 2.0 together" in found["cause"]
 
@@ -137,7 +156,7 @@ def test_a_package_that_is_new(project):
     assert "Uninstall `meter`" in project.diagnose("idle==1.0")["suggestion"]
 
 
-def test_without_an_index_only_what_is_cached_is_proven(project, monkeypatch):
+def test_without_an_index_only_what_is_cached_is_proven(project, real_index, monkeypatch):
     project.repo.commit({**check("meter"), "uv.lock": None})
     project.install("meter==2.0")
     assert project.diagnose("meter==1.0")["first_bad"] == "2.0"
@@ -178,7 +197,7 @@ def test_with_no_green_set_it_is_untested(project):
     assert result_of(project.diagnose()) == "untested"
 
 
-def test_a_bump_in_uv_lock_is_a_dependency_and_not_a_code_change(project, monkeypatch):
+def test_a_bump_in_uv_lock_is_a_dependency_and_not_a_code_change(project, real_index, monkeypatch):
     repo, uv = project.repo, shlex.quote(str(TOOLS / "uv"))
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     manifest = f"""

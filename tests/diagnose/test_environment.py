@@ -5,26 +5,25 @@ from unittest import mock
 
 import pytest
 
-from diagnose_support import diagnosis_of
+from diagnose_support import UNITTEST, cases, diagnosis_of
 from redproof.diagnose.surroundings.hooks import find_libfaketime
 from redproof.diagnose.surroundings.variables import Setting, changed
 from redproof.loop.world import World
-from support import PYTEST, PYTHON, needs
+from support import needs
 
-CHECK = f"{PYTHON} check.py"
+CHECK = "python check.py"
 EXPIRY = date.today() - timedelta(20)
 
 
 @pytest.fixture(autouse=True)
 def usual_world(monkeypatch):
     monkeypatch.setenv("TZ", "UTC")
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
     monkeypatch.delenv("PYTHONHASHSEED", raising=False)
 
 
-def diagnose(repo, command=CHECK, **env):
+def diagnose(repo, command=CHECK, jobs=None, **env):
     with mock.patch.dict(os.environ, env):
-        return diagnosis_of(repo, command)
+        return diagnosis_of(repo, command, jobs=jobs)
 
 
 def proven(found):
@@ -45,7 +44,7 @@ def test_two_variables_that_break_it_only_if_either_is_set_and_a_secret_stays_hi
         assert not os.getenv("SHOP_KEY") and not fast, "wrong mode"
     """
     repo.commit({"check.py": check})
-    found = diagnose(repo, SHOP_KEY="hun" + "ter", FAST="1", COLOUR="red", SHOP_NEEDED="1")
+    found = diagnose(repo, jobs=3, SHOP_KEY="hun" + "ter", FAST="1", COLOUR="red", SHOP_NEEDED="1")
     cause, places = proven(found)
     assert "fails with `FAST=1` and with `SHOP_KEY` set" in cause
     assert "COLOUR" not in cause
@@ -89,7 +88,7 @@ def test_a_date_is_bisected_to_the_first_bad_day(repo, monkeypatch):
         assert str(today) <= last_day, "expired"
     """
     repo.commit({"check.py": check})
-    cause, places = proven(diagnose(repo))
+    cause, places = proven(diagnose(repo, jobs=2))
     assert f"fails from {EXPIRY}, and passes on {EXPIRY - timedelta(1)}" in cause
     assert places[0] == ("check.py", 3)
 
@@ -118,7 +117,7 @@ def test_a_hash_seed_is_toggled_as_a_steady_pair(repo, tmp_path):
     runs, python = tmp_path / "runs", tmp_path / "python"
     python.write_text(
         f"#!/bin/sh\nprintf . >> {runs}\n"
-        f'PYTHONHASHSEED=${{PYTHONHASHSEED:-$(($(wc -c < {runs})))}} exec {PYTHON} "$@"\n'
+        f'PYTHONHASHSEED=${{PYTHONHASHSEED:-$(($(wc -c < {runs})))}} exec python "$@"\n'
     )
     python.chmod(0o755)
     found = diagnosis_of(repo, f"{python} check.py", tries=40)
@@ -128,20 +127,10 @@ def test_a_hash_seed_is_toggled_as_a_steady_pair(repo, tmp_path):
 
 
 def test_a_variable_whose_removal_only_skips_the_check_is_not_blamed(repo):
-    tests = """
-        import os
-        import pytest
-
-        SLOW, DEEP = os.getenv("SLOW"), os.getenv("DEEP")
-
-        @pytest.mark.skipif(not SLOW, reason="slow")
-        def test_sum():
-            enabled = DEEP
-            if enabled:
-                assert 1 + 1 == 3
-    """
-    repo.commit({"test_sum.py": tests})
-    found = diagnose(repo, f"DEEP=1 {PYTEST}", SLOW="1")
+    head = 'import os\nSLOW, DEEP = os.getenv("SLOW"), os.getenv("DEEP")'
+    test = "if not SLOW:\n    self.skipTest('')\nenabled = DEEP\nif enabled:\n    assert 1 + 1 == 3"
+    repo.commit({"test_sum.py": cases(head, sum=test)})
+    found = diagnose(repo, f"DEEP=1 {UNITTEST}", SLOW="1")
     assert found["status"] == "unproven"
 
 

@@ -6,16 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from diagnose_support import diagnosis_of as diagnose
 from redproof.diagnose.fixers.command import fix_in_loop
 from redproof.diagnose.fixers.table import FIXERS
 from support import Repo, needs
 
 RUFF = shlex.quote(str(Path(sys.executable).with_name("ruff")))
 SETTINGS = {"ruff.toml": '[lint]\nselect = ["F", "E711"]\n', ".gitignore": ".ruff_cache\n"}
-
-
-def diagnose(repo, command):
-    return repo.redproof("diagnose", "--json", "--", command).json
 
 
 def passes_with(repo, patch, command):

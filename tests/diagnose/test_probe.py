@@ -2,14 +2,13 @@ import json
 
 import pytest
 
-from diagnose_support import diagnosis_of
+from diagnose_support import UNITTEST, cases, diagnosis_of
 from redproof.chain import probe as probing
 from redproof.errors import BadInput, Denied
 from redproof.git import Git
 from redproof.model.request import Request, Unwatched
-from support import PYTEST, PYTHON
 
-CHECK = f"{PYTHON} check.py"
+CHECK = "python check.py"
 GOOD = "def total():\n    return 3\n\n\n\n\n\n\n\ndef name():\n    return 'shop'\n"
 BAD = GOOD.replace("return 3", "return 4")
 
@@ -75,21 +74,20 @@ def test_a_variable_is_proven_and_its_secret_value_is_not_kept(repo):
 @pytest.mark.parametrize(
     "files",
     [
-        {"test_lib.py": "def test_total():\n    pass\n"},
+        {"test_lib.py": cases(total="pass")},
         {"test_lib.py": None},
-        {"lib.py": "import pytest\n\ndef total():\n    pytest.skip()\n"},
+        {"lib.py": "import unittest\n\ndef total():\n    raise unittest.SkipTest\n"},
     ],
     ids=["edited", "deleted", "skipped"],
 )
-def test_getting_rid_of_the_test_proves_nothing(broken, files, monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-    test = "from lib import total\n\ndef test_total():\n    assert total() == 3\n"
+def test_getting_rid_of_the_test_proves_nothing(broken, files):
+    test = cases("from lib import total", total="assert total() == 3")
     broken.commit({"test_lib.py": test})
-    assert probe_here(broken, PYTEST, patch=diff(broken, files)).result == "unproven"
+    assert probe_here(broken, UNITTEST, patch=diff(broken, files)).result == "unproven"
 
 
 def test_a_command_that_passes_proves_nothing(broken):
-    done = probe(broken, "--env", "A=1", command="true")
+    done = probe(broken, "--env", "A=1", "--tries", "1", command="true")
     assert (done.code, done.json["result"], done.json["status"]) == (1, "unproven", "green")
 
 

@@ -1,11 +1,7 @@
-from support import PYTHON
+from diagnose_support import diagnosis_of as diagnose
 
 CHECK = "from lib import value\nassert value == 1, 'wrong value'\n"
-RUN = f"{PYTHON} check.py"
-
-
-def diagnose(repo, command):
-    return repo.redproof("diagnose", "--json", "--", command).json
+RUN = "python check.py"
 
 
 def broken(repo, files=None):
@@ -15,8 +11,8 @@ def broken(repo, files=None):
 
 def test_checks_and_steps_that_never_ran_leave_the_loop(repo):
     culprit = broken(repo, {"sub/keep": ""})
-    found = diagnose(repo, f"export A=1; cd sub && sleep 0 && {PYTHON} ../check.py && ./deploy")
-    assert found["loop"] == f"export A=1; cd sub && {PYTHON} ../check.py"
+    found = diagnose(repo, "export A=1; cd sub && sleep 0 && python ../check.py && ./deploy")
+    assert found["loop"] == "export A=1; cd sub && python ../check.py"
     assert found["commit"] == culprit
 
 
@@ -31,7 +27,7 @@ def test_a_step_that_writes_a_committed_file_stays_so_the_source_is_blamed(repo)
     step = "open('lib.py', 'w').write('value = ' + open('value.txt').read())\n"
     repo.commit({"step.py": step, "value.txt": "1\n", "lib.py": "value = 1\n", "check.py": CHECK})
     repo.commit({"value.txt": "2\n", "lib.py": "value = 2\n"})
-    command = f"{PYTHON} step.py && {RUN}"
+    command = f"python step.py && {RUN}"
     found = diagnose(repo, command)
     assert found["loop"] == command
     assert [evidence["path"] for evidence in found["evidence"]] == ["value.txt"]

@@ -83,7 +83,7 @@ def python(command):
 
 NODE = "const {describe, it} = require('node:test')\n"
 GO = Project(
-    "go test ./...",
+    "go test -vet=off ./...",
     "a_test.go",
     'package a\nimport ("testing"; "os")\nvar _ = os.Exit\nfunc TestFirst(t *testing.T) {}\nTEST\n',
     "func TestOurs(t *testing.T) { BODY }",
@@ -118,25 +118,25 @@ def case(name, project, *programs):
     return pytest.param(project, id=name, marks=needs(*programs))
 
 
-JAVASCRIPT = [
-    case("node", javascript("node --test test/*.js", NODE), "node"),
-    case("mocha", javascript("mocha"), "mocha"),
-    case("npm", javascript("npm test"), "mocha", "npm"),
-    case("jest", javascript("jest --ci test"), "jest"),
-    case("vitest", javascript("vitest run --globals"), "vitest"),
-]
 PROJECTS = [
     case("pytest", python(PYTEST)),
     case("unittest", unittest(f"{PYTHON} -m unittest")),
-    *JAVASCRIPT,
+    case("node", javascript("node --test test/*.js", NODE), "node"),
+    case("mocha", javascript("mocha"), "mocha"),
+    case("jest", javascript("jest --ci -i test"), "jest"),
+    case("vitest", javascript("vitest run --globals --pool=threads"), "vitest"),
     case("go", GO, "go"),
     case("cargo", CARGO, "cargo"),
 ]
-SPEC = case("node-spec", javascript("node --test --test-reporter=spec", NODE), "node")
+# The same runners, only launched or reporting differently.
+VARIANTS = [
+    case("npm", javascript("npm test"), "mocha", "npm"),
+    case("node-spec", javascript("node --test --test-reporter=spec", NODE), "node"),
+]
 
 
-@pytest.mark.parametrize("project", [*PROJECTS, SPEC])
-def test_only_a_real_pass_is_green(run, project):
+def seen_red(run, project):
+    """The whole run, and its symptom as the narrowed command shows it."""
     red = run(project.command, {**project.files, **project.having("failing")})
     [symptom] = symptoms(red, None)
     assert "boom" in symptom.text
@@ -145,43 +145,61 @@ def test_only_a_real_pass_is_green(run, project):
     assert judge(symptom, narrowed).verdict == "red"
     assert (narrowed.tally.passed, narrowed.tally.failed) == (0, 1)
     assert narrow(line, symptom, narrowed) is None
+    return symptom, refocus(symptom, narrowed)
 
-    for variant in ("fixed", "different", "deleted", "skipped", "exits"):
+
+def check_variants(run, project, symptom, focused, *variants):
+    for variant in variants:
         wanted = "green" if variant == "fixed" else "other"
-        outcome = run(line, project.having(variant))
+        outcome = run(focused.red.command, project.having(variant))
         assert judge(symptom, outcome).verdict == wanted, (variant, outcome.text)
-        assert judge(refocus(symptom, narrowed), outcome).verdict == wanted, variant
-        if project is not GO and variant in ("fixed", "deleted"):  # go test counts only with -v
-            outcome = run(project.command)
-            assert judge(symptom, outcome).verdict == wanted, (variant, outcome.text)
+        assert judge(focused, outcome).verdict == wanted, variant
+
+
+def check_a_file_that_does_not_load(run, project, symptom, fixed):
+    broken = run(project.command, project.having("unloadable"))
+    judgement = judge(symptom, broken)
+    assert (judgement.verdict, judgement.reached) == ("other", False)
+
+    unloadable = symptoms(broken, None)[0]
+    assert unloadable.tests == ()
+    verdicts = [judge(unloadable, each).verdict for each in (broken, symptom.red, fixed)]
+    assert verdicts == ["red", "other", "green"]
+    if "mocha" not in str(fixed.reports):  # it loads every file before it counts any test
+        assert judge(unloadable, run(project.command, {project.path: ""})).verdict == "other"
+
+
+def check_that_tests_can_be_left_out_but_not_reordered(run, red):
+    if command := naming_tests(red.command, red):
+        red = run(command)
+    [victim] = symptoms(red, None)[0].tests
+    [first] = [test for test in red.order if test.endswith("first")]
+    assert run(in_order(red.command, [first, victim], red)).order == (first, victim)
+    assert in_order(red.command, [victim, first], red) is None
 
 
 @pytest.mark.parametrize("project", PROJECTS)
-def test_a_file_that_does_not_load(run, project):
-    failing = run(project.command, {**project.files, **project.having("failing")})
-    broken = run(project.command, project.having("unloadable"))
-    judgement = judge(symptoms(failing, None)[0], broken)
-    assert (judgement.verdict, judgement.reached) == ("other", False)
+def test_only_a_real_pass_is_green(run, project):
+    """One story, since starting the runner is all its cost and the parts share runs."""
+    symptom, focused = seen_red(run, project)
+    if project.path.endswith(".js"):
+        check_that_tests_can_be_left_out_but_not_reordered(run, symptom.red)
+    check_variants(
+        run, project, symptom, focused, "fixed", "different", "deleted", "skipped", "exits"
+    )
+    fixed = run(project.command, project.having("fixed"))
+    if project is not GO:  # go test counts only with -v
+        deleted = run(project.command, project.having("deleted"))
+        assert [judge(symptom, each).verdict for each in (fixed, deleted)] == ["green", "other"]
+    check_a_file_that_does_not_load(run, project, symptom, fixed)
 
-    symptom = symptoms(broken, None)[0]
-    assert symptom.tests == ()
-    assert judge(symptom, broken).verdict == "red"
-    assert judge(symptom, failing).verdict == "other"
-    assert judge(symptom, run(project.command, project.having("fixed"))).verdict == "green"
-    if "mocha" not in str(failing.reports):  # it loads every file before it counts any test
-        assert judge(symptom, run(project.command, {project.path: ""})).verdict == "other"
 
-
-@pytest.mark.parametrize("project", JAVASCRIPT)
-def test_javascript_tests_can_be_left_out_but_not_reordered(run, project):
-    red = run(project.command, {**project.files, **project.having("failing")})
-    if command := naming_tests(project.command, red):
-        red = run(command)
-    command = red.command
-    [victim] = symptoms(red, None)[0].tests
-    [first] = [test for test in red.order if test.endswith("first")]
-    assert run(in_order(command, [first, victim], red)).order == (first, victim)
-    assert in_order(command, [victim, first], red) is None
+@pytest.mark.parametrize("project", VARIANTS)
+def test_through_a_package_script_or_with_another_reporter(run, project):
+    symptom, focused = seen_red(run, project)
+    if project.command == "npm test":
+        check_that_tests_can_be_left_out_but_not_reordered(run, symptom.red)
+    check_variants(run, project, symptom, focused, "fixed", "deleted", "skipped")
 
 
 @needs("node")

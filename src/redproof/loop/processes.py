@@ -18,7 +18,6 @@ LOG_HEAD_BYTES = LOG_TAIL_BYTES = 4 << 20
 SHELL_NAME = "redproof-shell"  # its $0, which tells our shell's complaints from any other's
 MARKER = "REDPROOF_RUN"
 _POLL_SECONDS = 0.02
-_CLOCK_SLACK_SECONDS = 2  # start times move when the clock is adjusted
 
 
 class Processes:
@@ -37,7 +36,7 @@ class Processes:
     ) -> int | None:
         """The exit code, as a shell gives it, or None after a time-out. `env` holds the marker."""
         self.check_not_stopped()
-        started = 0.0
+        older = frozenset(psutil.pids())
         with log.open("wb", buffering=0) as file:
             capped = _CappedLog(file)
             process = subprocess.Popen(
@@ -52,13 +51,11 @@ class Processes:
             assert process.stdout is not None
             pipe = process.stdout.fileno()
             try:
-                with contextlib.suppress(psutil.Error):
-                    started = psutil.Process(process.pid).create_time()
                 os.set_blocking(pipe, False)
                 code = self._follow(process, pipe, capped, time.monotonic() + timeout)
             finally:
                 _kill_family(process)
-                kill_marked(Path(env[MARKER]), Path(env["REDPROOF_CHECKOUT"]), since=started)
+                kill_marked(Path(env[MARKER]), Path(env["REDPROOF_CHECKOUT"]), older=older)
                 capped.finish(pipe)
                 process.stdout.close()
         return code if code is None or code >= 0 else 128 - code
@@ -124,10 +121,10 @@ def _kill_family(process: "subprocess.Popen[bytes]") -> None:
     process.wait()
 
 
-def kill_marked(folder: Path, checkout: Path, since: float = 0) -> None:
+def kill_marked(folder: Path, checkout: Path, older: frozenset[int] = frozenset()) -> None:
     """Kill what the runs in `folder` started. A daemon leaves its group but keeps its variables."""
     for _ in range(100):  # one may fork while we kill another
-        found = list(_marked(folder, checkout, since))
+        found = list(_marked(folder, checkout, older))
         if not found:
             return
         for process in found:
@@ -137,12 +134,11 @@ def kill_marked(folder: Path, checkout: Path, since: float = 0) -> None:
         time.sleep(0.01)
 
 
-def _marked(folder: Path, checkout: Path, since: float) -> Iterator[psutil.Process]:
-    for pid in psutil.pids():
+def _marked(folder: Path, checkout: Path, older: frozenset[int]) -> Iterator[psutil.Process]:
+    # Should a daemon get the id of an older process, the sweep as the lab closes still finds it.
+    for pid in set(psutil.pids()) - older:
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if process.create_time() < since - _CLOCK_SLACK_SECONDS:
-                continue
             marker = process.environ().get(MARKER, "")
             if Path(marker).is_relative_to(folder) or _is_orphan_in(process, checkout):
                 yield process

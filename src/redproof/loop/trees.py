@@ -1,14 +1,17 @@
 """Read and make git trees without touching any working tree."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from redproof.git import Git, GitError
 
 GITLINK = "160000"
+_FULL_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,19 @@ def write_blob(git: Git, data: bytes) -> str:
     return git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
 
+def _ask(git: Git, question: tuple[str, ...], *trees: str) -> list[str]:
+    """A search goes back and forth between a few trees, and an id's content never changes."""
+    ask = _remembered if all(map(_FULL_ID.fullmatch, trees)) else Git.fields
+    return ask(git, *question, *trees)
+
+
+_remembered = lru_cache(maxsize=16)(Git.fields)
+
+
 def list_tree(git: Git, tree: str) -> dict[str, Entry]:
     """Every file, link and submodule in `tree`, by path."""
     entries = {}
-    for line in git.fields("ls-tree", "-r", "-z", "--full-tree", tree):
+    for line in _ask(git, ("ls-tree", "-r", "-z", "--full-tree"), tree):
         details, path = line.split("\t", 1)
         mode, _, oid = details.split()
         entries[path] = Entry(mode, oid)
@@ -60,7 +72,7 @@ def edit_tree(git: Git, tree: str, edits: Mapping[str, Entry | None]) -> str:
 def changed_entries(git: Git, old_tree: str, new_tree: str, renames: bool = False) -> list[Change]:
     detection = "--find-renames" if renames else "--no-renames"
     options = ("-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none", detection)
-    fields = iter(git.fields("diff-tree", *options, old_tree, new_tree))
+    fields = iter(_ask(git, ("diff-tree", *options), old_tree, new_tree))
     changes = []
     for header in fields:
         old_mode, new_mode, old_oid, new_oid, status = header[1:].split()
