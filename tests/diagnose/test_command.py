@@ -78,6 +78,7 @@ def test_secrets_in_the_output_and_the_code_are_not_shown(repo):
         (None, ["--good", "nowhere", "--", LOOP], "'nowhere' is not a commit"),
         (None, ["--", "no-such-program"], "no-such-program"),
         (None, [], "No command"),
+        (None, ["--", "echo 'unclosed"], "The shell cannot read"),
         (None, ["--good-freeze", "absent.txt", "--", LOOP], "absent.txt"),
         ("[fence]\nhots = []\n", ["--", LOOP], "Did you mean 'hosts'?"),
         ("[diagnose]\njobs = 'many'\n", ["--", LOOP], "diagnose.jobs"),

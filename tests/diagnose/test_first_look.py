@@ -1,13 +1,11 @@
 """Green must mean that the failure is gone, and red that it is the user's."""
 
-import time
-
 import pytest
 
-from diagnose_support import assert_cures, diagnosis_of
-from support import PYTHON, Repo
+from diagnose_support import UNITTEST, assert_cures, diagnosis_of
+from redproof.errors import BadInput
+from support import PYTEST, Repo
 
-UNITTEST = f"{PYTHON} -m unittest"
 TEST = """
     import os, unittest
 
@@ -60,11 +58,17 @@ def test_one_lucky_run_of_a_quick_command_is_not_green(red, tmp_path):
 def test_no_commit_is_blamed_for_a_file_that_only_the_checkout_lacks(repo):
     repo.commit({".gitignore": "data/\n", "data/n.txt": "3", "load.py": "n = 3\n"})
     reads = repo.commit({"load.py": "n = open('data/n.txt').read()\n"})
-    loop = f"{PYTHON} -m load"
+    loop = "python -m load"
     found = diagnosis_of(repo, loop)
     assert (found["status"], found["loop_built"]) == ("unproven", False)
     assert "data/n.txt, which you have but git ignores" in found["narrowed"][0]
     assert diagnosis_of(repo, loop, expect="FileNotFoundError")["commit"] == reads
+
+
+@pytest.mark.parametrize("program", ["python", PYTEST, "sh"])
+def test_a_misspelt_script_is_bad_input(red, program):
+    with pytest.raises(BadInput, match=r"chek\.py was not found"):
+        diagnosis_of(red, f"{program} chek.py")
 
 
 def test_a_failure_behind_the_proven_one_is_reported(red):
@@ -75,12 +79,11 @@ def test_a_failure_behind_the_proven_one_is_reported(red):
 
 
 @pytest.mark.parametrize("phase", ["setup", "build"])
-def test_the_budget_ends_setup_and_build_too(red, phase):
-    red.commit({"redproof.toml": f"[loop]\n{phase} = 'sleep 500'\n"})
-    started = time.monotonic()
+def test_the_budget_ends_setup_and_build_too(red, phase, tmp_path):
+    red.commit({"redproof.toml": f"[loop]\n{phase} = 'sleep 30; touch {tmp_path}/done'\n"})
     found = diagnosis_of(red, "false", budget_minutes=0.01)
     assert (found["stop_reason"], found["loop_built"]) == ("budget", False)
-    assert time.monotonic() - started < 400
+    assert not (tmp_path / "done").exists()
 
 
 def test_the_patch_for_a_submodule_applies(repo, tmp_path):

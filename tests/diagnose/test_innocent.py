@@ -8,7 +8,7 @@ from support import PYTHON, needs
 GOOD = "def add(a, b):\n    return a + b\n"
 BAD = GOOD.replace("+", "-")
 CHECK = "from calc import add\nassert add(2, 3) == 5, add(2, 3)\n"
-LOOP = f"{PYTHON} check.py"
+LOOP = "python check.py"
 OWN_CHANGE = "Only the test's own change explains the failure"
 
 
@@ -70,7 +70,7 @@ def test_an_assertion_added_to_the_program_itself_leads_to_the_older_fault(repo)
     repo.commit({"app.py": f"{GOOD}\n\nprint(1)\n"})
     culprit = repo.commit({"app.py": f"{BAD}\n\nprint(1)\n"})
     repo.commit({"app.py": f"{BAD}\n\nprint(1)\nassert add(2, 3) == 5\n"})
-    found = diagnosis_of(repo, f"{PYTHON} app.py")
+    found = diagnosis_of(repo, "python app.py")
     assert (found["commit"], found["evidence"][0]["start"]) == (culprit, 2)
 
 
@@ -130,3 +130,31 @@ def test_the_same_finding_in_two_files_is_two_failures(repo):
     every = (found, *found["others"])
     assert [each["commit"] for each in every] == commits
     assert [[e["path"] for e in each["evidence"]] for each in every] == [["a.py"], ["b.py"]]
+
+
+# A stand-in for `mvn -q test`, which prints nothing when it passes and always files its results.
+MAVEN = """
+    mkdir -p target/surefire-reports
+    file() {
+        echo "<testsuite><testcase classname='a.CartTest' name='adds'>$1</testcase></testsuite>" \\
+            > target/surefire-reports/TEST-a.CartTest.xml
+    }
+    case $(cat state) in
+        passes) file ;;
+        skipped) file "<skipped/>" ;;
+        fails)
+            file "<failure/>"
+            echo "[ERROR] Failures: "
+            echo "[ERROR]   CartTest.adds:9 expected:<5> but was:<-1>"
+            echo "[ERROR] Tests run: 1, Failures: 1, Errors: 0, Skipped: 0"
+            exit 1
+    esac
+"""
+
+
+@pytest.mark.parametrize("before", ["passes", "skipped", "excluded"])
+def test_a_quiet_maven_is_green_only_if_its_files_show_the_test_passing(repo, before):
+    repo.commit({"mvnw": MAVEN, "pom.xml": "<project/>\n", "state": f"{before}\n"})
+    repo.commit({"state": "fails\n"})
+    found = diagnosis_of(repo, "sh mvnw -q test")
+    assert found["status"] == ("proven" if before == "passes" else "unproven")

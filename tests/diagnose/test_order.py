@@ -1,9 +1,7 @@
 import subprocess
 
-import pytest
-
 from diagnose_support import diagnosis_of
-from support import PYTEST, PYTHON, needs
+from support import PYTEST, needs
 
 STATE = "settings = {'currency': 'EUR'}\nflags = set()\n"
 VICTIM = """
@@ -15,13 +13,8 @@ VICTIM = """
 BYSTANDERS = "".join(f"def test_{n}():\n    assert {n} + 1\n\n" for n in range(20))
 
 
-@pytest.fixture(autouse=True)
-def plain_pytest(monkeypatch):
-    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
-
-
-def diagnose(repo, command=PYTEST):
-    return diagnosis_of(repo, command)
+def diagnose(repo, command=PYTEST, **options):
+    return diagnosis_of(repo, command, **options)
 
 
 def test_a_polluter_in_another_file_is_found_with_the_line_that_writes(repo):
@@ -47,12 +40,12 @@ def test_two_that_only_pollute_together_keep_their_key_when_lines_move(repo):
     tests = "import unittest\nflags = set()\nclass T(unittest.TestCase):\n"
     tests += "".join(f"    def test_{name}(self):\n        {do}\n" for name, do in methods.items())
     repo.commit({"test_flags.py": tests})
-    found = diagnose(repo, f"{PYTHON} -m unittest")
+    found = diagnose(repo, "python -m unittest")
     assert found["status"] == "proven"
     assert found["loop"].split()[-4:] == ["-v", *(f"test_flags.T.test_{name}" for name in "bez")]
     assert "together" in found["cause"]
     repo.commit({"test_flags.py": f"# Flags\n\n{tests}"})
-    assert diagnose(repo, f"{PYTHON} -m unittest -v")["cause_key"] == found["cause_key"]
+    assert diagnose(repo, "python -m unittest discover", jobs=3)["cause_key"] == found["cause_key"]
 
 
 def test_files_that_pollute_as_they_are_imported_whether_they_run_earlier_or_later(repo):
@@ -99,7 +92,7 @@ def test_a_flake_that_happens_to_pass_alone_is_not_pollution(repo, tmp_path):
                     self.assertNotEqual(runs.tell() % 3, 1)
     """
     repo.commit({"test_flaky.py": flaky})
-    found = diagnose(repo, f"{PYTHON} -m unittest")
+    found = diagnose(repo, "python -m unittest")
     assert (found["status"], found["family"]) == ("unproven", "chance")
     assert {h["family"]: h["result"] for h in found["hypotheses"]}["order"] == "rejected"
 

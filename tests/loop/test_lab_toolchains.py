@@ -9,7 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from lab_support import at, lab_for, output, shell
+from diagnose_support import diagnosis_of
+from lab_support import at, contents, lab_for, output, shell
 from support import needs
 
 MANAGERS = [pytest.param(name, marks=needs(name)) for name in ("npm", "pnpm")]
@@ -110,6 +111,21 @@ def test_modules_are_borrowed_when_a_lock_file_cannot_be_installed(repo, registr
     shutil.rmtree(repo.root / "node_modules")
     with lab_for(repo, "node_modules/.bin/dep") as lab:
         assert output(lab) == "2.0.0"
+
+
+@needs("npm")
+def test_an_npm_package_and_its_first_bad_release_are_proven(repo, registry, tmp_path):
+    check = "require('assert').ok(require('dep').v == '1.0.0', 'too new');\n"
+    manifest = package("app", dependencies={"dep": "*"})
+    repo.commit({".gitignore": "node_modules\n", "package.json": manifest, "check.js": check})
+    shell("npm install --no-package-lock", repo.root)
+    (tmp_path / "green.txt").write_text("app@1.0.0 /ci/app\n└── dep@1.0.0\n", encoding="utf-8")
+    before = contents(repo.root)
+    found = diagnosis_of(repo, "node check.js", good_freeze=str(tmp_path / "green.txt"))
+    answer = [found[name] for name in ("status", "package", "first_bad", "commit")]
+    assert answer == ["proven", "dep", "2.0.0", None]
+    assert "dep@1.0.0" in found["suggestion"]
+    assert contents(repo.root) == before
 
 
 @needs("cargo")

@@ -108,6 +108,8 @@ class Investigation:
         standing += [h for h in diagnosis.hypotheses if h.result == "untested"]
         strongest = next(iter(standing), None)
         cause = strongest and f"{strongest.claim}, perhaps: {strongest.reason}."
+        if strongest and strongest.result == "untested":
+            cause = f"Nothing points to a cause. Not ruled out: {strongest.claim.lower()}."
         rate = self.inquiry.rate
         if rate and rate.red < rate.runs and not self.out_of_budget:
             strongest = next((h for h in standing if h.family == "chance"), strongest)

@@ -66,7 +66,7 @@ def _narrow(inquiry: Inquiry) -> bool:
 
 
 def _see_again(inquiry: Inquiry, world: World) -> Trial:
-    what = "the same again" if world == inquiry.suite else "the failing test alone"
+    what = "the red state again" if world == inquiry.suite else "the failing test alone"
     trial = inquiry.trials.run(world, what, trace.INJECT if inquiry.can_trace else None)
     if inquiry.verdict(trial) == "other" and inquiry.can_trace:
         trial = inquiry.trials.run(world, f"{what}, untraced")

@@ -60,7 +60,7 @@ def legs(reds_before: int, *, steady: bool) -> list[Verdict]:
     while steady and (
         len(plan) < 5 or luck_of(reds_before + plan.count("red"), plan.count("green")) >= LUCK
     ):
-        plan += ["red", "green"]
+        plan.append("red" if plan[-1] == "green" else "green")
     return plan
 
 

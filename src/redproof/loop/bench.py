@@ -7,6 +7,7 @@ from pathlib import Path
 
 from redproof.git import REPOSITORY_VARIABLES
 from redproof.loop.checkout import Checkout
+from redproof.loop.filed import keep_results
 from redproof.loop.ignored import IgnoredFiles
 from redproof.loop.job import Job, PreparationFailed, TimeLimit
 from redproof.loop.processes import MARKER, Processes
@@ -64,6 +65,7 @@ class Bench:
             job.preload_in_node("redproof_trace.cjs")
         run = job.execute("loop", world.command, self._project.subfolder)
         self._ignored.doubt_programs(job)
+        keep_results(root, self.checkout.files, folder)
         return run
 
     def _prepare(self, job: Job, setup_key: object) -> None:

@@ -13,6 +13,7 @@ from typing import Literal
 import msgspec
 
 from redproof.config import TriageSettings
+from redproof.loop.filed import filed_results
 from redproof.loop.runners.base import Report, Result, Status, Tally, spelling
 from redproof.loop.runners.calls import Call, calls, commands, scripts
 from redproof.loop.runners.recording import Error, read_sessions
@@ -44,6 +45,7 @@ class Outcome:
     text: str = field(default="", repr=False)  # not redacted
     reports: tuple[Report, ...] = field(default=(), repr=False)
     errors: tuple[Error, ...] = field(default=(), repr=False)  # of the failures that we recorded
+    filed: Mapping[str, Status] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def timed_out(self) -> bool:
@@ -124,6 +126,7 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
         text=text,
         reports=tuple(reports),
         errors=tuple(errors),
+        filed=filed_results(run.folder),
     )
 
 

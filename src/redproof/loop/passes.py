@@ -1,5 +1,6 @@
 """Did tests really run and pass? Each function gives the reason to doubt it, or None."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from redproof.loop.outcome import Outcome
@@ -12,6 +13,24 @@ _FAILING = ("failed", "unfinished")
 
 def doubt_about_tests(tests: Sequence[str], red: Outcome, now: Outcome) -> str | None:
     """Whether `tests`, which failed alike in `red`, passed `now`."""
+    return _doubt_about_output(tests, red, now) or _doubt_about_files(tests, red, now)
+
+
+def _doubt_about_files(tests: Sequence[str], red: Outcome, now: Outcome) -> str | None:
+    failed = [name for name, status in red.filed.items() if status == "failed"]
+    # The console and the files spell a test differently, but end in the same words.
+    ours = [name for name in failed if any(_ending(name) == _ending(test) for test in tests)]
+    for name in ours or failed:
+        if now.filed.get(name, "skipped") == "skipped":
+            return f"{name} was skipped, or did not run"
+    return None
+
+
+def _ending(test: str) -> list[str]:
+    return re.findall(r"\w+", test)[-2:]
+
+
+def _doubt_about_output(tests: Sequence[str], red: Outcome, now: Outcome) -> str | None:
     runner = _runner_of(tests[0], red)
     if runner is None:  # one that we cannot read
         return None if now.exit_code == 0 else f"nothing shows that {tests[0]} passed"
@@ -65,7 +84,7 @@ def doubt_about_suite(red: Outcome, now: Outcome) -> str | None:
             doubt = _doubt_about_loading(before, after)
         if doubt:
             return doubt
-    return None
+    return _doubt_about_files((), red, now)
 
 
 def _runner_of(test: str, red: Outcome) -> str | None:

@@ -5,14 +5,13 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from redproof.code.paths import is_test
+from redproof.code.paths import is_test, tests_among
 from redproof.diagnose.inquiry import Inquiry
 from redproof.git import Git
 from redproof.loop.shell import steps
 from redproof.loop.trees import changed_entries, edit_tree
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|deno|bun|(ba|da|z)?sh|ruby|perl|php|lua")
-_ASSERTS = re.compile(rb"TestCase|pytest|^\s*assert ", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,8 @@ def _only_named_tests(inquiry: Inquiry) -> frozenset[str]:
     git, tree = inquiry.trials.lab.git, inquiry.red.tree
     loaded = inquiry.trace_of(inquiry.red).imported
     named = [path for path in loaded if path.endswith("/tests.py")]
-    return frozenset(path for path in named if not _ASSERTS.search(git.read(tree, path) or b""))
+    holds_tests = tests_among(lambda path: git.read(tree, path))
+    return frozenset(path for path in named if not holds_tests(path))
 
 
 def _scripts(command: str) -> list[str]:

@@ -49,7 +49,7 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     if found and hashes and not found.pinned and not inquiry.rate:
         # A lucky hash seed passes for a cure, so look once more before the proof does.
         inquiry.rerun(found.off, f"{found.off_label}, again")
-        inquiry.rerun(inquiry.red, "the same again")
+        inquiry.rerun(inquiry.red, "the red state again")
     return found or search.ruling()
 
 

@@ -82,7 +82,7 @@ def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
     if not found:
         # Chance would explain that too, and this is the cheapest place to notice it.
         inquiry.rerun(alone, "the failing test alone, again")
-        inquiry.rerun(inquiry.red, "the same again")
+        inquiry.rerun(inquiry.red, "the red state again")
         return Ruling(
             "inconclusive",
             "it passes alone, but also after the same tests run one by one in the same order",

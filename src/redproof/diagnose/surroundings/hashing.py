@@ -34,7 +34,7 @@ def find_seeds(inquiry: Inquiry, sources: Sources) -> Candidate | None:
         return None
     seeds = search_seeds(inquiry, seeded, "hash seed", need_red=not fixed)
     if not seeds.steady and inquiry.rate is None:
-        inquiry.rerun(inquiry.red, "the same again")
+        inquiry.rerun(inquiry.red, "the red state again")
     if not seeds.steady or seeds.green is None or (seeds.red is None and not fixed):
         return None
     on = inquiry.red if fixed or seeds.red is None else seeded(seeds.red)

@@ -68,7 +68,8 @@ def select(
     rest = [word for word in arguments if not _FLAGS.fullmatch(word.text)]
     if rest and rest[0].text == "discover":
         # Discovery may change the import path, so its tests cannot be named as modules.
-        if ordered or any(word.text.startswith("-k") for word in rest):
+        reordered = ordered and names != sorted(names, key=lambda name: name.split("."))
+        if reordered or any(word.text.startswith("-k") for word in rest):
             return None
         return Edit(last=["-v", *(part for name in names for part in ("-k", f"*{name}"))])
     if any(word.text.startswith("-") for word in rest):
