@@ -20,10 +20,10 @@ SETTINGS = "[sweep]\nstate_branch = true\n"
 
 def until(condition, seconds=180):
     """Patient, because a loaded machine is slow; it returns as soon as it can."""
-    deadline = time.monotonic() + seconds
+    deadline, pause = time.monotonic() + seconds, 0.05
     while not (found := condition()):
         assert time.monotonic() < deadline, "it never happened"
-        time.sleep(0.1)
+        time.sleep(pause := min(pause * 1.2, 0.5))
     return found
 
 

@@ -7,9 +7,11 @@ from contextlib import suppress
 
 import psutil
 import pytest
+from typer.testing import CliRunner
 
 from fleet_support import SETTINGS, Hub, Site, until
 from forge_support import PASS
+from redproof.cli.app import build_app
 from redproof.git import Git
 from redproof.memory.state_branch import sync
 from redproof.sweep.levels import promote
@@ -25,7 +27,7 @@ HOLD = (
 @pytest.fixture(scope="module")
 def site(temporal, tmp_path_factory):
     with Hub() as hub, Site(tmp_path_factory.mktemp("site"), temporal.address, "l2", hub) as site:
-        site.top, site.alive = "takeover_seconds = 6", []
+        site.top = "takeover_seconds = 6"
         yield site
 
 
@@ -51,10 +53,8 @@ def broken(site, tmp_path, tmp_path_factory):
         sync(shop.memory)
         shop.known = {record.id for record in shop.records}
         site.write()
-        while len(site.alive) < 2:
-            site.alive.append(site.start("worker"))
-        for worker in site.alive:
-            worker.wait_for("Working for")
+        if not site.processes:
+            site.start("worker")
         return shop
 
     yield made
@@ -75,13 +75,6 @@ def _taught(factory):
         shop.commit({"cart.py": GOOD}, "Fix")
         assert shop.learn().incident.outcome == "fixed"
     return root
-
-
-def its_worker(site, name):
-    pid = int(until(lambda: (row := site.row(name)).now == "running" and row.worker).split("@")[0])
-    (victim,) = (worker for worker in site.alive if worker.pid == pid)
-    site.alive.remove(victim)
-    return victim
 
 
 def is_alive(process):
@@ -105,27 +98,14 @@ def assert_repaired_once(site, name, shop):
     assert site.row(name).worst[0]["pull_request"] == pull["html_url"]
 
 
-def test_a_worker_is_killed_in_mid_diagnosis(site, broken, tmp_path):
-    shop = broken("octo/diagnosis")
-    (tmp_path / "hold").touch()
-    site.apply()
-    until((tmp_path / "held").exists)
-    victim = its_worker(site, "octo/diagnosis")
-    family = victim.family()
-    victim.process.kill()  # only the worker: its beat, and the command in that, must follow it
-    until(lambda: not any(map(is_alive, family)))
-    (tmp_path / "hold").unlink()
-    assert_repaired_once(site, "octo/diagnosis", shop)
-
-
-def test_workers_are_killed_in_mid_delivery(site, broken, tmp_path):
-    """One as it pushes the branch; the next when the forge has made the pull request."""
-    name, stage = "octo/delivery", tmp_path / "push"
+def test_workers_are_killed_in_mid_diagnosis_and_in_mid_delivery(site, broken, tmp_path):
+    name, pushing = "octo/killed", tmp_path / "push"
     shop, made, release = broken(name), threading.Event(), threading.Event()
-    stage.mkdir()
-    (stage / "hold").touch()
+    for stage in (tmp_path, pushing):
+        stage.mkdir(exist_ok=True)
+        (stage / "hold").touch()
     hook = site.remote(name) / "hooks/update"
-    hook.write_text(f'#!/bin/sh\ncase "$1" in */redproof/*) {HOLD.format(stage)};; esac\n')
+    hook.write_text(f'#!/bin/sh\ncase "$1" in */redproof/*) {HOLD.format(pushing)};; esac\n')
     hook.chmod(0o755)
 
     def unanswered(request):
@@ -136,14 +116,28 @@ def test_workers_are_killed_in_mid_delivery(site, broken, tmp_path):
             return answer
         return None
 
+    def relieved():
+        """The worker that has the beat, once another has been started beside it."""
+        worker = site.processes[-1]
+        assert site.row(name).worker.startswith(f"{worker.pid}@")
+        site.start("worker")
+        return worker
+
     site.hub.before = unanswered
     site.apply()
-    until((stage / "held").exists)
-    its_worker(site, name).kill()
-    (stage / "hold").unlink()
-    site.alive.append(site.start("worker"))
-    assert made.wait(180)
-    its_worker(site, name).kill()
+    until((tmp_path / "held").exists)  # the diagnosis has begun to run the tests
+    worker = relieved()
+    family = worker.family()
+    worker.process.kill()  # only the worker: its beat, and the command in that, must follow it
+    until(lambda: not any(map(is_alive, family)))
+    (tmp_path / "hold").unlink()
+
+    until((pushing / "held").exists)  # the fix's branch is being pushed
+    relieved().kill()
+    (pushing / "hold").unlink()
+
+    assert made.wait(180)  # the forge has made the pull request, and has not said so
+    relieved().kill()
     release.set()
     assert_repaired_once(site, name, shop)
     assert sum(r.method == "POST" and r.repository == name for r in site.hub.requests) == 1
@@ -158,10 +152,9 @@ def test_a_timer_ends_the_cooldown_and_the_breaker_then_holds_on_another_worker(
     assert any(event.HasField("timer_fired_event_attributes") for event in timer.events)
     until(lambda: site.row(name).now == "idle")
 
-    for worker in site.alive:  # the next has none of their clones
-        worker.process.terminate()
-    assert [worker.process.wait(60) for worker in site.alive] == [0, 0]
-    site.alive = [site.start("worker")]
+    site.processes[-1].process.terminate()
+    assert site.processes[-1].process.wait(60) == 0
+    site.start("worker")
     shop.forge.pulls[0]["state"] = "closed"
     shop.forge.add_run(shop.commit({"cart.py": GOOD}), {"test": PASS})
     shop.forge.add_run(shop.commit({"cart.py": BAD}), {"test": shop.log})
@@ -169,4 +162,5 @@ def test_a_timer_ends_the_cooldown_and_the_breaker_then_holds_on_another_worker(
     last = site.beat(name)
     assert (last["tripped"], last["level"], last["failures"]) == (True, "L1", 1)
     assert len(shop.forge.pulls) == 1
-    assert shop.redproof("fleet", "status", "--file", site.file, name).code == 3
+    shown = CliRunner().invoke(build_app(), ["fleet", "status", "--file", str(site.file), name])
+    assert (shown.exit_code, "L1, tripped" in shown.stdout) == (3, True)

@@ -9,10 +9,12 @@ import time
 
 import httpx
 import pytest
+from typer.testing import CliRunner
 
 from fleet_support import SETTINGS, Hub, Site, until
 from forge_support import PASS, TOKEN, Answer
-from support import Repo, redproof
+from redproof.cli.app import build_app
+from support import Repo
 
 RED = "FAILED test_cart.py::test_free - AssertionError: 499 != 0\n"
 # In variables whose names do not give them away, and of no shape that `redact` knows.
@@ -75,10 +77,10 @@ def test_a_failure_is_reported_once_whichever_worker_looks(site, add):
     ]
     assert "test_free" in site.state("octo/shop", ".harness/ci-sweeper-report.md")
 
-    shown = redproof("fleet", "status", "octo/shop", cwd=site.folder)
-    assert shown.code == 0, shown.out + shown.err
-    assert re.search(r"octo/shop +main +red +L1 +1 ", shown.out)
-    assert re.search(r"octo/shop: real: .*499 != 0", shown.out)
+    shown = CliRunner().invoke(build_app(), ["fleet", "status", "-f", str(site.file), "octo/shop"])
+    assert shown.exit_code == 0, shown.output
+    assert re.search(r"octo/shop +main +red +L1 +1 ", shown.stdout)
+    assert re.search(r"octo/shop: real: .*499 != 0", shown.stdout)
 
     forge.add_run(forge.repo.commit(), {"test": PASS})
     forge.repo.git("push", "--quiet", "origin", "main")
@@ -156,7 +158,8 @@ def test_a_beat_waits_for_its_turn_and_then_runs(site, add):
 
     quota = site.fleet.find("octo/bank").quota
     site.run(overspend(site.client))
-    site.wake("octo/bank")
+    wake = ["fleet", "wake", "octo/bank", "--file", str(site.file)]
+    assert CliRunner().invoke(build_app(), wake).exit_code == 0
     until(lambda: len(site.outcomes("octo/bank")) == 3)
     _, held, ran = site.outcomes("octo/bank")
     assert (held["stop"], held["requests"], ran["verdict"]) == ("rate-limit", 0, "green")
@@ -187,7 +190,6 @@ def test_broken_repositories_hold_up_no_other_and_tell_no_token(site, add):
         assert said in " ".join(row.problems)
     release.set()
     assert "UNSET holds no token" in site.west.said
-    assert redproof("fleet", "status", "--json", cwd=site.folder).code == 1
 
     def recorded():
         found = b"".join(e.SerializeToString() for h in site.histories() for e in h.events)

@@ -22,7 +22,10 @@ from redproof.fleet.workflows import WORKFLOWS
 from redproof.loop.scratch import cache_folder
 from redproof.text import count
 
-_PRELOADED = ("__main__", "redproof.fleet.apart", "redproof.fleet.job", "redproof.sweep.act")
+_PRELOADED = (
+    "__main__", "redproof.fleet.apart", "redproof.fleet.job", "redproof.sweep.act",
+    "certifi", "encodings.idna", "filelock", "httpcore",  # or each beat would import them late
+)  # fmt: skip
 _FINISHING = timedelta(seconds=10)  # for beats under way, before they go to another worker
 _STICKY = timedelta(seconds=2)  # how long a workflow waits for the worker that last ran it
 

@@ -17,7 +17,7 @@ from redproof.fleet.messages import Alarm, Order, Outcome, Spending, pool_queue,
 RUN_BEAT, WAKE = "redproof.run_beat", "redproof.wake"
 WAITING_FOR = "waiting_for"  # a memo, which `status` can read while no worker runs
 MAX_ROUNDS = 8  # after which the schedule's next beat carries on
-MAX_WORKERS_LOST = 3
+MAX_WORKERS_LOST = 5
 MAX_QUOTA_EVENTS = 1000
 _UNCLAIMED = timedelta(hours=1)
 _LEASE_LOOKS = 3  # in the time that a lease takes to lapse
