@@ -4,6 +4,7 @@ Every pattern starts with a literal and runs over a whole chunk, which is what m
 """
 
 import codecs
+import json
 import re
 
 from redproof.redact import MASK
@@ -39,6 +40,9 @@ _RELAYS = (
     (b" Packages in scope: ", re.compile(rb"\n[@\w/.-]{1,80}:[a-z][\w:-]{1,40}: ")),
     (b" workspace projects\n", re.compile(rb"\n[\w.-]{1,40}/[\w./-]{1,80} [a-z][\w:-]{1,40}: ")),
 )
+_GO_EVENT = re.compile(  # go test -json
+    rb'\{"Time":"[^"\n]{1,50}","Action":"\w+"(?:[^\n]{0,1000}?"Output":("(?:[^"\\\n]|\\.)*+"))?.*'
+)
 _KEY_BODY = re.compile(
     rb"(PRIVATE KEY(?: BLOCK)?-----\n)((?:[ \t]{0,40}[\w+/=:, -]{0,100}\n){1,200})"
 )
@@ -55,6 +59,8 @@ def clean(chunk: bytes) -> bytes:
     if b"\xef" in chunk:
         chunk = chunk.replace(codecs.BOM_UTF8, b"")
     chunk = _without_prefixes(b"\n" + chunk.translate(None, _CONTROLS))[1:]
+    if b'"Action":"output"' in chunk:
+        chunk = _GO_EVENT.sub(_go_output, chunk)
     if b"\r" in chunk:
         chunk = _last_drawn(chunk)
     for marker in _MARKERS:
@@ -81,6 +87,15 @@ def _without_prefixes(chunk: bytes) -> bytes:
         if banner in chunk:
             chunk = prefix.sub(b"\n", chunk)
     return chunk
+
+
+def _go_output(event: re.Match[bytes]) -> bytes:
+    try:
+        text: str = json.loads(event[1] or b'""')
+    except ValueError:
+        return event[0]
+    output = text.rstrip().replace("\n", " ").encode(errors="replace")
+    return _ESCAPE.sub(b"", output).translate(None, _CONTROLS)
 
 
 def _last_drawn(chunk: bytes) -> bytes:

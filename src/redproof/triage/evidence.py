@@ -1,10 +1,11 @@
 """Gather what a log holds against the job: tools' findings, or failing that its likeliest error."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from redproof.config import TriageSettings
+from redproof.triage.diffs import read_diffs
 from redproof.triage.fallback import Grade, graded_lines
 from redproof.triage.finding import Finding, Reader
 from redproof.triage.last_words import last_words, silence
@@ -12,6 +13,7 @@ from redproof.triage.log import Log
 from redproof.triage.patterns import read_patterns
 from redproof.triage.steps import Job
 from redproof.triage.tools import CHECKERS, TEST_RUNNERS, UNKNOWN_RUNNERS, WRAPPERS
+from redproof.triage.transient import is_staged, is_transient
 
 MAX_FAILURES = 1000
 
@@ -29,19 +31,29 @@ def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounte
     if job.outcome == "passed":
         return Evidence([], {}, exact=False)
     log = whole.focus(_spans(job))
-    grades = graded_lines(log, discounted)
-    own = _read(log, [lambda log: read_patterns(log, settings)], discounted)
-    tests = _read(log, TEST_RUNNERS, discounted)
-    checks = _outside(_read(log, CHECKERS, discounted), tests)
-    known = tests + checks or _read(log, UNKNOWN_RUNNERS, discounted)
+    printed = log.unannotated()
+
+    def read(readers: Iterable[Reader]) -> list[Finding]:
+        return _read(printed, readers, lambda index: discounted(log.lines[index]))
+
+    diffs = read([read_diffs])
+    quoted = {index for diff in diffs for index in diff.span}
+    grades = {i: grade for i, grade in graded_lines(log, discounted).items() if i not in quoted}
+    own = read([lambda _: read_patterns(log, settings)])
+    tests = read(TEST_RUNNERS)
+    known = tests + _outside(read(CHECKERS), tests) or read(UNKNOWN_RUNNERS)
+    for test in tests:
+        if is_transient(test.message) and is_staged(log.lines[test.span.start : test.span.stop]):
+            test.transient = False
     if exact := _with_patterns(known, own):
         return Evidence(exact[:MAX_FAILURES], grades, exact=True)
-    findings = last_words(log, job, grades, _read(log, WRAPPERS, discounted))
+    findings = last_words(log, job, grades, read(WRAPPERS), diffs)
     if not findings and job.outcome == "failed":
         # A step that only passes on a verdict: the tests ran earlier, and were allowed to fail.
         earlier = whole.focus([range(job.steps[0].output.start)])
-        if tests := _read(earlier, TEST_RUNNERS, discounted):
-            return Evidence(tests, grades, exact=True)
+        if tests := _read(earlier, TEST_RUNNERS, lambda index: discounted(log.lines[index])):
+            # They may be the reason, or not: that is no ground for promising a green rerun.
+            return Evidence([replace(test, transient=False) for test in tests], grades, exact=True)
         findings = [silence(log, job.steps[0], discounted)]
     return Evidence(findings, grades, exact=False)
 
@@ -55,11 +67,11 @@ def _spans(job: Job) -> list[range]:
     return spans
 
 
-def _read(log: Log, readers: Iterable[Reader], discounted: Discounted) -> list[Finding]:
+def _read(log: Log, readers: Iterable[Reader], discounted: Callable[[int], bool]) -> list[Finding]:
     found: dict[int, Finding] = {}
     for read in readers:
         for finding in islice(read(log), MAX_FAILURES):
-            if not all(discounted(log.lines[i]) for i in (finding.index, *finding.also)):
+            if not all(map(discounted, (finding.index, *finding.also))):
                 found.setdefault(finding.index, finding)
     return [found[index] for index in sorted(found)][:MAX_FAILURES]
 

@@ -34,7 +34,7 @@ class _Glow(NamedTuple):
 _FINDING, _FINDING_ELSEWHERE = 10.0, 4.0
 _INSIDE_FINDING = _Glow(9.0, 0.975, 45)
 _BESIDE_FINDING = _Glow(2.0, 0.7, 10)
-_NEXT_FINDING, _INEXACT_FINDING = 0.94, 0.6
+_NEXT_FINDING, _INEXACT_FINDING = 0.94, 0.8
 
 _ERROR = {Grade.STRONG: 2.6, Grade.WEAK: 2.0, Grade.ECHO: 1.0}
 _AFTER_ERROR = _Glow(0.7, 0.88, 35, blank_fade=0.85, indented_fade=0.97)
@@ -49,7 +49,8 @@ _SCRIPT = _Glow(1.0, 0.9, 20)
 _NEXT_STEP = 0.88
 
 _AGREEMENT = 0.3  # what a line gets from its other reasons, beside its best one
-_BOILERPLATE_SHARE = 0.3
+_BOILERPLATE_SHARE, _LIBRARY_SHARE = 0.3, 0.8
+_FREE_REPEATS, _NEXT_REPEAT = 3, 0.92
 
 _PROGRESS = re.compile(
     r"\s*+(?:##\[(?:end)?group|\[command\]|[✓✔√]|ok\s|PASS\b|--- PASS|=== RUN|\[\+\]"
@@ -57,6 +58,10 @@ _PROGRESS = re.compile(
     r"|\[INFO\] [-\s]*$|\[INFO\] .* (?:SUCCESS|SKIPPED)|.* PASSED\b|.* (?:OK|ok)$)"
 )
 _BOILERPLATE = re.compile(r"npm (?:ERR!|error)|\W*(?:warning|WARN)")
+_LIBRARY_FRAME = re.compile(
+    r"\s+(?:at|❯) .*(?:node_modules|node:internal|/rustc/|\bjava\.base/|reflect\."
+    r"|org\.(?:junit|gradle|apache\.maven)\.)"
+)
 _CHECK = re.compile(r"FAIL|[Aa]ssert|[Ee]xpected|[✖✗✕✘]|not ok|\bfailed\b")
 _TIMED = re.compile(r".{0,24}\d\d:\d\d:\d\d")
 _DIGITS = re.compile(r"\d+")
@@ -80,6 +85,9 @@ def choose(log: Log, job: Job, evidence: Evidence, discounted: Discounted) -> li
         weights[index] = max(each) + _AGREEMENT * (sum(each) - max(each))
         if index not in stated and _BOILERPLATE.match(line):
             weights[index] *= _BOILERPLATE_SHARE
+        if _LIBRARY_FRAME.match(line):
+            weights[index] *= _LIBRARY_SHARE
+    _fade_repeats(log, weights)
     weights.update(dict.fromkeys(_headlines(steps, evidence), float("inf")))
     chosen: dict[str, int] = {}
     for index in sorted(weights, key=lambda index: (-weights[index], index)):
@@ -87,6 +95,18 @@ def choose(log: Log, job: Job, evidence: Evidence, discounted: Discounted) -> li
         if len(chosen) == MAX_LINES:
             break
     return sorted(index for text, index in chosen.items() if text)
+
+
+def _fade_repeats(log: Log, weights: dict[int, float]) -> None:
+    """Lines that differ only in their numbers must not crowd out the rest."""
+    repeats: Counter[str] = Counter()
+    for index in sorted(weights, key=lambda index: (-weights[index], index)):
+        repeats[shape := _shape(log.lines[index])] += 1
+        weights[index] *= _NEXT_REPEAT ** max(repeats[shape] - _FREE_REPEATS, 0)
+
+
+def _shape(line: str) -> str:
+    return _DIGITS.sub("", line[:120])[:60]
 
 
 def _headlines(steps: tuple[Step, ...], evidence: Evidence) -> Iterator[int]:
@@ -150,7 +170,7 @@ def _step_errors(log: Log, step: Step, grades: dict[int, Grade]) -> Weights:
         if index not in step.output:
             continue
         line = log.lines[index]
-        repeats[shape := _DIGITS.sub("", line)[:60]] += 1
+        repeats[shape := _shape(line)] += 1
         recency = 1 / (1 + (step.output.stop - index) / _RECENT_LINES)
         weight = _ERROR[grade] * (1 + recency) / 2 / repeats[shape] ** 0.3
         if _TIMED.match(line):

@@ -21,7 +21,7 @@ _TROUBLE = re.compile(
     r"|cannot|can't|could ?n[o']t|unable to|not (?:found|ok|\w+ed|a valid|exist)|no such|denied"
     r"|timed out|(?:un)?expected|invalid|missing|crashed|killed|segmentation fault|refused"
     r"|exceeded|exit(?:ed)? (?:with|code|status))(?![\w/=-]|\.\w)|error:|exception\b|[✖✗✕✘×❌]"
-    r"|\berror\.|keyboardinterrupt|\w(?:error|exception)\b"
+    r"|\berror\.|exiting with code [1-9]|keyboardinterrupt|\w(?:error|exception)\b"
 )
 _HARMLESS = re.compile(
     r"\W*(?:\[?(?:warn(?:ing)?|debug|notice|note|hint|help)\b|npm warn|ok \d|ok\s|pass(?:ed)?\b"
@@ -31,7 +31,7 @@ _HARMLESS = re.compile(
 )
 _HARMLESS_WITHIN = re.compile(
     r"warning:|retrying|will retry| passed +\[|\.\.\. ?ok$|\(ignored\)"
-    r"|: ok \([\d.]+m?s\)$| \d+ \| "
+    r"|: ok \([\d.]+m?s\)$| \d+ \| |✕ (?:unmet|missing) peer"
 )
 _NONE_FAILED = re.compile(
     r"\b(?:0|no|without) (?:errors?|fail\w+)|\b(?:errors?|fail\w+) ?[:=] ?0\b|expected fail\w+"
@@ -45,6 +45,7 @@ _ECHO = re.compile(
     r"|\W*elifecycle|error command failed with exit|(?:\[\w+\] )?build fail|exit (?:status|code) \d"
     r"|\[error\] *(?:$|-> \[help|to see the full|re-run maven|for more information|\[help|after c)"
     r"|.{0,40}(?:failed|exited) with (?:exit |error )?(?:code|status):? \d+\.?$"
+    r"|\W*\d+ errors?(?: /|,) \d+ warnings?|\W*⎯{5}"
     r"|fail$|failure: build failed|ninja: build stopped|.*exited with (?:code )?\(?\d+\)?\.?$"
 )
 _SHAPED = re.compile(
@@ -52,7 +53,7 @@ _SHAPED = re.compile(
     r"|(?:ERROR|FATAL|FAIL(?:ED|URE)?)\b)|\w(?:Error|Exception)(?::|$)|[✖✗✕✘×❌]"
     r"|^\W*(?:[Ee]rror|E:|Failed|Could not|Cannot|Unable to|not ok)\b"
     r"|command not found|: not found|No such file or|Permission denied|Segmentation fault|Killed$"
-    r"|rate limit exceeded|!!! KeyboardInterrupt"
+    r"|rate limit exceeded|!!! KeyboardInterrupt|: error [A-Z]\w+: |No tests? (?:files )?found, e"
 )
 
 

@@ -9,7 +9,7 @@ from redproof.model.triage import Kind
 from redproof.triage.cues import holds_cue
 from redproof.triage.log import Log
 
-PATH = r"(?:##\[error\])?(?P<path>(?:[A-Za-z]:)?[^\s:()]+)"
+PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()]+)"
 LINE = r"(?P<line>\d{1,9})"
 
 compiled = cache(re.compile)  # a tool's patterns are compiled only if a log mentions the tool
@@ -53,6 +53,7 @@ class Rule:
     before: int = 0  # how many lines above belong to it
     opens: str = ""  # or the line above with which it begins
     follows: str = ""  # what the next line must match
+    above: str = ""  # what the previous line must match
     needs: str = ""
     command: str = ""  # words, which may name the groups: "rspec {path}:{line}"
     rule: str | None = None
@@ -68,6 +69,8 @@ class Rule:
             return
         for index, match in log.grep(self.literal, pattern):
             if self.follows and not log.first(compiled(self.follows), range(index + 1, index + 2)):
+                continue
+            if self.above and not log.first(compiled(self.above), range(index - 1, index)):
                 continue
             found = {name: text.strip() for name, text in match.groupdict().items() if text}
             span = self._span(log, index)

@@ -11,7 +11,7 @@ from redproof.redact import redact
 from redproof.text import count, one_line
 from redproof.triage.junit_cases import Case, Report, read_report
 from redproof.triage.signature import mask, sign
-from redproof.triage.transient import is_transient
+from redproof.triage.transient import is_staged, is_transient
 from redproof.triage.xml_text import repaired
 
 _EXCERPT_LINES = 30
@@ -59,7 +59,8 @@ def read_junit(head: bytes, chunks: Iterable[bytes], source: str) -> Triage:
         kind=_kind(report.failed[0]),
         transient=complete
         and not any(case.retried for case in report.failed)  # it was rerun, and failed again
-        and all(is_transient(failure.message) for failure in failures),
+        and all(is_transient(failure.message) for failure in failures)
+        and not any(is_staged(line.text for line in case.body.lines()) for case in report.failed),
         summary=summary,
         tests=tests,
         excerpt=_excerpt(report.failed),

@@ -10,6 +10,7 @@ _WORDS: dict[Kind, str] = {
         r"changelog|\b(?:pr|pull request|commit) (?:title|description|message|should|must)"
         r"|\blabels?\b.{0,40}(?:required|missing)|(?:required|missing).{0,40}\blabels?\b"
         r"|has conclusion|(?:required|dependent|needed|upstream) jobs?|signed-off|merge conflict"
+        r"|conventional.?commit|no release type|\bcla\b|\bdco\b|previously published|changeset"
     ),
     "infrastructure": (
         r"no space left|out of memory|exit code 137|system failure|docker daemon|rate limit"
@@ -26,20 +27,33 @@ _WORDS: dict[Kind, str] = {
         r"|config(?:uration)?\b.{0,40}\b(?:file|invalid|error)|missing script|unknown option"
         r"|not currently installed|is not (?:set|supported)\b|unrecognized arguments"
         r"|no rule to make"
+        r"|: \S+: not found|is not recognized as|unable to locate executable|password required"
+        r"|version .{0,60} (?:was not found|not available)|unable to find .{0,20}version"
+        r"|lock file is not found|artifact not found|no files were found with|api.?key"
+        r"|(?:must|needs to) be set|could not read username|repository not found|not permitted"
+        r"|couldn't find remote ref|protected branch|not a git repository|can't find 'action"
         r"|is deprecated and|automatically failed because|unable to find a destination"
     ),
     "format": r"prettier|\bformatt(?:ing|ed|er)\b|fmt\b|whitespace|\bblack\b|spotless|\bisort\b",
-    "type": r"\btsc\b|type-?check|check[-:]types|\bmypy\b|pyright|phpstan|psalm",
+    "type": (
+        r"\btsc\b|type[-_: ]?check|(?:check|test|lint)[-:]types|\bmypy\b|pyright|phpstan|psalm"
+        r"|\b(?:flow|ty|pyre|pyrefly|svelte)[ -]check|sorbet|dialyzer|\btsd\b"
+    ),
     "lint": (
         r"lint|clippy|flake8|\bruff\b|rubocop|pre-commit|\bunused\b|\bvet\b|phpcs|shellcheck"
         r"|spell|typos|in dictionary|(?:broken|dead) links?|link.?check|code.?style"
+        r"|clang-tidy|\btidy-check|\bknip\b|\bvale\b|lychee|staticcheck|bandit|semgrep|cppcheck"
+        r"|docstrings?\b|licen[sc]e.?(?:header|check)|\bbiome\b|(?:dart|flutter) analyze"
     ),
     "dependency": (
         r"dependenc|dependabot|lock ?file|vulnerabilit|\baudit\b|dedupe|go\.(?:mod|sum)"
         r"|\b(?:npm|pnpm|yarn|pip3?|bundle|composer|apt-get|poetry) (?:install|ci)\b"
     ),
-    "test": r"(?:\b|_)(?:py)?(?:tests?|specs?)\b|assert|\b(?:jest|vitest|tox|e2e)\b|coverage",
-    "build": r"\bbuild|compil|\bc?make\b|\blink(?:er|ing)\b|sphinx|mkdocs|webpack",
+    "test": (
+        r"(?:\b|_)(?:py|unit|c|r)?(?:tests?|specs?)(?:\b|_)|assert|coverage"
+        r"|\b(?:jest|vitest|tox|e2e|smoke|mocha|phpunit)\b|playwright test|cypress run"
+    ),
+    "build": r"\bbuild|buildwheel|compil|\bc?make\b|\blink(?:er|ing)\b|sphinx|mkdocs|webpack",
 }
 _PATTERNS = {kind: re.compile(words) for kind, words in _WORDS.items()}
 _CAUSES: tuple[Kind, ...] = ("other", "infrastructure", "config")
@@ -48,7 +62,10 @@ _STAGES: tuple[Kind, ...] = ("dependency", "test", "build")
 _MISSING_PACKAGE = re.compile(
     r"No module named|Cannot find (?:module|package) '[@\w]|Could not (?:find|transfer) artifact"
     r"|Could not resolve dependenc|unresolved dependency"
+    r"|cannot import name .*site-packages"
 )
+_ASSERTION = re.compile(r"\W*(?:Assertion(?:Error| failed)|Expectation failed)")
+_INSTALLING = re.compile(r"(?m)^.*\b(?:install|ci|sync)\b.*\n(?=.)")
 _FOLDERS = re.compile(r"(?<!\S)\S*/\S*/")  # they can be named anything
 
 
@@ -56,13 +73,18 @@ def guess_kind(error: str = "", command: str = "", context: str = "") -> Kind:
     """An error's cause outranks the command that met it, which outranks the lines around."""
     if _MISSING_PACKAGE.search(error):
         return "dependency"
-    for clue, kinds in (
+    command = _INSTALLING.sub("", command)  # a script installs its tools, then does its work
+    command, _, rest = re.sub(r"(?<!--)\bformat\b", "formatter", command).partition("\n")
+    clues: tuple[tuple[str, tuple[Kind, ...]], ...] = (
+        (error if _ASSERTION.match(error) else "", ("test",)),
         (error, _CAUSES + _CHECKS),
-        (re.sub(r"\bformat\b", "formatter", command), _CHECKS + _STAGES),
+        (command, _CHECKS + _STAGES),
         (context, _CAUSES),
         (error, _STAGES),
+        (rest, _CHECKS + _STAGES),
         (context, _CHECKS + _STAGES),
-    ):
+    )
+    for clue, kinds in clues:
         words = _FOLDERS.sub("", clue[:3000].lower())
         for kind in kinds:
             if _PATTERNS[kind].search(words):

@@ -20,6 +20,7 @@ OLDER_BYTES = 4 << 20
 _LINE_COST = 24  # so that a flood of short lines is bounded as well
 _BEFORE, _AFTER = 8, 24  # lines kept around a cue
 _TAIL = 60
+_ANNOTATION = re.compile(r"##\[error\]|::error\b.*?::")
 
 
 @dataclass(slots=True)
@@ -83,6 +84,14 @@ class Log:
         view = copy(self)
         view._all = _Search(text, indexes)
         view._likely = _Search("\n".join([self.lines[index] for index in likely]), likely)
+        return view
+
+    def unannotated(self) -> "Log":
+        """The same log as its tools printed it: Actions puts a mark before errors that it knows."""
+        view = copy(self)
+        view.lines = self.lines.copy()
+        for index, match in self.grep("error", _ANNOTATION):
+            view.lines[index] = self.lines[index][match.end() :]
         return view
 
     @property

@@ -1,7 +1,7 @@
 """Signatures: equal for the same error in another run, different for another error.
 
 Plain numbers are kept, because `3 == 4` is not `5 == 4`. Only what varies by itself is masked.
-A change to the masks changes stored signatures, so it needs a new `VERSION`.
+A mask that changes a signature which was stable, and so may be stored, needs a new `VERSION`.
 """
 
 import hashlib
@@ -32,6 +32,9 @@ _MASKS = tuple(
         (r"(?<![\w.])1[5-9]\d{8}(?:\d{3}){0,3}(?:\.\d+)?\b", "<time>"),
         (r"(?i)\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b", "<id>"),
         (r"\b0x[0-9a-fA-F]{6,}\b", "<address>"),
+        (r"(\bid='|\bstarted (?:daemon )?)\d{10,15}\b", r"\1<address>"),  # mocks and threads
+        (r"(?i)\b((?:request|trace|correlation)[ _-]?id\W{1,4})[\w:-]*\d[\w:-]*", r"\1<id>"),
+        (r"(ETIMEDOUT|ENETUNREACH|EHOSTUNREACH) (?!127\.)[\da-f.:]{7,}", r"\1 <host>"),
         (r"(?<=\w)@[0-9a-f]{6,8}\b", "@<address>"),
         (r"(?<![\w.])(?=[0-9a-f]{0,63}[a-f])(?=[a-f]{0,63}\d)[0-9a-f]{12,64}\b", "<id>"),
         (r"\btmp(?=[a-z_]{0,7}\d)[a-z0-9_]{8}\b", "<temp>"),
@@ -39,6 +42,7 @@ _MASKS = tuple(
         (rf"(?<![\w.'\"])(?:\d+[hm] ?){{0,2}}\d+(?:\.\d+)? ?{_UNIT}\b", "<duration>"),
         (r"(localhost|\b\d{1,3}(?:\.\d{1,3}){3}|::1?\]?)(?::|', )\d{2,5}\b", r"\1:<port>"),
         (r"(://[\w.-]+):\d{2,5}\b", r"\1:<port>"),
+        (r"(\b(?:on|to|at|tcp) [a-z][\w-]{0,40}):[3-6]\d{4}\b", r"\1:<port>"),
         (rf"(?i)\b({_NUMBERED})([ =:#]{{1,3}}'?)\d{{3,}}\b", r"\1\2<n>"),
         (r"(\.[A-Za-z]\w{0,7}|<anonymous>)(?::\d+(?::\d+)?|\(\d+,\d+\)|:\[\d+,\d+\])", r"\1"),
         (r"(?<=[,(] line )\d+|(?<=\bon line )\d+|(?<=\bat line )\d+|(?<=\bin line )\d+", "<n>"),

@@ -5,6 +5,7 @@ machine are never enough: a change in the code causes each of them as easily as 
 """
 
 import re
+from collections.abc import Iterable
 
 _MACHINE = (
     r"job failed \(system failure\)|cannot connect to the docker daemon|no space left on device"
@@ -20,11 +21,13 @@ _NETWORK = (
     r"|temporary failure (?:in name resolution|resolving)|could not resolve host: ?(?:\w+\.)*git"
     r"|tls handshake timeout|i/o timeout|(?:read|connect) timed out|readtimeouterror"
     r"|client\.timeout exceeded|request canceled while waiting for connection"
-    r"|bad gateway|service (?:temporarily )?unavailable|gateway time-?out|toomanyrequests"
+    r"|(?:50[234]\W{1,3}|[:(\"'] ?)(?:bad gateway|service (?:temporarily )?unavailable"
+    r"|gateway time-?out)|toomanyrequests"
     r"|(?:429|:) \(?too many requests"
     r"|(?:https?(?:/[\d.]+)?|status|status code|response|returned error|error|responded with)"
     r"[ :=]{1,3}(?:429|50[234])\b|(?:http status|returned error):? 500\b|\be50[234]\b"
-    r"|rate limit exceeded|secondary rate limit|remote end hung up unexpectedly|early eof"
+    r"|(?:api|403|429|:) rate limit exceeded|secondary rate limit"
+    r"|remote end hung up unexpectedly|early eof"
     r"|rpc failed; curl|unexpected disconnect|gnutls recv error|ssl_error_syscall"
     r"|stream error: stream id|spurious network error|curl: \((?:18|28|35|52|55|56|92)\)"
     r"|failed to fetch `\S+-index`|client connection lost|batch response: .*gitlab-ci-token"
@@ -45,12 +48,28 @@ _LASTING = re.compile(
     r"|syntax ?error|assert|invalid reference|does not exist|undefined|no rule to make"
     r"|\b(?:type|name|attribute|key|value|import|reference)error"
 )
+_FAILED_TEST = re.compile(r"\b(?:tests?|specs?) failed|^\W*FAIL(?:ED)?:? +\S*[Tt]est|\.\.\. ?FAIL$")
+_MACHINE_ONLY = re.compile(_MACHINE)
+_DOUBLE = re.compile(r"(?i)mock|side_effect|monkeypatch|\bnock\b|\bstub|\bfake|\bsinon\b")
+_THROWS = re.compile(r"\b(?:raise|throw|reject|panic)\b!?[ (]")
 _MAX_CHARS = 2000
 
 
 def is_transient(message: str) -> bool:
     """Whether a test's error is transient. Tests provoke errors, so it must name a remote host."""
     return blames_surroundings(message) and bool(_REMOTE.search(message[:_MAX_CHARS].lower()))
+
+
+def is_staged(report: Iterable[str]) -> bool:
+    """Whether a test's report shows that a mock, or a line of source, made the error up."""
+    return any(
+        _DOUBLE.search(line) or (_THROWS.search(line) and is_transient(line)) for line in report
+    )
+
+
+def is_beyond_tests(message: str) -> bool:
+    """Whether an outage is one that the code under test can hardly have caused."""
+    return is_transient(message) or bool(_MACHINE_ONLY.search(message[:_MAX_CHARS].lower()))
 
 
 def blames_surroundings(message: str) -> bool:
@@ -61,4 +80,8 @@ def blames_surroundings(message: str) -> bool:
 
 def is_lasting(message: str) -> bool:
     """Whether one error message names a fault that a rerun will meet again."""
-    return bool(_LASTING.search(message[:_MAX_CHARS].lower()))
+    return bool(_LASTING.search(message[:_MAX_CHARS].lower())) or names_failed_test(message)
+
+
+def names_failed_test(line: str) -> bool:
+    return bool(_FAILED_TEST.search(line, 0, _MAX_CHARS))

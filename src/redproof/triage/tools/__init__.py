@@ -26,6 +26,7 @@ TEST_RUNNERS: tuple[Reader, ...] = (
     node.read_tap,
     node.read_spec,
     go.read,
+    go.read_ginkgo,
     rust.read_tests,
     jvm.read_surefire,
     jvm.read_gradle_tests,
@@ -47,7 +48,7 @@ CHECKERS: tuple[Reader, ...] = (
 )
 
 # Asked only when the tables above find nothing.
-UNKNOWN_RUNNERS: tuple[Reader, ...] = runners.CROSSED_OUT
+UNKNOWN_RUNNERS: tuple[Reader, ...] = (*runners.CROSSED_OUT, *runners.COVERAGE)
 
 # Asked last: a tool that passes on another's failure, or a
 # traceback, which passing programs print too.

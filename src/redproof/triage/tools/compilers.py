@@ -3,6 +3,7 @@
 from redproof.triage.finding import LINE, PATH, Rule
 
 _C_FILE = r"(?=\S+\.(?:c|cc|cpp|cxx|cu|m|mm|h|hh|hpp|inc|swift|f90):)"
+_GO_MODULE = r"missing go\.sum entry|no required module|\S+@v\S+: "  # an installer's error
 
 RULES = (
     Rule(
@@ -30,10 +31,24 @@ RULES = (
         command="pyright {path}",
     ),
     Rule(
+        "tsc",  # as a bundler passes it on
+        "type",
+        "Type error: ",
+        r"Type error: (?P<message>.*)",
+        before=1,
+        until=r"[A-Za-z]",
+    ),
+    Rule(
+        "clang-tidy",
+        "lint",
+        "-warnings-as-errors]",
+        rf"{PATH}:{LINE}:\d+: error: (?P<message>.*) \[(?P<rule>[\w.-]+),\S+$",
+    ),
+    Rule(
         "cc",  # gcc, clang and swiftc print the same form
         "build",
         "error: ",
-        rf"{_C_FILE}{PATH}:{LINE}:(?:\d+:)? (?:fatal )?error: (?P<message>.*?)"
+        rf" *{_C_FILE}{PATH}:{LINE}:(?:\d+:)? (?:fatal )?error: (?P<message>.*?)"
         r"(?: \[(?P<rule>-W[^\]]+)\])?$",
         before=1,
     ),
@@ -49,7 +64,7 @@ RULES = (
         "go",
         "build",
         ".go:",
-        rf"(?:vet: )?(?=\S+\.go:){PATH}:{LINE}:\d+: (?P<message>.*)",
+        rf"(?:vet: )?(?=\S+\.go:){PATH}:{LINE}:\d+: (?!{_GO_MODULE})(?P<message>.*)",
         command="go vet ./...",
     ),
     Rule(

@@ -29,6 +29,14 @@ RULES = (
         "ruff", ": unformatted", rf"{PATH}:{LINE}:\d+: unformatted", "ruff format --check {path}"
     ),
     _formatter(
+        "ruff",
+        "--- ",
+        r"--- (?P<path>\S+\.pyi?)$",
+        "ruff format --diff {path}",
+        until=r"--- |(?![ +@-]|$)",
+        needs=" would be reformatted",
+    ),
+    _formatter(
         "black", "reformat", r"(?:would reformat|reformatted) (?P<path>.+)", "black --check {path}"
     ),
     _formatter(

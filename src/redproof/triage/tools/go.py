@@ -1,4 +1,4 @@
-"""go test."""
+"""go test, and Ginkgo."""
 
 import re
 from bisect import bisect
@@ -14,6 +14,31 @@ _PACKAGE = re.compile(r"FAIL\t(\S+)\s")
 _PANIC = re.compile(r"panic: (.*?)(?: \[recovered.*\])?$")
 _OPENS = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
 _RUNNING = re.compile(r"\s+(Test\S+) \(\d")
+_SPEC = re.compile(r"  \[FAIL\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)")
+_SPEC_REPORT = re.compile(r"• \[FAILED\]")
+_SPEC_ERROR = re.compile(r"  \[FAILED\] (?!in \[)")
+_SPEC_END = re.compile(r"-{20}|  In \[")
+
+
+def read_ginkgo(log: Log) -> Iterator[Finding]:
+    """The summary names each spec, and a report under the same name holds its error."""
+    reports = {log.text(range(i + 1, i + 2)): i for i, _ in log.grep("[FAILED]", _SPEC_REPORT)}
+    for listed, match in log.grep("[FAIL] ", _SPEC):
+        index, span, message = listed, range(listed, listed + 2), "failed"
+        start = reports.get(match["test"], listed)
+        if start < listed and (error := log.first(_SPEC_ERROR, range(start, start + 500))):
+            index, end = error[0], log.until(error[0], _SPEC_END, 30)
+            span = range(start if index - start < 10 else index, end + 1)
+            message = log.text(range(index, end)).removeprefix("[FAILED] ")
+        yield Finding(
+            tool="ginkgo",
+            kind="test",
+            index=index,
+            span=range(span.start, min(span.stop, len(log.lines))),
+            message=message,
+            test=match["test"],
+            also=(listed,),
+        )
 
 
 def read(log: Log) -> Iterator[Finding]:

@@ -25,7 +25,7 @@ RULES = (
     _installer(
         "npm",
         " code E",
-        r"npm (?:ERR!|error) code E(?!LIFECYCLE|NOENT|ACCES|JSONPARSE)\w+",
+        r"npm (?:ERR!|error) code E(?!LIFECYCLE|NOENT|ACCES|JSONPARSE|40[13]|NEEDAUTH|OTP)\w+",
         r"(?!npm (?:ERR!|error))|.*A complete log",
     ),
     _installer("pnpm", "ERR_PNPM_", r"\W*ERR_PNPM_(?!RECURSIVE|NO_SCRIPT)", "$"),
@@ -48,7 +48,8 @@ RULES = (
         "go",
         "go",
         r"go: (?!downloading).*(?:unknown revision|invalid version|go\.mod file not|: 404|dial tcp)"
-        r"|go: updates to go\.mod needed|.*\.go:.*(?:missing go\.sum entry|no required module)",
+        r"|go: updates to go\.mod needed"
+        r"|.*\.go:.*(?:missing go\.sum entry|no required module|@v\S+: )",
     ),
     _installer(
         "bundler",
@@ -63,4 +64,21 @@ RULES = (
         r"E: (?:Unable to (?:locate|correct|fetch)|Failed to fetch|Package '|Version '|The repos)",
     ),
     _installer("audit", " vulnerabilit", r"[1-9]\d* (?:\w+ severity )?vulnerabilit\w+ found$"),
+    Rule(
+        "audit",
+        "dependency",
+        "# npm audit report",
+        "# npm audit report",
+        until=r"To address|##\[",
+        needs="npm audit fix",
+        message_at=1,
+    ),
+    Rule(
+        "dependabot",
+        "dependency",
+        "Dependabot encountered '",
+        r".*(?P<message>Dependabot encountered '\d+' error\(s\))",
+        until=r"(?![+|])",
+        detail=r"\| (.*?[a-z]_\w+) +\|",
+    ),
 )

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
+from redproof.triage.fallback import Grade, grade
 from redproof.triage.finding import LINE, PATH, Finding, Rule
 from redproof.triage.kinds import guess_kind
 from redproof.triage.log import Log
@@ -72,12 +74,13 @@ def read_hooks(log: Log) -> Iterator[Finding]:
         span = range(index, log.until(index, _NEXT_HOOK, 400))
         hook = log.text(span[1:2]).removeprefix("- hook id: ")
         kind = guess_kind(command=hook)
+        errors = (log.lines[i].strip() for i in span[2:] if grade(log.lines[i]) is Grade.STRONG)
         yield Finding(
             tool="pre-commit",
             kind=kind if kind in ("format", "type") else "lint",
             index=index,
             span=span,
-            message=f"The hook {match['name']} failed",
+            message=": ".join([f"The hook {match['name']} failed", *islice(errors, 1)]),
             rule=hook,
             command=("pre-commit", "run", "--all-files", hook),
         )

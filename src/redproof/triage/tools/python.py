@@ -11,6 +11,7 @@ _HEADER = re.compile(
     r"(?:FAIL|ERROR|UNEXPECTED SUCCESS)(?: \[[\d.]+s\])?: "
     r"(?P<name>\S+)(?: \((?P<owner>[\w.<>*]+)\))?"
 )
+_RULED = re.compile(r"={20,}(?!=| \w.* =+$)")  # not a banner with words in it
 _END = re.compile(r"={20,}$|Ran \d+ tests? in ")
 _TRACEBACK = re.compile(r"(?P<indent> *)Traceback \(most recent call last\):")
 _FRAME = re.compile(r' *File "(?P<path>[^"]+)", line (?P<line>\d{1,9})')
@@ -20,9 +21,9 @@ _SYNTAX = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
 
 
 def read_unittest(log: Log) -> Iterator[Finding]:
-    headers = [*log.grep("FAIL", _HEADER), *log.grep("ERROR", _HEADER)]
+    headers = [h for word in ("FAIL", "ERROR", "UNEXPECTED") for h in log.grep(word, _HEADER)]
     for index, match in sorted(headers, key=lambda header: header[0]):
-        if not log.lines[index - 1].startswith("=" * 20):
+        if not _RULED.match(log.lines[index - 1]):
             continue
         span = range(index, log.until(index, _END, 400))
         starts = [i for i in span if _TRACEBACK.match(log.lines[i])]

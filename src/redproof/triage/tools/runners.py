@@ -7,7 +7,8 @@ RULES = (
         "dotnet",
         "test",
         "Failed ",
-        r" {0,4}Failed (?P<test>[\w.+]+(?:\(.*\))?) \[[^\]]+\]$",
+        r"(?: {0,4}(?=Failed [\w.+]+(?:\(.*\))? \[)|  (?=.* m?s\]$))"
+        r"Failed (?P<test>.+) \[[^\]]+\]$",
         until=r" *(?:Failed|Passed|Skipped)[ !]|$",
         message_at=2,
         command="dotnet test --filter {test}",
@@ -86,12 +87,47 @@ RULES = (
         message_at=2,
     ),
     Rule(
-        "ginkgo",
+        "vitest",
         "test",
-        "[FAIL] ",
-        r"  \[FAIL\] (?P<test>.*\[(?:It|BeforeEach|AfterEach)\].*)",
-        until=r"  \[|\S|$",
+        "Error",
+        r"(?P<message>\w*Error: .*)",
+        above=r"⎯+ (?:Unhandled \w+|Uncaught Exception|Error) ⎯",
+        until="⎯",
+        needs="Unhandled Errors",
     ),
+    Rule("testng", "test", " FAILED", r"(?P<test>[a-z]\w*(?:\.\w+){3,}) FAILED$"),
+    Rule(
+        "deno",
+        "test",
+        " => ",
+        rf"(?P<test>\S.*) => {PATH}:{LINE}:\d+$",
+        follows="error: ",
+        needs="FAILED | ",
+        until="$",
+    ),
+    Rule(
+        "dart",
+        "test",
+        " [E]",
+        r"[\d:]+ \+\d+ (?:~\d+ )?-\d+: (?P<test>.+) \[E\]$",
+        until=r"\S",
+        needs="tests failed",
+    ),
+    Rule(
+        "swift",
+        "test",
+        "✘ Test ",
+        rf"✘ Test (?P<test>.+?) recorded an issue .*?at {PATH}:{LINE}:\d+: (?P<message>.*)",
+    ),
+    Rule(
+        "julia",
+        "test",
+        ": Test Failed at ",
+        rf"(?P<test>.+): Test Failed at {PATH}:{LINE}",
+        until="$",
+    ),
+    Rule("catch2", "test", ": FAILED:", rf"{PATH}[:(]{LINE}\)?: FAILED:$", until="$", message_at=1),
+    Rule("meson", "test", " FAIL ", r" *\d+/\d+ (?P<test>\S.*?) ++FAIL +[\d.]+s +(?P<message>.*)"),
     Rule(
         "playwright",
         "test",
@@ -132,6 +168,15 @@ RULES = (
         until="Extension modules",
         needs="pytest",
     ),
+)
+
+COVERAGE = tuple(
+    Rule("coverage", "test", literal, rf"\W*(?P<message>{pattern}.*)")
+    for literal, pattern in (
+        ("FAIL Required", "FAIL Required test coverage"),
+        (") not met", 'Jest: ".*" coverage threshold'),
+        ("does not meet", "ERROR: Coverage for "),
+    )
 )
 
 # Many runners list their tests with ticks and crosses, whatever else they print.

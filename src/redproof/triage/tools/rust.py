@@ -19,7 +19,7 @@ _PANIC = re.compile(
     r"(?P<path>\S+?):(?P<line>\d{1,9}):\d+"
 )
 _PANIC_END = re.compile(r"\s*(?:$|note: run with|stack backtrace:|test \S+ \.\.\.|FAILED$)")
-_ERROR = re.compile(r"(?:##\[error\])?error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
+_ERROR = re.compile(r"error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
 _ARROW = re.compile(r" *--> (?P<path>\S+?):(?P<line>\d{1,9}):\d+")
 _ERROR_END = re.compile(r"$|error|warning")
 _LABEL = re.compile(r" *\|[ |_-]*\^+ (\S.*)")
