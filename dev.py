@@ -43,6 +43,8 @@ def install(extras):
         except (subprocess.CalledProcessError, SystemExit):
             sys.exit("Python's venv module cannot install pip. On Debian, install python3-venv.")
     run("python", "-m", "pip", "install", "-q", "-c", "constraints.txt", "-e", f".{extras}")
+    # Where Python is told not to write bytecode, every process would compile redproof anew.
+    run("python", "-m", "compileall", "-q", "src")
     marker.touch()
 
 
