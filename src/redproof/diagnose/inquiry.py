@@ -60,7 +60,7 @@ class Inquiry:
 
     def trace_of(self, world: World) -> trace.Trace:
         traces = (trial.trace for trial in self.trials.past(world))
-        return next((found for found in traces if found.run or found.imported), trace.Trace())
+        return next(filter(None, traces), trace.Trace())
 
     @property
     def clean_runs(self) -> int:
