@@ -42,7 +42,7 @@ def records(repo):
 
 def test_a_patch_is_reduced_and_gets_the_key_that_diagnosis_gives(broken):
     patch = diff(broken, {"lib.py": GOOD.replace("shop", "store")})
-    done = probe(broken, "--patch", "-", "--env", "UNNEEDED=1", stdin=patch)
+    done = probe(broken, "--diff", "-", "--env", "UNNEEDED=1", stdin=patch)
     assert (done.code, done.json["result"], done.json["family"]) == (0, "proven", "code")
     assert "store" not in done.json["patch"]
     assert done.json["cause_key"] == diagnosis_of(broken, CHECK)["cause_key"]

@@ -14,8 +14,11 @@ def printed(run, text, code, **options):
     return run(". ./script", {"script": f"printf %s {shlex.quote(text)}; exit {code}"}, **options)
 
 
-def test_a_passing_run_has_no_symptom(run):
-    assert symptoms(run("echo error: none"), None) == symptoms(run("echo x"), "x") == []
+def test_a_passing_run_has_no_symptom_but_the_expected_text(run):
+    assert symptoms(run("echo error: none"), None) == symptoms(run("echo x"), "y") == []
+    [wrong] = symptoms(run("echo x"), "x")
+    lines = ("echo x", "echo y", "echo x; false")
+    assert [judge(wrong, run(line)).verdict for line in lines] == ["red", "green", "other"]
 
 
 def test_a_silent_failure_is_its_exit_code(run):

@@ -33,7 +33,6 @@ def diagnose(
 
     Exits 0 if the cause is proven or the command is green, and 1 if it is unproven.
 
-    \b
     Examples:
       redproof diagnose -- pytest
       redproof diagnose --good v2.1 --expect KeyError -- 'make build && make test'

@@ -51,7 +51,7 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         return Ruling("rejected", f"the same state is {describe(rate)}")
     if may_pin and (found := _pin(inquiry, sources)):
         return found
-    advice = "Give `redproof probe --patch` a change that you expect to steady it."
+    advice = "Give `redproof probe --diff` a change that you expect to steady it."
     if raised := raise_rate(inquiry, sources, rate.red / rate.runs):
         inquiry.learn(f"{raised}.")
         advice = f"{raised}, which points to a race or a time limit. {advice}"

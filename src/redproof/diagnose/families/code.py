@@ -65,7 +65,7 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
             f"it is green at {found.green.name} and red at {found.red.name}, but no part of that "
             "change could be undone on today's state, with today's tests, to turn it green",
             f"Find a patch against {found.red.name} that turns the loop green, and give it to "
-            "`redproof probe --patch`.",
+            "`redproof probe --diff`.",
         )
     checking, units = Checking(inquiry, held), _units(inquiry, cure)
     roles = checking.roles(units)
@@ -99,7 +99,7 @@ def _never_passed(inquiry: Inquiry, found: Break, path: str) -> Ruling:
         "inconclusive",
         f"the failing check came with {found.red.name}, in {path}, and no source was found that "
         "passes it; only switching the check off turns it green",
-        "Give `redproof probe --patch` a change to the source. A check that has never passed has "
+        "Give `redproof probe --diff` a change to the source. A check that has never passed has "
         "no commit to blame.",
     )
 
