@@ -1,12 +1,12 @@
 import re
 import socket
+import sys
 from pathlib import Path
 
 import pytest
 from typer.testing import CliRunner
 
 from redproof.cli.app import build_app
-from redproof.cli.commands import fleet as commands
 from redproof.errors import BadInput
 from redproof.fleet.file import load_fleet
 from redproof.fleet.variables import Variables
@@ -147,7 +147,7 @@ def test_check_shows_what_was_read():
 
 @pytest.mark.parametrize("words", ["apply", "worker", "serve", "status", "wake a/b"])
 def test_without_the_extra_it_says_what_to_install(monkeypatch, words):
-    monkeypatch.setattr(commands, "find_spec", lambda name: None)
+    monkeypatch.setitem(sys.modules, "temporalio", None)
     assert "`fleet` extra" in str(run(*words.split()).exception)
 
 

@@ -56,7 +56,7 @@ def probe(
 ) -> Probed:
     """`patch` is a diff against the working tree, and each of `env` is NAME=VALUE."""
     if patch is None and not env and not unset:
-        raise BadInput("There is no hypothesis to test.", "Give --patch, --env or --unset.")
+        raise BadInput("There is no hypothesis to test.", "Give --diff, --env or --unset.")
     hypothesis = Probe(() if patch is None else _changes(git, patch), _settings(env, unset), claim)
     _check_fence(Fence.load(git, "HEAD"), hypothesis)
     found = diagnose(git, cwd, request, load_settings(git.root), watcher, families=[hypothesis])

@@ -7,11 +7,21 @@ from typing import Annotated
 import typer
 
 from redproof.cli import commands
+from redproof.cli.help import Command, Group
+
+_HELP = """Find out why a test went red, and prove it by switching the failure off and on.
+
+Exit codes: 0 done, 1 a stop, 2 bad input, 3 the breaker is tripped.
+
+Examples:
+  redproof diagnose -- pytest
+  redproof heal --help
+"""
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Find out why a test went red, and prove it by switching the failure off and on.",
+        help=_HELP,
         no_args_is_help=True,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -20,7 +30,17 @@ def build_app() -> typer.Typer:
     app.callback()(_options)
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
+    _use_our_help(app)
     return app
+
+
+def _use_our_help(app: typer.Typer) -> None:
+    app.info.cls = Group
+    for command in app.registered_commands:
+        command.cls = Command
+    for group in app.registered_groups:
+        assert group.typer_instance
+        _use_our_help(group.typer_instance)
 
 
 def _show_version(wanted: bool) -> None:

@@ -10,15 +10,40 @@ def main() -> None:
         from redproof.agents import hook
 
         hook.run()
-    _run_command()
+    _prepare_process()
+    sys.exit(run())
 
 
-def _run_command() -> None:
-    import signal
+def run(words: list[str] | None = None) -> int:
+    """Run one command line, by default this process's own, and return its exit code."""
+    import typer
 
     from redproof.cli.app import build_app
     from redproof.cli.output import show_error
+    from redproof.cli.usage import show_usage_error
     from redproof.errors import Exit, RedproofError
+
+    try:
+        return int(build_app()(words, prog_name="redproof", standalone_mode=False) or Exit.DONE)
+    except typer.TyperException as error:
+        show_usage_error(error)
+        return Exit.BAD_INPUT
+    except RedproofError as error:
+        show_error(error)
+        return error.exit_code
+    except (KeyboardInterrupt, typer.Abort):  # Abort is Ctrl-C at a question
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # The reader has what it wanted; without this Python complains again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.DONE
+    except OSError as error:
+        show_error(RedproofError(f"{error}.", "Check the path, its permissions and free space."))
+        return Exit.BAD_INPUT
+
+
+def _prepare_process() -> None:
+    import signal
 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -27,19 +52,6 @@ def _run_command() -> None:
     for name in ("SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), _interrupt)
-    try:
-        build_app()(prog_name="redproof")
-    except RedproofError as error:
-        show_error(error)
-        sys.exit(error.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(Exit.INTERRUPTED)
-    except BrokenPipeError:
-        # The reader has what it wanted; without this Python complains again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except OSError as error:
-        show_error(RedproofError(f"{error}.", "Check the path, its permissions and free space."))
-        sys.exit(Exit.BAD_INPUT)
 
 
 def _interrupt(number: int, frame: object) -> None:

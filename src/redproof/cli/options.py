@@ -1,4 +1,4 @@
-"""Options that mean the same in every command that runs a loop."""
+"""Options that mean the same in every command that has them."""
 
 import shlex
 from typing import Annotated
@@ -31,7 +31,7 @@ Tries = Annotated[
 ]
 Budget = Annotated[
     float | None,
-    typer.Option(min=0.001, max=1e6, metavar="MINUTES", help="Time for it all.  [default: 15]"),
+    typer.Option(min=0.001, max=1e6, metavar="MINUTES", help="Time for it all. Default: 15."),
 ]
 Timeout = Annotated[
     float | None,
@@ -39,7 +39,14 @@ Timeout = Annotated[
 ]
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at once.  [default: 1]"),
+    typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at once. Default: 1."),
+]
+Repository = Annotated[
+    str | None,
+    typer.Option("--repo", metavar="OWNER/NAME", help="The repository, if not the remote's."),
+]
+Branch = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The branch to watch, if not the default.")
 ]
 
 

@@ -110,7 +110,7 @@ def _settings(settings: Settings) -> Iterator[Finding]:
         yield Finding("settings", "ok", f"The sweeper diagnoses with `{settings.sweep.command}`.")
     else:
         text = "The sweeper has no command, so it reports failures and proves no cause."
-        yield Finding("settings", "note", text, "Run `redproof init --command LINE`.")
+        yield Finding("settings", "note", text, "Run `redproof init --command COMMAND`.")
     if not (settings.review.command or settings.review.model):
         text = "There is no reviewer, so every repair waits for a person."
         yield Finding("settings", "note", text, "Set `model` or `command` under [review].")

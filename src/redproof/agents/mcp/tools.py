@@ -90,7 +90,7 @@ class Tools:
         """Test your own hypothesis: a patch or variables that should turn the command green are
         switched on and off. `result` is proven, rejected or unproven, and is recorded."""
         options = _options(
-            patch=None if patch is None else "-",
+            diff=None if patch is None else "-",
             claim=claim,
             expect=expect,
             tries=tries,

@@ -23,7 +23,7 @@ def approve(
     reason: Reason = "",
     as_json: JsonFlag = False,
 ) -> None:
-    """Let one stopped incident go on to a repair, though its cause is new.
+    """Let a stopped incident be repaired, though its cause is new.
 
     The fence, the breaker and an unproven cause still stop it. Only a person may.
 

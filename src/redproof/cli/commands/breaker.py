@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
+from redproof.cli.incident_options import By
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import Exit
 from redproof.git import Git
@@ -18,7 +19,8 @@ if TYPE_CHECKING:
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(
-        help="Three repairs in 24 hours halt redproof.\n\nExample: redproof breaker status",
+        help="See or reset the halt that three repairs in 24 hours cause.\n\n"
+        "Example: redproof breaker status",
         no_args_is_help=True,
     )
     group.command()(status)
@@ -27,7 +29,7 @@ def register(app: typer.Typer) -> None:
 
 
 def status(as_json: JsonFlag = False) -> None:
-    """Show the count of remediations. Exit 3 if the breaker is tripped.
+    """Count the repairs of the last 24 hours. Exits 3 if the breaker is tripped.
 
     Example: redproof breaker status --json
     """
@@ -38,7 +40,7 @@ def status(as_json: JsonFlag = False) -> None:
 
 
 def reset(
-    by: Annotated[str, typer.Option(metavar="NAME", help="Who decides.")],
+    by: By,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is safe to go on.")],
     as_json: JsonFlag = False,
 ) -> None:

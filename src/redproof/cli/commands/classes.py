@@ -32,7 +32,7 @@ Line = Annotated[
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(
-        help="Keep the kinds of fix seen, and their rules.\n\nExample: redproof classes list",
+        help="Keep the kinds of fix seen, each with a rule.\n\nExample: redproof classes list",
         no_args_is_help=True,
     )
     group.command("list")(list_classes)
@@ -51,7 +51,6 @@ def add(
 ) -> None:
     """Make a class from a fix. The same fix in other code then matches it.
 
-    \b
     Example:
       redproof classes add missing-timeout --diff fix.diff --rule "Give every request a timeout."
     """
@@ -109,7 +108,9 @@ def extend(
 
 def merge(
     name: Name,
-    others: Annotated[list[str], typer.Argument(metavar="OTHER", help="The classes to fold in.")],
+    others: Annotated[
+        list[str], typer.Argument(metavar="OTHER...", help="The classes to fold in.")
+    ],
     rule: Rule = None,
     as_json: JsonFlag = False,
 ) -> None:

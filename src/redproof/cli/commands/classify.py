@@ -37,11 +37,11 @@ def classify(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Decide whether a repair may proceed: only if its cause is known and its blast radius low.
+    """Ask the gate whether a repair may proceed.
 
-    Changes none of your files. Exits with 0 to proceed, 1 to stop, and 3 if the breaker is tripped.
+    It may only if its cause is known and its blast radius low. Changes none of your files.
+    Exits 0 to proceed, 1 to stop, and 3 if the breaker is tripped.
 
-    \b
     Example:
       redproof classify --cause "total() in cart.py rounds before adding tax" --diff fix.diff
     """

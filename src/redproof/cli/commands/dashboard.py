@@ -25,12 +25,14 @@ def dashboard(
             "--output",
             "-o",
             metavar="FILE",
-            help="Where to write it; `-` is stdout.  [default: .git/redproof/dashboard.html]",
+            help="Where to write it; - is stdout. Default: .git/redproof/dashboard.html.",
         ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write one self-contained page: is main red, what waits for you, and every incident.
+    """Write one page: is main red, and what waits for you.
+
+    It holds every incident, and makes no request.
 
     Example: redproof dashboard --output dashboard.html
     """

@@ -13,16 +13,14 @@ def register(app: typer.Typer) -> None:
 def demo(
     folder: Annotated[
         Path | None,
-        typer.Argument(
-            help="A new or empty folder.  [default: a temporary one]", show_default=False
-        ),
+        typer.Argument(metavar="[FOLDER]", help="A new or empty folder. Default: a temporary one."),
     ] = None,
 ) -> None:
-    """Watch redproof stop, learn, repair and halt on a small repository that it makes.
+    """Watch redproof stop, learn, repair and halt.
 
-    Needs only Python and git: no key and no network.
+    It makes a small repository for that. Needs only Python and git: no key and no network.
 
-    Example: redproof demo /tmp/shop
+    Example: redproof demo
     """
     from redproof.cli.demo.story import tell
 

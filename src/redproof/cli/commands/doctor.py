@@ -24,7 +24,7 @@ def doctor(
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Say what is missing, and when the sweeper last saw a run. Exit 1 on a problem.
+    """Say what is missing, and when the sweeper last saw a run. Exits 1 on a problem.
 
     Example: redproof doctor
     """

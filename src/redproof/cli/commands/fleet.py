@@ -4,13 +4,13 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Awaitable, Callable
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
 import typer
 
 from redproof.cli.commands.serve import Host, Port
+from redproof.cli.extras import require_extra
 from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import BadInput, Exit
 from redproof.report.document import Table, Title, safe
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from redproof.fleet.file import Fleet
 
-_HELP = """Sweep many repositories with workers on many machines, through Temporal.
+_HELP = """Sweep many repositories on many machines, through Temporal.
 
 \b
 They are listed in fleet.toml:
@@ -100,7 +100,7 @@ def apply(
 
     Example: redproof fleet apply --dry-run
     """
-    _require("temporalio")
+    require_extra("fleet", "temporalio")
     from redproof.fleet import schedules
 
     async def applying(client: "Client", fleet: "Fleet") -> list[schedules.Applied]:
@@ -127,10 +127,11 @@ def worker(
     ] = 4,
     clones: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Where to keep clones.  [default: redproof's cache]"),
+        typer.Option(metavar="FOLDER", help="Where to keep clones. Default: redproof's cache."),
     ] = None,
     namespaces: Annotated[
-        bool, typer.Option(help="Give each beat a user namespace, which hides others' tokens.")
+        bool,
+        typer.Option(help="Hide others' tokens from each beat, in a user namespace. Default: on."),
     ] = True,
     as_json: JsonFlag = False,
 ) -> None:
@@ -138,7 +139,7 @@ def worker(
 
     Example: redproof fleet worker --jobs 8
     """
-    _require("temporalio")
+    require_extra("fleet", "temporalio")
     import asyncio
     from dataclasses import asdict
 
@@ -164,11 +165,11 @@ def serve(
     host: Host = "127.0.0.1",
     port: Port = 8765,
 ) -> None:
-    """Take webhooks that are signed with REDPROOF_WEBHOOK_SECRET, and start beats.
+    """Take webhooks, and start beats. They must be signed with REDPROOF_WEBHOOK_SECRET.
 
     Example: redproof fleet serve --port 8765
     """
-    _require("temporalio", "starlette", "uvicorn")
+    require_extra("fleet", "temporalio", "starlette", "uvicorn")
     import asyncio
 
     from redproof.fleet.watched_file import WatchedFile
@@ -183,7 +184,9 @@ def serve(
 
 
 def wake(
-    names: Annotated[list[str], typer.Argument(metavar="REPOSITORY...", show_default=False)],
+    names: Annotated[
+        list[str], typer.Argument(metavar="REPOSITORY...", help="As `fleet check` names it.")
+    ],
     file: File = _FILE,
     as_json: JsonFlag = False,
 ) -> None:
@@ -191,7 +194,7 @@ def wake(
 
     Example: redproof fleet wake octo/shop
     """
-    _require("temporalio")
+    require_extra("fleet", "temporalio")
     from redproof.fleet import schedules
     from redproof.fleet.messages import schedule_id
 
@@ -209,16 +212,16 @@ def wake(
 
 def status(
     names: Annotated[
-        list[str] | None, typer.Argument(metavar="[REPOSITORY]...", show_default=False)
+        list[str] | None, typer.Argument(metavar="[REPOSITORY]...", help="Default: all of them.")
     ] = None,
     file: File = _FILE,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show every repository. Exit 1 if one is not being swept, and 3 if a breaker is tripped.
+    """Show every repository. Exits 1 if one is not being swept, and 3 if a breaker is tripped.
 
     Example: redproof fleet status --json
     """
-    _require("temporalio")
+    require_extra("fleet", "temporalio")
     from redproof.fleet.report import status_parts, troubles, unstaffed
     from redproof.fleet.status import fleet_status
     from redproof.model.moment import utc_now
@@ -245,14 +248,6 @@ def _ask(file: Path, question: Callable[["Client", "Fleet"], Awaitable[Result]])
             return await question(client, fleet)
 
     return asyncio.run(asking(load_fleet(file)))
-
-
-def _require(*modules: str) -> None:
-    if missing := [name for name in modules if find_spec(name) is None]:
-        raise BadInput(
-            f"This needs redproof's `fleet` extra: {missing[0]} is not installed.",
-            f"Install redproof again with that extra, or run: pip install {' '.join(missing)}",
-        )
 
 
 def _say(text: str) -> None:

@@ -27,12 +27,11 @@ def heal(
     jobs: options.Jobs = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Prove why a command fails, repair it if the cause is known and small, and remember it.
+    """Diagnose, record, and repair if the cause is known and small.
 
-    A repair goes on a side branch. Exits 0 if the command is green or was repaired, 1 on a stop,
-    and 3 if the breaker is tripped.
+    A new cause stops, with a report. A repair goes on a side branch. Exits 0 if the command is
+    green or was repaired, 1 on a stop, and 3 if the breaker is tripped.
 
-    \b
     Examples:
       redproof heal -- pytest
       redproof heal --good origin/release --symptom "checkout totals are off" -- npm test

@@ -8,7 +8,7 @@ def register(app: typer.Typer) -> None:
 
 
 def hook() -> None:
-    """Handle one hook event of a coding agent, read as JSON from stdin.
+    """Handle one hook event of a coding agent, as JSON on stdin.
 
     PostToolUse classifies a fix and prints nothing. Stop asks once for what is owed.
     PreToolUse applies the fence.

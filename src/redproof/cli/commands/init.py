@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from redproof.cli import options
 from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import BadInput
 from redproof.git import Git
@@ -34,26 +35,25 @@ def init(
         typer.Option(metavar="URL", help="Where CI gets redproof: a git address, or a wheel."),
     ] = None,
     command: Annotated[
-        str | None, typer.Option(metavar="LINE", help="The test command that CI runs.")
+        str | None, typer.Option(metavar="COMMAND", help="The test command that CI runs.")
     ] = None,
-    branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The branch to watch, if not the default.")
-    ] = None,
+    branch: options.Branch = None,
     forge: Annotated[
-        ForgeName | None, typer.Option(help="The forge, if the remote does not tell.")
+        ForgeName | None,
+        typer.Option(metavar="KIND", help="github, gitlab or gitea, if the remote does not tell."),
     ] = None,
     pull_requests: Annotated[
-        bool, typer.Option("--pull-requests", help="Give the workflow the permission for L2.")
+        bool, typer.Option("--pull-requests", help="Let the workflow open pull requests (L2).")
     ] = False,
     agent: Annotated[
-        AgentName | None, typer.Option(help="Set up this agent's hooks, skills and MCP instead.")
+        AgentName | None,
+        typer.Option(metavar="NAME", help="Set up claude's hooks, skills and MCP instead of CI."),
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="With --agent: take them out.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write the settings and the sweeper's workflow. Safe to repeat: your edits are kept.
+    """Set up the sweeper's workflow, or a coding agent. Safe to repeat: your edits are kept.
 
-    \b
     Examples:
       redproof init --command pytest
       redproof init --agent claude

@@ -19,9 +19,10 @@ def learn(
     by: By,
     as_json: JsonFlag = False,
 ) -> None:
-    """Have your own fix reviewed and verified, which makes its cause known.
+    """Teach redproof your own fix, so that its cause is known.
 
-    Exits 0 once it is learnt, and 1 if it fails or waits for review. Only a person may.
+    The fix is reviewed and verified. Exits 0 once it is learnt, and 1 if it fails or waits for
+    review. Only a person may.
 
     Example: redproof learn INC-20260301T140500Z-3fa2c81d --fix HEAD --by Ada
     """

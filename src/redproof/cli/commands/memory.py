@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from redproof.cli.incident_options import By, incident_ids
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import BadInput, Exit
 from redproof.git import Git
@@ -20,7 +21,8 @@ if TYPE_CHECKING:
 
 def register(app: typer.Typer) -> None:
     group = typer.Typer(
-        help="Read and add to .harness/incidents.jsonl.\n\nExample: redproof memory search timeout",
+        help="List, search and add to past incidents. They are in .harness/incidents.jsonl.\n\n"
+        "Example: redproof memory search timeout",
         no_args_is_help=True,
     )
     group.command()(add)
@@ -67,7 +69,10 @@ def list_records(as_json: JsonFlag = False) -> None:
 
 
 def show(
-    incident_id: Annotated[str, typer.Argument(metavar="ID")], as_json: JsonFlag = False
+    incident_id: Annotated[
+        str, typer.Argument(metavar="ID", help="The record's id.", autocompletion=incident_ids)
+    ],
+    as_json: JsonFlag = False,
 ) -> None:
     """Print one record in full.
 
@@ -94,9 +99,10 @@ def show(
 
 
 def search(
-    words: Annotated[list[str], typer.Argument(metavar="TEXT")], as_json: JsonFlag = False
+    words: Annotated[list[str], typer.Argument(metavar="TEXT...", help="The words to look for.")],
+    as_json: JsonFlag = False,
 ) -> None:
-    """Print the records that hold every word, in any field and any case.
+    """Print the records that hold every word, in any field or case.
 
     Example: redproof memory search "time zone"
     """
@@ -110,7 +116,7 @@ def search(
 
 
 def check(as_json: JsonFlag = False) -> None:
-    """Exit 1 if a record was rewritten or deleted, or a line cannot be read.
+    """Find rewritten or deleted records, and unreadable lines. Exits 1 if there are any.
 
     Example: redproof memory check
     """
@@ -138,7 +144,7 @@ def check(as_json: JsonFlag = False) -> None:
 
 
 def acknowledge(
-    by: Annotated[str, typer.Option(metavar="NAME", help="Who decides.")],
+    by: By,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why nothing is hidden.")],
     lines: Annotated[
         list[int] | None,

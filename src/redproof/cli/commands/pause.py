@@ -22,9 +22,11 @@ def pause(
     reason: Reason = "",
     as_json: JsonFlag = False,
 ) -> None:
-    """Stop the sweeper at every level, until `pause --off`.
+    """Stop the sweeper, until `pause --off`.
 
-    Example: redproof pause --reason "release freeze"
+    Examples:
+      redproof pause --reason "release freeze"
+      redproof pause --off
     """
     from redproof.cli.sharing import shared
     from redproof.git import Git

@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
 
 def probe(
     command: options.Command = None,
-    patch: Annotated[
+    diff: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="A diff that should turn it green; - is stdin."),
     ] = None,
@@ -43,13 +43,12 @@ def probe(
     jobs: options.Jobs = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Test a hypothesis of your own by switching it off and on, and record the result.
+    """Test a hypothesis of your own, by switching it off and on.
 
-    Exits 0 if it is proven, and 1 if it is rejected or unproven.
+    The result is recorded. Exits 0 if it is proven, and 1 if it is rejected or unproven.
 
-    \b
     Examples:
-      redproof probe --patch fix.diff -- pytest
+      redproof probe --diff fix.diff -- pytest
       redproof probe --env TZ=UTC --claim 'It assumes UTC' -- npm test
     """
     from redproof.chain import probe as probing
@@ -67,14 +66,14 @@ def probe(
         jobs=jobs,
     )
     git = Git.discover(Path.cwd())
-    diff = None if patch is None else read_diff(patch)
+    patch = None if diff is None else read_diff(diff)
     with progress() as watcher:
         done = probing.probe(
             git,
             Path.cwd(),
             request,
             watcher,
-            patch=diff,
+            patch=patch,
             env=env or (),
             unset=unset or (),
             claim=claim,

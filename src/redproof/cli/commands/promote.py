@@ -21,12 +21,14 @@ def register(app: typer.Typer) -> None:
 
 def promote(
     by: By,
-    off: Annotated[bool, typer.Option("--off", help="Go back to L1.")] = False,
+    off: Annotated[bool, typer.Option("--off", help="Go back to reports alone (L1).")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before promoting.")] = False,
     reason: Reason = "",
     as_json: JsonFlag = False,
 ) -> None:
-    """Show the sweeper's record, and let it open pull requests (L2). Only a person may.
+    """Let the sweeper repair, and open pull requests (L2).
+
+    It shows the sweeper's record, and asks. Only a person may.
 
     Example: redproof promote --by Ada --reason "two weeks of right reports"
     """

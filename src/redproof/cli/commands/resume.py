@@ -12,9 +12,10 @@ def register(app: typer.Typer) -> None:
 
 
 def resume(as_json: JsonFlag = False) -> None:
-    """End cooldowns that are over, record chains that died, and retry notifications.
+    """Finish what is due, such as a cooldown that is over.
 
-    Prints a line for each incident that had not ended. Exits 1 if one needs a person.
+    It also records chains that died, and retries notifications. Prints a line for each incident
+    that had not ended. Exits 1 if one needs a person.
 
     Example: redproof resume --json
     """

@@ -40,15 +40,14 @@ def add(
     ] = None,
     diff: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="The fix to try it on.  [default: the class's first]"),
+        typer.Option(metavar="FILE", help="The fix to try it on. Default: the class's first."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Give a class enforcement, if it fires on the broken code and not on the fixed.
+    """Give a class a pattern or a test that enforces its rule.
 
-    Exits with 1, and stores nothing, if it does not.
+    It must fire on the broken code and not on the fixed. If not, exits 1 and stores nothing.
 
-    \b
     Example:
       redproof rules add missing-timeout --pattern 'requests.get($URL)'
     """
@@ -59,7 +58,9 @@ def add(
     from redproof.agents.library import Library
 
     if [pattern, rule_file, test].count(None) != 2:
-        raise BadInput("Give one of --pattern, --rule-file and --test.", "See `--help`.")
+        raise BadInput(
+            "Give one of --pattern, --rule-file and --test.", "See `redproof rules add --help`."
+        )
     config = _config(pattern, rule_file)
     if redact_fields([config, test]) != [config, test]:
         raise BadInput("This seems to hold a secret, which is never stored.", "Leave it out.")
@@ -92,15 +93,15 @@ def add(
 def check(
     paths: Annotated[
         list[str] | None,
-        typer.Argument(metavar="PATH", help="Files or folders.  [default: the whole tree]"),
+        typer.Argument(metavar="[PATH]...", help="Files or folders. Default: the whole tree."),
     ] = None,
     tests: Annotated[
         bool | None,
-        typer.Option("--tests/--no-tests", help="Run the classes' tests.  [default: if no PATH]"),
+        typer.Option("--tests/--no-tests", help="Run the classes' tests. Default: if no PATH."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Find code that breaks a class's rule. Exits with 1 if there is any.
+    """Find code that breaks a class's rule. Exits 1 if there is any.
 
     Example: redproof rules check
     """

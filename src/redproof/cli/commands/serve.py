@@ -3,14 +3,14 @@
 import os
 import sys
 from functools import partial
-from importlib import util
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from redproof.cli import options
+from redproof.cli.extras import require_extra
 from redproof.cli.output import JsonFlag, show_error, show_json
-from redproof.errors import BadInput
 from redproof.git import Git
 from redproof.report.document import safe
 from redproof.text import one_line
@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     from redproof.model.sweep import Beat
 
 Host = Annotated[str, typer.Option(metavar="ADDRESS", help="Where to listen.")]
-Port = Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="0 takes a free one.")]
+Port = Annotated[
+    int, typer.Option(min=0, max=65535, metavar="N", help="The port; 0 takes a free one.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -33,25 +35,18 @@ def serve(
         float,
         typer.Option(min=0.01, max=1440, metavar="MINUTES", help="Sweep at least this often."),
     ] = 10,
-    repository: Annotated[
-        str | None, typer.Option("--repo", metavar="OWNER/NAME", help="If not the remote's.")
-    ] = None,
-    branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The branch to watch, if not the default.")
-    ] = None,
+    repository: options.Repository = None,
+    branch: options.Branch = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Sweep when CI finishes and every ten minutes, and show the dashboard.
+    """Sweep on webhooks and by the clock, and show the dashboard.
 
     Webhooks must be signed with REDPROOF_WEBHOOK_SECRET. Beyond localhost, the dashboard
     needs REDPROOF_DASHBOARD_TOKEN.
 
     Example: redproof serve --port 8765
     """
-    if not (util.find_spec("starlette") and util.find_spec("uvicorn")):
-        raise BadInput(
-            "This needs the extra `serve`.", "Install starlette and uvicorn beside redproof."
-        )
+    require_extra("serve", "starlette", "uvicorn")
     from redproof.dashboard.page import page
     from redproof.serve.app import make_app
     from redproof.serve.pace import Pace

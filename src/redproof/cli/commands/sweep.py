@@ -2,10 +2,11 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
+from redproof.cli import options
 from redproof.cli.output import JsonFlag, show_error, show_json, show_parts
 from redproof.errors import BadInput, Exit, RedproofError
 
@@ -21,17 +22,14 @@ def register(app: typer.Typer) -> None:
 
 
 def sweep(
-    repo: Annotated[
-        str | None, typer.Option(metavar="OWNER/NAME", help="Default: that of the git remote.")
-    ] = None,
-    branch: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Default: the default branch.")
-    ] = None,
+    repo: options.Repository = None,
+    branch: options.Branch = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Look at a branch's CI runs once, and write a ranked report of what is failing.
+    """Look at a branch's CI once, and rank what is failing.
 
-    Exits 0 whatever is red; 1 if the beat could not be completed; 3 if the breaker holds it.
+    One such look is a beat. With no forge, it runs `command` under [sweep]. Exits 0 whatever is
+    red, 1 if the beat could not be completed, and 3 if the breaker holds it.
 
     Example: redproof sweep --repo octo/shop --branch main
     """
@@ -52,7 +50,7 @@ def sweep(
 
 
 def sync(as_json: JsonFlag = False) -> None:
-    """Take in what the redproof-state branch has, and send it what only this clone has.
+    """Exchange state with the redproof-state branch.
 
     Example: redproof sync
     """

@@ -23,13 +23,17 @@ def triage(
     ],
     baseline: Annotated[
         str | None,
-        typer.Option(metavar="GREEN_LOG", help="Discount what this passing run also prints."),
+        typer.Option(
+            metavar="FILE", help="The log of a run that passed: discount what it also prints."
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Read CI logs: the lines that matter, the failing tests, and whether a rerun would help.
+    """Read CI logs: what failed, and whether a rerun would help.
 
-    Example: gh run view --log-failed | redproof triage -
+    Examples:
+      redproof triage job.log
+      gh run view --log-failed | redproof triage -
     """
     from redproof.config import load_settings
     from redproof.triage.sources import baseline_file, triage_file
