@@ -191,3 +191,42 @@ def test_summaries(summary, output):
 def test_what_varies_by_itself_is_not_signed(message):
     first, second = (bare(f"Error: {message.format(digit)}") for digit in "12")
     assert first.failures and first.signature == second.signature
+
+
+def test_an_outage_does_not_speak_for_failures_that_were_not_read():
+    outage = "FAILED t.py::test_a - OSError: https://shop.io Read timed out"
+    assert failed("pytest", f"{outage}\n== 1 failed in 1s ==").transient
+    assert not failed("pytest", f"{outage}\n== 2 failed in 1s ==").transient
+    assert not failed("pytest", f"{outage}\n{EXIT}\n##[group]Run ./check\n##[endgroup]").transient
+
+
+@pytest.mark.parametrize(
+    ("then", "kind"),
+    [
+        ("Attempt 1 failed\n== 1 passed in 1s ==", "none"),
+        ("Retrying...\n== 1 passed in 1s ==", "none"),
+        ("Retrying...\n== 1 failed in 1s ==", "test"),
+        ("Retrying the download\n== 1 passed in 1s ==", "test"),
+        ("next suite\n== 1 passed in 1s ==", "test"),
+        (f"Retrying...\n== 1 passed in 1s ==\n{EXIT}", "test"),
+    ],
+)
+def test_tests_that_passed_on_a_retry_are_no_failure(then, kind):
+    assert bare(f"FAILED t.py::test_a - assert 0\n== 1 failed in 1s ==\n{then}").kind == kind
+
+
+def test_a_flaky_playwright_test_is_not_named():
+    adds, pays = "[web] › a.spec.ts:3:1 › adds ──", "[web] › a.spec.ts:9:1 › pays ──"
+    reports = f"  1) {adds}\n    Error: no\n  2) {pays}\n    Error: slow"
+    assert bare(f"{reports}\n  1 failed\n    {adds}\n  1 flaky\n    {pays}").tests == ("adds",)
+
+
+def test_a_masked_word_does_not_turn_the_job_green_or_shorten_a_name():
+    log = f"##[group]Run pytest\n##[endgroup]\nFAILED t.***::test_a - no\n{EXIT}"
+    triage = bare(f"{log}\nCleaning up orphan processes".replace("error", "***"))
+    assert triage.tests == ("t.***::test_a",)
+
+
+def test_a_cancelled_step_is_said_to_be():
+    triage = bare("##[group]Run ./go\n##[endgroup]\nbusy\n##[error]The operation was canceled.")
+    assert (triage.summary, triage.transient) == ("`./go` was cancelled after: busy", False)

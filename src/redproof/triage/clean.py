@@ -40,6 +40,9 @@ _RELAYS = (
     (b" Packages in scope: ", re.compile(rb"\n[@\w/.-]{1,80}:[a-z][\w:-]{1,40}: ")),
     (b" workspace projects\n", re.compile(rb"\n[\w.-]{1,40}/[\w./-]{1,80} [a-z][\w:-]{1,40}: ")),
 )
+_MASKED_ERROR = re.compile(
+    rb"##\[\*\*\*\](?=Process completed|The operation was|The process |\w*Error)"
+)
 _GO_EVENT = re.compile(  # go test -json
     rb'\{"Time":"[^"\n]{1,50}","Action":"\w+"(?:[^\n]{0,1000}?"Output":("(?:[^"\\\n]|\\.)*+"))?.*'
 )
@@ -61,6 +64,9 @@ def clean(chunk: bytes) -> bytes:
     chunk = _without_prefixes(b"\n" + chunk.translate(None, _CONTROLS))[1:]
     if b'"Action":"output"' in chunk:
         chunk = _GO_EVENT.sub(_go_output, chunk)
+    if b"##[***]" in chunk:  # the secret that Actions masked is a word of its own markers
+        chunk = chunk.replace(b"##[***]Run ", b"##[group]Run ")
+        chunk = _MASKED_ERROR.sub(b"##[error]", chunk.replace(b"##[end***]", b"##[endgroup]"))
     if b"\r" in chunk:
         chunk = _last_drawn(chunk)
     for marker in _MARKERS:

@@ -11,6 +11,7 @@ from redproof.triage.finding import Finding, Reader
 from redproof.triage.last_words import last_words, silence
 from redproof.triage.log import Log
 from redproof.triage.patterns import read_patterns
+from redproof.triage.retries import more_failed, passed_on_retry
 from redproof.triage.steps import Job
 from redproof.triage.tools import CHECKERS, TEST_RUNNERS, UNKNOWN_RUNNERS, WRAPPERS
 from redproof.triage.transient import is_staged, is_transient
@@ -41,9 +42,15 @@ def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounte
     grades = {i: grade for i, grade in graded_lines(log, discounted).items() if i not in quoted}
     own = read([lambda _: read_patterns(log, settings)])
     tests = read(TEST_RUNNERS)
+    if passed_on_retry(log, job, tests, grades):
+        retried = {index for test in tests for index in test.span}
+        others = [f for f in own + read(CHECKERS) if f.index not in retried]
+        return Evidence(others[:MAX_FAILURES], grades, exact=True)
     known = tests + _outside(read(CHECKERS), tests) or read(UNKNOWN_RUNNERS)
-    for test in tests:
-        if is_transient(test.message) and is_staged(log.lines[test.span.start : test.span.stop]):
+    outages = [test for test in tests if is_transient(test.message)]
+    partial = bool(outages) and more_failed(log, job, known, grades)
+    for test in outages:
+        if partial or is_staged(log.lines[test.span.start : test.span.stop]):
             test.transient = False
     if exact := _with_patterns(known, own):
         return Evidence(exact[:MAX_FAILURES], grades, exact=True)

@@ -21,7 +21,7 @@ _TROUBLE = re.compile(
     r"|cannot|can't|could ?n[o']t|unable to|not (?:found|ok|\w+ed|a valid|exist)|no such|denied"
     r"|timed out|(?:un)?expected|invalid|missing|crashed|killed|segmentation fault|refused"
     r"|exceeded|exit(?:ed)? (?:with|code|status))(?![\w/=-]|\.\w)|error:|exception\b|[✖✗✕✘×❌]"
-    r"|\berror\.|exiting with code [1-9]|keyboardinterrupt|\w(?:error|exception)\b"
+    r"|\berror\.|exiting with code [1-9]|^curl: \(|keyboardinterrupt|\w(?:error|exception)\b"
 )
 _HARMLESS = re.compile(
     r"\W*(?:\[?(?:warn(?:ing)?|debug|notice|note|hint|help)\b|npm warn|ok \d|ok\s|pass(?:ed)?\b"
@@ -52,7 +52,8 @@ _SHAPED = re.compile(
     r"(?:^|[\s\[(:])(?:(?:[Ee]rror|[Ff]atal|panic|[Ff]ailure|Failed)(?:\[\w+\])?[:\]]"
     r"|(?:ERROR|FATAL|FAIL(?:ED|URE)?)\b)|\w(?:Error|Exception)(?::|$)|[✖✗✕✘×❌]"
     r"|^\W*(?:[Ee]rror|E:|Failed|Could not|Cannot|Unable to|not ok)\b"
-    r"|command not found|: not found|No such file or|Permission denied|Segmentation fault|Killed$"
+    r"|^curl: \(\d+\)|command not found|: not found|No such file or|Permission denied"
+    r"|Segmentation fault|Killed$"
     r"|rate limit exceeded|!!! KeyboardInterrupt|: error [A-Z]\w+: |No tests? (?:files )?found, e"
 )
 

@@ -8,6 +8,7 @@ from redproof.triage.fallback import Grade, grade
 from redproof.triage.finding import LINE, Finding
 from redproof.triage.kinds import guess_kind
 from redproof.triage.log import Log
+from redproof.triage.retries import SUCCESS
 from redproof.triage.scripts import script
 from redproof.triage.steps import Job, Step
 from redproof.triage.transient import (
@@ -23,13 +24,6 @@ _DEEPEST_STACK = 2000
 _PLACE = re.compile(rf"(?<![\w/:.@-])(?P<path>[\w./-]+\.[A-Za-z]\w{{0,7}}):{LINE}\b")
 _RETRY = re.compile(r".*(?:retrying|will retry|retry \d|trying again|attempt \d)", re.IGNORECASE)
 _PASSING_REMARK = re.compile(r"\W{0,4}(?:npm )?warn|\$ |\+ ", re.IGNORECASE)
-_SUCCESS = re.compile(
-    r"[= ]*\d+ passed(?!.*(?:failed|error))|OK(?: \(.*)?$|ok +\t|test result: ok|[#ℹ] fail 0$"
-    r"| *Tests:? +\d+ passed| +\d+ passing|(?:\[INFO\] )?BUILD SUCCESS"
-    r"|Successfully (?:installed|built)"
-    r"|added \d+ packages|\d+ examples?, 0 failures|Passed! |All checks passed|Success: "
-    r"|.*\b(?:succeeded|[Ss]uccess(?:ful)?) (?:on|after) (?:attempt|retry|\d)"
-)
 _FRAME = re.compile(r'\s+(?:at |File ")')
 _SAYS_NOTHING = re.compile(r"(?:real|user|sys)\t|\W*$|info Visit |##\[(?:end)?group")
 _TALLY = re.compile(r".*\b(?:[1-9]\d*|[Ss]ome) (?:tests?|specs?|checks?) failed\b")
@@ -81,7 +75,7 @@ def _step_error(
         for index in grades
         if (index in step.output or index == step.verdict) and not _was_retried(log, index)
     }
-    success = log.first(_SUCCESS, step.output[: -_NEAR_END * 4 : -1])
+    success = log.first(SUCCESS, step.output[: -_NEAR_END * 4 : -1])
     survived = success[0] if success else -1
     later = {index: own[index] for index in own if index > survived}
     tallied = any(_TALLY.match(log.lines[i]) for i in later if i in step.output[-_ONE_STORY:])
@@ -114,14 +108,16 @@ def silence(log: Log, step: Step, discounted: Callable[[str], bool]) -> Finding:
     index = said[-1] if said else step.verdict or step.output.start
     verdict = "" if step.verdict is None else log.lines[step.verdict]
     command = next(iter(script(log, step)), "")
-    message = f"`{command}` failed" if command else "The job failed"
+    subject = f"`{command}`" if command else "The job"
+    ended = "was cancelled" if "operation was canceled" in verdict else "failed"
     after = f"after: {log.lines[index].strip()}" if said else "and printed nothing"
     return Finding(
         tool="",
         kind=guess_kind("", _script(log, step), f"{log.text(step.output[-12:], 12)} {verdict}"),
         index=index,
         span=range(index, index + 1),
-        message=f"{message} {after}",
+        message=f"{subject} {ended} {after}",
+        essence=f"{subject} failed {after}",
         transient=False,
     )
 

@@ -23,6 +23,7 @@ TEST_RUNNERS: tuple[Reader, ...] = (
     javascript.read_jest,
     javascript.read_vitest,
     javascript.read_mocha,
+    javascript.read_playwright,
     node.read_tap,
     node.read_spec,
     go.read,

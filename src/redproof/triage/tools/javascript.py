@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from redproof.triage.finding import Finding, Rule, place
+from redproof.triage.finding import LINE, PATH, Finding, Rule, place
 from redproof.triage.log import Log
 
 FRAME = re.compile(
@@ -118,3 +118,26 @@ def read_mocha(log: Log) -> Iterator[Finding]:
 FAILED_FILE = Rule(
     "jest", "test", "FAIL ", r" ?FAIL +(?P<test>\S+\.[cm]?[jt]sx?)\b", until=r" ?(?:PASS|FAIL) "
 )
+
+_PLAYWRIGHT = Rule(
+    "playwright",
+    "test",
+    " › ",
+    rf" +\d+\) (?:\[[^\]]+\] › )?{PATH}:{LINE}:\d+ › (?P<test>.+?)[ ─]*$",
+    until=r" +\d+\) | +\d+ failed|\S",
+    needs=" failed",
+    command="npx playwright test {path}:{line}",
+)
+_FLAKY_COUNT = re.compile(r" +\d+ flaky$")
+_UNLISTED = re.compile(r"(?! +\S.* › )")
+
+
+def read_playwright(log: Log) -> Iterator[Finding]:
+    """A test that passed on a retry is reported like a failure, then listed as flaky."""
+    found = list(islice(_PLAYWRIGHT(log), 5000))
+    flaky = {
+        log.lines[index].strip(" ─")
+        for start, _ in (log.grep(" flaky", _FLAKY_COUNT) if found else ())
+        for index in range(start + 1, log.until(start, _UNLISTED))
+    }
+    return (f for f in found if log.lines[f.index].partition(") ")[2].strip(" ─") not in flaky)

@@ -8,7 +8,7 @@ from itertools import takewhile
 from redproof.triage.finding import Finding
 from redproof.triage.log import Log
 
-_ID = r"(?P<test>[^\s:]+\.\w+(?:::[^\s\[]+(?:\[.*?\](?= - |$| +\[| [A-Z]{5}))?)?)"
+_ID = r"(?P<test>[^\s:]+\.[\w*]+(?:::[^\s\[]+(?:\[.*?\](?= - |$| +\[| [A-Z]{5}))?)?)"
 _SUMMARY = re.compile(
     rf"(?:\[gw\d+\] \[ *\d+%\] )?(?:FAILED|ERROR|SUBFAIL(?:ED)?(?:\[.*?\])? ?(?:\(.*?\))?) "
     rf"(?:\[[\d.]+s\] )?{_ID}(?: - (?P<message>.*)| *)$"

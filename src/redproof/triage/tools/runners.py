@@ -129,15 +129,6 @@ RULES = (
     Rule("catch2", "test", ": FAILED:", rf"{PATH}[:(]{LINE}\)?: FAILED:$", until="$", message_at=1),
     Rule("meson", "test", " FAIL ", r" *\d+/\d+ (?P<test>\S.*?) ++FAIL +[\d.]+s +(?P<message>.*)"),
     Rule(
-        "playwright",
-        "test",
-        " › ",
-        rf" +\d+\) (?:\[[^\]]+\] › )?{PATH}:{LINE}:\d+ › (?P<test>.+?)[ ─]*$",
-        until=r" +\d+\) | +\d+ failed|\S",
-        needs=" failed",
-        command="npx playwright test {path}:{line}",
-    ),
-    Rule(
         "xctest",
         "test",
         ": error: ",
