@@ -60,11 +60,13 @@ def test_each_failure_is_told_once_and_the_limits_and_the_breaker_hold(tmp_path,
     levels.promote(Git(runner.root), by="Ada")
     sync(runner.memory)
     runner.start_the_day()
+    forge = hub.client()
     told, stops, granted = Counter(), Counter(), []
     for number, busy in enumerate(BUSY):
         if chance.random() < 0.1:
             now, runner = runner.now, Swept(tmp_path / f"runner-{number}", hub, origin=origin)
-            runner.now = now
+            forge.close()
+            runner.now, forge = now, hub.client()
         # No push at all before a beat is a doubled event; several are dropped ones.
         for _ in range(chance.choice([1, 1, 3]) if number and chance.random() < busy else 0):
             history.push()
@@ -76,7 +78,7 @@ def test_each_failure_is_told_once_and_the_limits_and_the_breaker_hold(tmp_path,
             memory = runner.memory
             take = lambda: reserve(memory, f"INC-{number}", runner.now)  # noqa: B023, E731
             granted.append(transact(memory, take, [ledger_path(memory)]))
-        found = runner.sweep()
+        found = runner.sweep(forge=forge)
         stops[found.stop] += 1
         assert found.tripped == (sum(granted) == 3) == (found.level == "L1")
         assert found.failures or found.stop != "error"
