@@ -230,3 +230,35 @@ def test_a_masked_word_does_not_turn_the_job_green_or_shorten_a_name():
 def test_a_cancelled_step_is_said_to_be():
     triage = bare("##[group]Run ./go\n##[endgroup]\nbusy\n##[error]The operation was canceled.")
     assert (triage.summary, triage.transient) == ("`./go` was cancelled after: busy", False)
+
+
+@pytest.mark.parametrize(
+    ("line", "kind"),
+    [
+        ("|----::error::Cart tests: 1 failed", "test"),
+        ('echo "::error::Cart tests failed"', "none"),
+        ("uses std::error::Error here", "none"),
+    ],
+)
+def test_an_annotation_lost_in_mid_line_still_fails_the_job(line, kind):
+    log = f"##[group]Run shop/e2e@v1\n##[endgroup]\n{line}\nCleaning up orphan processes"
+    assert bare(log).kind == kind
+
+
+def test_a_continued_line_is_one_command():
+    assert failed("A= \\\n./check").summary.startswith("`A= ./check` failed")
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        "npm error code ETARGET\nnpm error notarget No matching version found for {}@9.",
+        "npm error code E403\nnpm error 403 Forbidden - PUT {}",
+        "FAIL a.test.js\n  ● Test suite failed to run\n\n    Jest encountered an unexpected token\n"
+        + "    Some advice.\n" * 20
+        + "    Details:\n\n    SyntaxError: Unexpected token '{}'",
+    ],
+)
+def test_stock_wording_does_not_make_two_errors_one(output):
+    cart, till = bare(output.format("cart")), bare(output.format("till"))
+    assert "cart" in cart.summary and cart.signature != till.signature

@@ -21,6 +21,7 @@ from redproof.triage.transient import (
 _NEAR_END = 60  # a mere word of trouble counts only this close to the end of its step
 _ONE_STORY = 12  # error lines this close together are about one error
 _DEEPEST_STACK = 2000
+_INTRODUCTION = re.compile(r":$|^npm \S+ code E\w+$")
 _PLACE = re.compile(rf"(?<![\w/:.@-])(?P<path>[\w./-]+\.[A-Za-z]\w{{0,7}}):{LINE}\b")
 _RETRY = re.compile(r".*(?:retrying|will retry|retry \d|trying again|attempt \d)", re.IGNORECASE)
 _PASSING_REMARK = re.compile(r"\W{0,4}(?:npm )?warn|\$ |\+ ", re.IGNORECASE)
@@ -165,7 +166,7 @@ def _unknown(log: Log, span: range) -> Finding:
 def _error(log: Log, index: int) -> str:
     """An error's line, and the next if the first only introduces it."""
     line = log.lines[index].strip().removeprefix("##[error]")
-    if line.endswith(":") or len(re.findall(r"\w+", line)) < 3:
+    if _INTRODUCTION.search(line) or len(re.findall(r"\w+", line)) < 3:
         return f"{line} {log.text(range(index + 1, index + 4), 1)}".strip()
     return line
 

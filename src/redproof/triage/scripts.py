@@ -21,5 +21,8 @@ def script(log: Log, step: Step) -> list[str]:
         line.removeprefix("##[group]Run ").removeprefix("$ ")
         for line in takewhile(lambda line: not _SETTINGS.match(line), echoed)
     ]
-    commands = [line for line in dict.fromkeys(lines) if not _REMARK.match(line)] or lines[:1]
+    if len(lines) > 1 and lines[0] == lines[1]:  # Actions repeats the first line as a title
+        del lines[0]
+    lines = "\n".join(lines).replace("\\\n", "").splitlines()
+    commands = [line for line in lines if not _REMARK.match(line)] or lines[:1]
     return sorted(commands, key=lambda line: bool(_PREAMBLE.match(line)))

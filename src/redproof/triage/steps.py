@@ -42,6 +42,8 @@ _OPENING = re.compile(
 _CLOSING = re.compile(r"Post job cleanup|Done\. Your build|Your build has been stopped")
 _ACTIONS_STEP = re.compile(r"##\[group\]Run |Post job cleanup\.|Cleaning up orphan processes")
 _ACTIONS_EXIT = "##[error]Process completed with exit code"
+# An action's last word, which the runner missed because it landed in the middle of a line.
+_LOST_ERROR = re.compile(r"""(?!.*(?:echo|print))[^"']*(?<![\w<(&])::error::\w+ """)
 _GROUP_END = re.compile(r"##\[endgroup\]")
 _TRAVIS_EXIT = re.compile(r'.*" (?:failed and )?exited with (\d+)(?:\.| during .*)$')
 _TRAVIS_STOP = re.compile(r"No output has been received in the last|The job exceeded the maximum")
@@ -73,6 +75,11 @@ def _actions(log: Log) -> Job | None:
     cleanup = [*log.having("Post job cleanup."), *log.having("Cleaning up orphan processes")]
     bounds = sorted({0, *starts, *cleanup, len(log.lines)})
     errors = [index for index in marks if log.lines[index].startswith("##[error]")]
+    errors = errors or [
+        index
+        for index, _ in log.grep("::error::", _LOST_ERROR)
+        if bounds[bisect_right(bounds, index)] - index <= 3
+    ]
     last_errors = {bisect_right(bounds, index): index for index in errors}
     steps = [
         _actions_step(log, bounds[after - 1], bounds[after], error)

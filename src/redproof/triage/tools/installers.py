@@ -22,11 +22,13 @@ RULES = (
     _installer("poetry", "solving failed", r".*version solving failed"),
     _installer("poetry", "poetry.lock", r"pyproject\.toml changed significantly"),
     _installer("conda", "Error", r"\w*(?:PackagesNotFound|Unsatisfiable|CondaHTTP)Error", r"[A-Z]"),
-    _installer(
+    Rule(
         "npm",
+        "dependency",
         " code E",
         r"npm (?:ERR!|error) code E(?!LIFECYCLE|NOENT|ACCES|JSONPARSE|40[13]|NEEDAUTH|OTP)\w+",
         r"(?!npm (?:ERR!|error))|.*A complete log",
+        detail=r"npm (?:ERR!|error) (?!code |errno |syscall )(\w.*)",
     ),
     _installer("pnpm", "ERR_PNPM_", r"\W*ERR_PNPM_(?!RECURSIVE|NO_SCRIPT)", "$"),
     _installer(

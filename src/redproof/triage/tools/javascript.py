@@ -15,6 +15,7 @@ _SOURCE_OR_STACK = re.compile(r"\s*+(?:at \S|❯ |>? *\d+ ?\||Require stack:|⎯
 
 _JEST_TITLE = re.compile(r" {1,4}● (?P<test>(?!Console$|Deprecation|Validation Warning)\S.*)")
 _JEST_END = re.compile(r" {1,4}● | ?(?:PASS|FAIL) |\S")
+_JEST_DETAILS = re.compile(r" {4}Details:$")
 _JEST_FILE = re.compile(r" ?FAIL +(?:\S+ +)??(?P<path>\S+\.\w+)(?: \(.*\))?$")
 _VITEST_TITLE = re.compile(
     r" FAIL +(?:\|\S+\| +|\S+  )?(?P<path>\S+\.\w+)(?: > (?P<name>.+)| \[ .* \])$"
@@ -46,6 +47,9 @@ def read_jest(log: Log) -> Iterator[Finding]:
             file = files[index]["path"].removeprefix("./")
         elif match := _JEST_TITLE.match(log.lines[index]):
             span = range(index, log.until(index, _JEST_END))
+            advises = log.text(span[1:], 1) == "Jest encountered an unexpected token"
+            if advises and (details := log.first(_JEST_DETAILS, span)):
+                span = range(details[0], span.stop)
             path, line = place(log, FRAME, span)
             if not (file or path):
                 continue
