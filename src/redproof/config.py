@@ -1,7 +1,9 @@
 """Settings, from `redproof.toml` or `[tool.redproof]` in `pyproject.toml`. None is required."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -166,12 +168,25 @@ def parse_toml(data: bytes, source: str, limit: int = MAX_SETTINGS_BYTES) -> dic
     if len(data) > limit:
         size = f"{limit >> 20} MiB"
         raise BadInput(f"{source} is larger than {size}.", "Check that it is a settings file.")
+    text = decode(data).replace("\r\n", "\n").replace("\r", "\n")
     try:
-        return tomllib.loads("\n".join(decode(data).replace("\r\n", "\n").split("\r")))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise BadInput(f"{source} is not valid TOML: {error}.", "Fix that line.") from None
+        advice = _look_alike(text, str(error)) or "Fix that line."
+        raise BadInput(f"{source} is not valid TOML: {error}.", advice) from None
     except RecursionError:
         raise BadInput(f"{source} is nested too deeply.", "Settings nest three deep.") from None
+
+
+def _look_alike(text: str, error: str) -> str | None:
+    """Pasting from a page brings spaces and quotes that look right, so name the one in the way."""
+    if not (place := re.search(r"line (\d+), column (\d+)\)$", error)):
+        return None
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1]
+    if character.isascii() or character.isalnum():
+        return None
+    name = unicodedata.name(character, "unnamed").lower()
+    return f"The character there is U+{ord(character):04X} ({name}): delete or retype it."
 
 
 def _convert(table: object, source: str) -> Settings:
