@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.gate.decide import Facts, decide
-from redproof.model.gate import Radius, Similar
+from redproof.gate.decide import Facts, decide, failed
+from redproof.gate.known import bearing_on, find_match
+from redproof.model.gate import Decision, Radius, Similar
 from redproof.model.incident import Incident
+from redproof.model.repair import Waiver
 
 CAUSE = "total() in cart.py: tax is added twice"
 LOW = Radius(reasons=(), what_changes="cart.py", what_could_trigger="nothing")
@@ -22,6 +24,7 @@ def record(**fields):
 
 OPEN = Facts(radius=LOW, cause=CAUSE, proven=True, incidents=(record(),))
 CORRECTION = record(id="INC-2", cause="something else", corrects="INC-1")
+REWORDED = {"cause_key": "k", "incidents": (record(cause_key="k", cause="other words"),)}
 
 
 @pytest.mark.parametrize(
@@ -32,9 +35,13 @@ CORRECTION = record(id="INC-2", cause="something else", corrects="INC-1")
         {"incidents": (record(cause_proven=None),)},
         {"incidents": (record(), record(id="INC-2", verified=False))},
         {"cause_key": "k"},
-        {"cause_key": "k", "incidents": (record(cause_key="k", cause="other words"),)},
+        REWORDED,
         {"rejected": ("the time zone: red in UTC too",)},
         {"reasoning": "This adjusts justification."},
+        {"reasoning": "It was unjust."},
+        {"incidents": (record(cause_key="k"),)},
+        {"rejected": (f"{CAUSE} for books: still red without it",)},
+        {"cause_key": "k", "incidents": (record(cause_key="k", cause=""),), "rejected": (": a",)},
     ],
 )
 def test_proceeds_on_known_and_low(change):
@@ -64,6 +71,12 @@ def test_proceeds_on_known_and_low(change):
         ({"incidents": (record(), CORRECTION)}, "novel", "novel"),
         ({"incidents": (CORRECTION, record())}, "novel", "novel"),
         ({"rejected": (f"{CAUSE}: still red without it",)}, "novel", "novel"),
+        ({"rejected": ("chance: steady", CAUSE)}, "novel", "novel"),
+        ({**REWORDED, "rejected": (CAUSE,)}, "novel", "novel"),
+        ({**REWORDED, "rejected": ("other words",)}, "novel", "novel"),
+        ({"cause": CAUSE + "x"}, "novel", "novel"),
+        ({"cause": " ", **REWORDED}, "novel", "unproven"),
+        ({"incidents": (record(id=" INC-1 "), CORRECTION)}, "novel", "novel"),
     ],
 )
 def test_each_rule_stops(change, classification, stop_reason):
@@ -75,6 +88,117 @@ def test_each_rule_stops(change, classification, stop_reason):
 def test_the_breaker_comes_first():
     decision = decide(replace(OPEN, breaker_tripped=True, radius=FENCED, proven=False))
     assert (decision.decision, decision.stop_reason) == ("halt", "breaker")
+
+
+def test_a_decision_carries_the_radius_and_the_other_similar_records():
+    radius = msgspec.structs.replace(LOW, callers=("a.py:1",), tests=("t.py:2",))
+    alike = (Similar("INC-1", CAUSE), Similar("INC-2", "much the same"))
+    assert decide(replace(OPEN, radius=radius, similar=alike)) == Decision(
+        decision="stop",
+        classification="known",
+        matched="INC-1",
+        blast_radius="high",
+        what_changes="cart.py",
+        what_could_trigger="nothing",
+        callers=("a.py:1",),
+        reason="The blast radius is high: a.py:1. The cause is known from INC-1.",
+        similar=alike[1:],
+        tests=("t.py:2",),
+        stop_reason="high-radius",
+    )
+    novel = decide(replace(OPEN, incidents=(), similar=alike))
+    assert (novel.similar, novel.matched, novel.blast_radius) == (alike, None, "low")
+
+
+def test_nothing_is_proven_unless_the_facts_say_so():
+    assert decide(Facts(radius=LOW, cause=CAUSE, incidents=(record(),))).stop_reason == "unproven"
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({}, "The cause is known from INC-1. The blast radius is low."),
+        ({"incidents": (record(id=""),)}, "known from a record without an id."),
+        ({"incidents": (record(), record(id="INC-2"))}, "known from INC-2."),
+        ({"incidents": ()}, "novel: no earlier record has this cause."),
+        ({"incidents": (record(), CORRECTION)}, "INC-1 has this cause, but a correction withdrew"),
+        ({"incidents": (record(id="", verified=False),)}, "novel: a record without an id has"),
+        ({"incidents": (record(verified=False),)}, "but no fix for it was verified."),
+        ({"incidents": (record(reviewer_verdict="FAIL"),)}, "but its fix did not pass review."),
+        ({"incidents": (record(cause_proven=False),)}, "but it was not proven there."),
+        ({"rejected": (CAUSE,)}, "INC-1 has a cause that this diagnosis rejected."),
+        ({"radius": HIGH}, "high: a schema. The cause is known"),
+        ({"radius": FENCED}, "The fence denies the patch: own file. The cause is known"),
+        ({"radius": msgspec.structs.replace(FENCED, reasons=("own file", "b"))}, "is high: b."),
+        ({"unreadable": tuple("abc")}, "remediation: a; b; c. See"),
+        ({"unreadable": tuple("abcd")}, "remediation: a; b; c; and 1 more. See"),
+    ],
+)
+def test_the_reason_names_the_record_or_what_it_lacks(change, reason):
+    assert reason in decide(replace(OPEN, **change)).reason
+
+
+SHOWN = msgspec.structs.replace(HIGH, files=("a.py", "b.py"), callers=("c.py:1", "c.py:2"))
+APPROVED = replace(OPEN, incidents=(), waiver=Waiver("Ada", (LOW, SHOWN, FENCED)))
+
+
+@pytest.mark.parametrize(
+    ("change", "stop_reason"),
+    [
+        ({}, None),
+        ({"radius": SHOWN}, None),
+        ({"radius": msgspec.structs.replace(SHOWN, files=("a.py",), callers=())}, None),
+        ({"radius": msgspec.structs.replace(SHOWN, files=("z.py",))}, "high-radius"),
+        ({"radius": msgspec.structs.replace(SHOWN, callers=("z.py:1",))}, "high-radius"),
+        ({"radius": msgspec.structs.replace(SHOWN, reasons=("a cron job",))}, "high-radius"),
+        ({"radius": HIGH, "waiver": Waiver("Ada")}, "high-radius"),
+        ({"radius": FENCED}, "fence"),
+        ({"proven": False}, "unproven"),
+        ({"breaker_tripped": True}, "breaker"),
+    ],
+)
+def test_an_approval_waives_novelty_and_the_radius_shown_and_nothing_else(change, stop_reason):
+    decision = decide(replace(APPROVED, **change))
+    assert (decision.decision == "proceed", decision.stop_reason) == (not stop_reason, stop_reason)
+    assert decision.classification == "novel"
+
+
+def test_the_reason_credits_a_person_with_no_more_than_they_decided():
+    def reason(**change):
+        return decide(replace(APPROVED, **change)).reason
+
+    approved = "The cause is novel, and Ada approved its repair."
+    assert reason() == f"{approved} The blast radius is low."
+    assert reason(radius=SHOWN) == f"{approved} The blast radius is high, and Ada accepted it."
+    assert reason(radius=FENCED).endswith(approved)
+    assert "Ada" not in reason(incidents=(record(),))
+
+
+@pytest.mark.parametrize(
+    ("tripped", "decision", "stop_reason", "start"),
+    [(False, "stop", "error", ""), (True, "halt", "breaker", "The breaker is tripped. ")],
+)
+def test_a_gate_that_cannot_finish_stays_shut(tripped, decision, stop_reason, start):
+    assert failed("no disk", tripped) == Decision(
+        decision=decision,
+        classification="novel",
+        blast_radius="high",
+        what_changes="Not known: the gate could not finish.",
+        what_could_trigger="Not known, so anything.",
+        reason=f"{start}The gate could not finish: no disk",
+        stop_reason=stop_reason,
+    )
+
+
+def test_the_gate_keeps_few_records_however_often_a_cause_recurs():
+    stops = [record(id=f"stop-{n}", verified=False) for n in range(500)]
+    repairs = [record(id=f"fix-{n}") for n in range(500)]
+    reworded = record(id="reworded", cause_key="k", cause="other words")
+    correction = record(id="oops", cause="", corrects="reworded")
+    history = [record(cause="other"), *stops, *repairs, correction, reworded]
+    kept = bearing_on(iter(history), CAUSE, "k")
+    assert kept == (stops[0], *repairs[-99:], correction, reworded)
+    assert find_match(kept, CAUSE, "k", ()) == (repairs[-1], "")
 
 
 def mostly(usual, *others):

@@ -4,12 +4,18 @@ from datetime import timedelta
 import pytest
 
 from redproof.git import Git
+from redproof.memory.files import Busy
 from redproof.memory.store import INCIDENTS, Memory
 from redproof.model.moment import timestamp, utc_now
 
 
 @pytest.fixture
-def memory(repo):
+def memory(request, tmp_path):
+    """In a repository only for the tests that ask for `repo`: most need none."""
+    if "repo" not in request.fixturenames:
+        (tmp_path / "project").mkdir()
+        return Memory(tmp_path / "project", tmp_path / "private")
+    repo = request.getfixturevalue("repo")
     repo.commit({"README": "x\n"})
     return Memory.open(Git(repo.root))
 
@@ -35,3 +41,27 @@ def fixed():
         return {"id": name, "ts": ts, "outcome": "fixed", "verified": True, **fields}
 
     return record
+
+
+@pytest.fixture
+def locks_held(memory, monkeypatch):
+    """Watch a function: the list that is returned gets the locks that are held at each call."""
+
+    def is_held(name):
+        try:
+            with memory.lock(name, seconds=0):
+                return False
+        except Busy:
+            return True
+
+    def watch(owner, name):
+        real, calls = getattr(owner, name), []
+
+        def watched(*args):
+            calls.append(list(filter(is_held, ("breaker", "incidents"))))
+            return real(*args)
+
+        monkeypatch.setattr(owner, name, watched)
+        return calls
+
+    return watch

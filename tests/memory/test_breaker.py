@@ -5,11 +5,22 @@ from datetime import timedelta, timezone
 
 import pytest
 
-from redproof.chain.breaker import breaker_status, check_breaker, reserve, reset_breaker
+from redproof.chain.breaker import (
+    BreakerStatus,
+    breaker_status,
+    check_breaker,
+    is_announced,
+    note_remediations,
+    reserve,
+    reset_breaker,
+)
 from redproof.errors import Denied
 from redproof.git import Git
-from redproof.memory.store import JOURNAL, Memory
-from redproof.model.moment import utc_now
+from redproof.memory import jsonl
+from redproof.memory.store import INCIDENTS, JOURNAL, Memory
+from redproof.model.moment import parse_time, utc_now
+
+NOON = "2026-03-01T12:00:00Z"
 
 
 def later(**span):
@@ -37,6 +48,8 @@ def test_two_remediations_pass_and_three_trip(memory, by_hand, fixed):
         ({"ts": "last Tuesday"}, True),
         ({"ts": None}, True),
         ({"outcome": " Fixed."}, True),
+        ({"outcome": "ｆｉｘｅｄ"}, True),
+        ({"outcome": "not fixed"}, False),
         ({"verified": False}, True),
         ({"fixed_by": "some agent"}, True),
         ({"fixed_by": ["person"]}, True),
@@ -55,6 +68,82 @@ def test_zone_offsets_are_honoured(memory, by_hand, fixed, hours, zone, counts):
     moment = later(hours=-hours).astimezone(timezone(timedelta(hours=zone)))
     by_hand(fixed("a", ts=moment.isoformat()))
     assert breaker_status(memory).count == counts
+
+
+def test_the_window_is_24_hours_to_the_second(memory, by_hand, fixed):
+    by_hand(fixed("a", ts=NOON))
+    times = ("2026-03-02T12:00:00Z", "2026-03-02T12:00:01Z")
+    assert [breaker_status(memory, parse_time(time)).count for time in times] == [1, 0]
+
+
+def test_the_status_says_what_counts_and_why_it_is_tripped(memory, by_hand, fixed):
+    now = parse_time(NOON)
+    by_hand(b"torn\n", {"outcome": "gave-up"}, fixed("a", ts=NOON), {"outcome": "fixed"})
+    assert breaker_status(memory, now) == BreakerStatus(
+        tripped=False,
+        count=2,
+        limit=3,
+        remediations=("a", "line 4"),
+        reason="2 of 3 remediations in the last 24 hours.",
+        unreadable=(1,),
+    )
+    by_hand(fixed("c", ts=NOON))
+    status = check_breaker(memory, now)
+    assert status.reason == "3 remediations in the last 24 hours; 3 trip the breaker."
+    status = breaker_status(memory, now + timedelta(days=2))
+    assert (status.since, status.reason) == (
+        NOON,
+        f"The breaker tripped at {NOON} and was not reset.",
+    )
+
+
+def test_noting_remediations_latches_a_trip_and_announces_nothing(memory, by_hand, fixed):
+    by_hand(*(fixed(name, ts=NOON) for name in "abc"))
+    note_remediations(memory, parse_time(NOON))
+    (memory.root / INCIDENTS).unlink()
+    assert (breaker_status(memory).since, is_announced(memory)) == (NOON, False)
+    assert (check_breaker(memory).newly_tripped, is_announced(memory)) == (True, True)
+    assert (reset(memory).tripped, is_announced(memory)) == (False, False)
+
+
+def test_the_state_changes_only_under_its_lock(memory, locks_held):
+    held = locks_held(Memory, "write_state")
+    for change in (check_breaker, note_remediations, reset, lambda memory: reserve(memory, "a")):
+        change(memory)
+    assert held == [["breaker"]] * 4
+
+
+def test_no_secret_is_kept_in_the_state(memory, by_hand):
+    token = "ghp_" + "a1B2" * 9
+    by_hand({"id": token, "ts": token, "outcome": "fixed"})
+    assert check_breaker(memory).count == 1
+    assert token.encode() not in memory.read_state("breaker.json")
+
+
+def test_a_reset_from_elsewhere_clears_what_is_dated_before_it(memory, by_hand, fixed):
+    before, decision = "2026-03-01T11:59:59Z", {"by": "Ada", "reason": "r", "action": "reset"}
+    by_hand(fixed("a", ts=before), fixed("b", ts=NOON), fixed("c", ts=""))
+    by_hand({"ts": before, "outcome": "breaker-tripped"})
+    others = [{"ts": "2020-01-01"}, {"ts": "?"}, {"ts": "2026-03-01T12:30", "action": "approve"}]
+    decisions = [decision | {"id": str(n)} | e for n, e in enumerate([{"ts": NOON}, *others])]
+    jsonl.append(memory.root / JOURNAL, decisions)
+    for now in (NOON, "2026-03-01T13:00:00Z"):
+        status = breaker_status(memory, parse_time(now))
+        assert (status.tripped, status.remediations) == (False, ("b", "c"))
+
+
+def test_a_trip_record_is_latched_with_its_own_date(memory, by_hand):
+    by_hand({"ts": NOON, "outcome": "Breaker tripped"}, {"outcome": "breaker-tripped"})
+    assert check_breaker(memory).count == 0
+    (memory.root / INCIDENTS).unlink()
+    assert breaker_status(memory).since == NOON
+
+
+def test_a_reset_clears_an_undated_trip_record_and_no_later_one(memory, by_hand):
+    for _ in range(3):
+        by_hand({"outcome": "breaker-tripped"})
+        assert "an unknown time" in breaker_status(memory).reason
+        assert not reset(memory).tripped
 
 
 def test_a_correction_hides_nothing(memory, by_hand, fixed):
@@ -104,7 +193,7 @@ def test_three_repairs_spread_over_days_do_not_trip(memory):
 
 def test_reserving_again_takes_no_second_place(memory):
     assert all(reserve(memory, name) for name in "aabcc")
-    assert breaker_status(memory).count == 3
+    assert breaker_status(memory).remediations == tuple("abc")
 
 
 def test_a_reservation_stands_for_one_record(memory, by_hand, fixed):
@@ -122,7 +211,7 @@ def test_an_unreadable_line_refuses_a_place(memory, by_hand):
     assert reserve(memory, "a")
 
 
-def test_racing_processes_get_three_places(memory):
+def test_racing_processes_get_three_places(repo, memory):
     script = (
         "import sys, pathlib, filelock; from redproof.git import Git;"
         "from redproof.chain.breaker import Memory, reserve;"

@@ -4,10 +4,11 @@ import pytest
 
 from redproof.errors import BadInput
 from redproof.git import Git
+from redproof.memory import intake
 from redproof.memory.check import check
-from redproof.memory.intake import parse_incidents
-from redproof.memory.store import INCIDENTS, JOURNAL
-from redproof.model.incident import new_incident
+from redproof.memory.intake import parse_incidents, refuse_idle_corrections
+from redproof.memory.store import INCIDENTS, JOURNAL, Memory
+from redproof.model.incident import new_incident, read_incident
 from redproof.model.moment import parse_time, utc_now
 
 STOP = {"symptom": "café", "outcome": "stopped-at-gate"}
@@ -36,7 +37,8 @@ def test_add_takes_an_object_an_array_or_lines(text, number, encoding):
     [
         ("", "no record"),
         (f"{LINE}\n{{oops", "line 2"),
-        (f"[{LINE}, 3]", "Record 2"),
+        (f"{LINE}\r\n{LINE}\r{{oops", "line 3, column 2"),
+        (f"[{LINE}, 3]", "Record 2 of in: it is not a JSON object.* Give one"),
         ('{"symptom": "x"}', "no `outcome`"),
         ('{"outcome": "fixed"}', "verified: true"),
         ('{"outcome": "fixed", "verified": "true"}', "`verified` has the wrong type"),
@@ -48,6 +50,29 @@ def test_add_takes_an_object_an_array_or_lines(text, number, encoding):
 def test_add_says_what_is_wrong(text, complaint):
     with pytest.raises(BadInput, match=complaint):
         parse_incidents(text.encode(), "in", utc_now())
+
+
+def test_add_fills_in_only_what_is_missing():
+    now, full = utc_now(), {"id": "a", "ts": "2026-03-01", "outcome": "gave-up", "version": 7}
+    kept, filled = parse_incidents(json.dumps([full, {"corrects": "a"}]).encode(), "in", now)
+    assert kept == read_incident(full)
+    assert (filled.outcome, filled.version) == ("stopped-at-gate", 1)
+    assert parse_time(filled.ts) == now.replace(microsecond=0)
+
+
+def test_add_has_a_limit_of_size(monkeypatch):
+    monkeypatch.setattr(intake, "MAX_BYTES", len(LINE.encode()))
+    assert len(parse_incidents(LINE.encode(), "in", utc_now())) == 1
+    with pytest.raises(BadInput, match="larger than"):
+        parse_incidents(f"{LINE} ".encode(), "in", utc_now())
+
+
+def test_a_correction_may_name_a_stored_record_or_one_of_its_batch():
+    target, correction = read_incident({"id": "a"}), read_incident({"corrects": "a"})
+    refuse_idle_corrections([correction], [target])
+    refuse_idle_corrections([correction, target], [])
+    with pytest.raises(BadInput, match="names 'a'"):
+        refuse_idle_corrections([correction], [])
 
 
 def test_add_is_all_or_nothing(repo, memory):
@@ -111,6 +136,37 @@ def test_check_compares_with_history(repo, memory, content, expected, commit):
         repo.commit()
         repo.commit({"README": "later\n"})
     assert problems(memory) == expected
+
+
+def test_a_problem_says_where_it_is_and_where_the_old_record_is(repo, memory):
+    token = "ghp_" + "a1B2" * 9
+    repo.commit({INCIDENTS: f'{{"id": "a"}}\n{{"n": 1}}\n{{"id": "{token}"}}\n'})
+    repo.write({INCIDENTS: '{"n": 2}\n{"id": "a", "n": 2}\n[]\n'})
+    old = f"of `git show {repo.git('rev-parse', f'HEAD:{INCIDENTS}')[:12]}`."
+    found = check(memory, Git(repo.root))
+    assert [(each.line, each.id, each.message.removeprefix(each.path)) for each in found] == [
+        (3, None, " line 3 is not a JSON object."),
+        (2, "a", f" line 2: a was rewritten; see line 1 {old}"),
+        (None, None, f": a line was deleted; see line 2 {old}"),
+        (None, "[redacted]", f": [redacted] was deleted; see line 3 {old}"),
+    ]
+    memory.decide("acknowledge", by="Ada", reason="r", subjects=[found[1].fingerprint])
+    assert check(memory, Git(repo.root)) == [found[0], *found[2:]]
+
+
+def test_check_reads_history_alike_under_any_git_settings(repo, memory):
+    repo.commit({INCIDENTS: '{"id": "a"}\n{"id": "b"}\n'})
+    repo.commit({INCIDENTS: '{"id": "b"}\n', ".gitattributes": "*.jsonl diff=blank\n"})
+    with (repo.root / ".git/config").open("a") as settings:
+        settings.write("[log]\nfollow = true\ndiffMerges = off\n[color]\nui = always\n")
+        settings.write('[diff "blank"]\ntextconv = true\n')
+    repo.write({INCIDENTS: None})
+    assert problems(memory) == [("deleted", "b"), ("deleted", "a")]
+
+
+def test_check_needs_no_commit(repo):
+    repo.write({INCIDENTS: "torn\n"})
+    assert problems(Memory.open(Git(repo.root))) == [("unreadable", None)]
 
 
 def test_check_sees_what_a_merge_dropped(repo, memory):

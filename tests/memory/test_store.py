@@ -3,15 +3,11 @@ import os
 import subprocess
 import sys
 from contextlib import suppress
-from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from redproof.chain.breaker import breaker_status
 from redproof.errors import BadInput, Denied
-from redproof.memory import jsonl
+from redproof.memory import jsonl, store
 from redproof.memory.files import Busy
 from redproof.memory.progress import (
     Progress,
@@ -21,20 +17,12 @@ from redproof.memory.progress import (
     load_progress,
     save_progress,
 )
-from redproof.memory.search import similar
-from redproof.memory.store import INCIDENTS, JOURNAL
+from redproof.memory.search import mentions, similar
+from redproof.memory.store import INCIDENTS, JOURNAL, Memory
 from redproof.model.diagnosis import Diagnosis
-from redproof.model.incident import (
-    Incident,
-    as_record,
-    could_make_known,
-    new_incident,
-    read_incident,
-    withdrawn_ids,
-)
-from redproof.model.moment import parse_time, utc_now
+from redproof.model.incident import new_incident, read_incident
+from redproof.model.moment import utc_now
 
-SAMPLES = Path(__file__).parent / "samples"
 TOKEN = "ghp_" + "a1B2" * 9
 OPEN = (
     "import os, pathlib, sys, time; from redproof.git import Git;"
@@ -87,12 +75,104 @@ def test_an_id_is_used_once(memory):
         memory.append(first)
 
 
+def test_an_id_is_used_once_within_a_batch_too(memory):
+    with pytest.raises(BadInput, match="already"):
+        memory.append(twice := incident(), twice)
+    assert list(map(read_incident, memory.append(twice))) == [twice]
+
+
+def test_a_record_is_found_by_its_id(memory):
+    memory.append(incident(), wanted := incident(), incident())
+    assert (memory.find(wanted.id), memory.find("other")) == (wanted, None)
+
+
+def test_merges_are_set_to_union_once_and_the_users_rules_still_win(memory):
+    (attributes := memory.root / ".harness/.gitattributes").parent.mkdir()
+    attributes.write_text("notes.md merge=union\n")
+    memory.append(incident())
+    memory.append(incident())
+    assert attributes.read_text().splitlines() == [
+        f"{name} merge=union" for name in ("incidents.jsonl", "journal.jsonl", "notes.md")
+    ]
+
+
+def test_a_decision_is_journalled_twice_and_read_once(memory):
+    made = memory.decide("approve", by=" Ada ", reason=" ok ", subjects=["a"], details={"k": "v"})
+    assert (made.by, made.reason, made.subjects, made.details) == ("Ada", "ok", ("a",), {"k": "v"})
+    assert (memory.journal(), memory.acknowledged()) == ([made], set())
+    assert Memory(memory.root, memory.root / "a fresh clone").journal() == [made]
+    (memory.root / JOURNAL).unlink()
+    assert memory.journal() == [made]
+
+
+@pytest.mark.parametrize(("by", "reason"), [(" ", "r"), ("Ada", " ")])
+def test_a_decision_needs_a_name_and_a_reason(memory, by, reason):
+    with pytest.raises(BadInput, match="a name and a reason"):
+        memory.decide("approve", by=by, reason=reason)
+
+
+def test_the_journal_is_read_by_date_and_without_what_cannot_be_read(memory):
+    good = {"action": "reset", "by": "Ada", "reason": "r"}
+    late, early = good | {"id": "a", "ts": "2026-02"}, good | {"id": "b", "ts": "2026-01"}
+    bad = [{"id": "c"}, late | {"id": "d", "subjects": "\udcff"}]
+    jsonl.append_lines(memory.root / JOURNAL, ["torn", *map(json.dumps, [late, *bad, early])])
+    assert [decision.id for decision in memory.journal()] == ["b", "a"]
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (b"-a\r\n+\xe9\n", "-a\r\n+\udce9\n"),
+        ("-é\n".encode("utf-8-sig"), "-é\n"),
+        ("-é\n".encode("utf-16"), "-é\n"),
+        (b"-abc\0\xe9", "-abc\0\udce9"),
+        (b"12345678", "12345678"),
+        (b"123456789", None),
+    ],
+)
+def test_a_records_diff_is_read_as_saved_unless_it_is_too_large(memory, monkeypatch, data, text):
+    monkeypatch.setattr(store, "MAX_DIFF_BYTES", 8)
+    (memory.root / "fix.diff").write_bytes(data)
+    assert memory.read_diff(incident(diff="fix.diff")) == text
+
+
+def test_a_diff_must_be_a_file_in_the_repository(memory):
+    (memory.root.parent / "outside").write_text("x")
+    (memory.root / "link").symlink_to("../outside")
+    for name in (None, ".", "missing", "../outside", "link", "a\0b"):
+        assert memory.read_diff(incident(diff=name)) is None
+
+
+def test_private_state_is_its_owners_alone(memory):
+    for name in ("a/2.json", "a/1.json", "a/3.txt"):
+        memory.write_state(name, b"x")
+    assert (memory.private / "a/1.json").stat().st_mode & 0o777 == 0o600
+    assert memory.list_state("a") == ["a/1.json", "a/2.json"]
+    for _ in range(2):
+        memory.delete_state("a/1.json")
+    assert (memory.read_state("a/1.json"), memory.read_state("a/2.json")) == (None, b"x")
+
+
+def test_a_lock_excludes_its_own_name_only(memory):
+    with memory.lock("one"), memory.lock("two", 0):
+        with pytest.raises(Busy, match="using one"), memory.lock("one", 0):
+            pass
+        assert (memory.private / "locks/one.lock").exists()  # older versions look for it there
+
+
+def test_records_and_decisions_are_appended_under_one_lock(memory, locks_held):
+    held = locks_held(jsonl, "append")
+    memory.append(incident())
+    memory.decide("approve", by="Ada", reason="r")
+    assert held == [["incidents"]] * 3
+
+
 def test_secrets_are_not_stored(memory):
     memory.append(incident(symptom=TOKEN, extra={"notes": [TOKEN]}))
     memory.save_file("a", "report.md", TOKEN)
-    memory.decide("approve", by="Test", reason=TOKEN)
+    memory.decide("approve", by=TOKEN, reason=TOKEN, details={"note": TOKEN})
     save_progress(memory, Progress(incident=incident(symptom=TOKEN)))
-    stored = [path.read_bytes() for path in memory.root.rglob("*") if path.is_file()]
+    stored = [path.read_bytes() for path in memory.root.parent.rglob("*") if path.is_file()]
     assert not any(TOKEN.encode() in data for data in stored)
 
 
@@ -110,6 +190,7 @@ def test_a_saved_file_keeps_its_bytes_and_stays_in_the_harness(memory):
     path = memory.save_file("../../x", "../fix.patch", "a\r\n\udce9\n")
     assert path.resolve().is_relative_to(memory.root / ".harness")
     assert path.read_bytes() == b"a\r\n\xe9\n"
+    assert memory.save_file("a", "b.md", "") == memory.root / ".harness/incidents/a/b.md"
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r", "\n\n \n"])
@@ -136,7 +217,7 @@ def test_an_unreadable_line_is_named_and_costs_no_other(memory, by_hand, line):
     by_hand({"symptom": "a"}, b"\n", line)
     memory.append(incident(symptom="b"))
     assert symptoms(memory) == ["a", "b"]
-    assert [found.line for found in memory.unreadable()] == [3]
+    assert [(found.line, found.problem[:3]) for found in memory.unreadable()] == [(3, "is ")]
 
 
 def test_lines_past_the_limits_are_unreadable_and_never_written(memory, by_hand):
@@ -147,41 +228,7 @@ def test_lines_past_the_limits_are_unreadable_and_never_written(memory, by_hand)
     assert symptoms(memory) == ["a"]
 
 
-@pytest.mark.parametrize(
-    "wrong",
-    [{"verified": "true"}, {"verified": 1}, {"reviewer_verdict": ["PASS"]}, {"cause_proven": "no"}],
-)
-def test_no_wrong_type_makes_a_cause_known(wrong):
-    good = {"verified": True, "reviewer_verdict": "PASS"}
-    assert could_make_known(read_incident(good))
-    assert not could_make_known(read_incident(good | wrong))
-    assert as_record(read_incident(good | wrong)).items() >= wrong.items()
-
-
-def test_what_is_missing_differs_from_false():
-    assert read_incident({}).cause_proven is None
-    assert read_incident({"cause_proven": False}).cause_proven is False
-
-
-def test_a_correction_may_name_several():
-    assert withdrawn_ids(read_incident({"corrects": ["a", 7]})) == ("a", "7")
-
-
-VALUES = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.text(max_size=12),
-    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner),
-    max_leaves=3,
-)
-
-
-@given(st.dictionaries(st.sampled_from(Incident.__struct_fields__), VALUES))
-def test_any_object_is_read(record):
-    found = read_incident(record)
-    parse_time(found.ts)
-    assert found.verified is (record.get("verified") is True)
-
-
-def test_sixteen_writers_lose_nothing(memory):
+def test_sixteen_writers_lose_nothing(repo, memory):
     script = (
         "for n in range(10):\n"
         "    memory.append(new_incident(utc_now(), symptom=f'{sys.argv[1]}-{n}', loop='x' * 9000))"
@@ -192,7 +239,7 @@ def test_sixteen_writers_lose_nothing(memory):
     assert memory.unreadable() == []
 
 
-def test_an_append_waits_for_the_lock(memory):
+def test_an_append_waits_for_the_lock(repo, memory):
     with memory.lock("incidents"):
         script = "print(flush=True); memory.append(new_incident(utc_now(), symptom='late'))"
         writer = child(memory, script)
@@ -219,7 +266,7 @@ sys.setprofile(watch)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a file size limit")
-def test_a_kill_in_mid_append_loses_no_other_record(memory):
+def test_a_kill_in_mid_append_loses_no_other_record(repo, memory):
     memory.append(incident(symptom="before"))
     writer = child(memory, KILL_AFTER_WRITING + SHORT_WRITE)
     writer.communicate()
@@ -230,7 +277,7 @@ def test_a_kill_in_mid_append_loses_no_other_record(memory):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a file size limit")
-def test_a_full_disk_leaves_no_torn_line(memory):
+def test_a_full_disk_leaves_no_torn_line(repo, memory):
     memory.append(incident(symptom="before"))
     writer = child(memory, SHORT_WRITE)
     writer.communicate()
@@ -243,6 +290,24 @@ def test_similar_ranks_by_shared_words():
     assert [each.cause for each in found] == [causes[0], causes[2]]
 
 
+def test_similar_needs_a_third_of_the_words_and_prefers_the_latest():
+    def alike(text, *incidents):
+        return similar(iter(incidents), text)
+
+    many = [incident(symptom="the stale cache") for _ in range(7)]
+    assert alike("STALE price list", *many) == many[:1:-1]
+    assert alike("stale price list today", *many) == alike("the", *many) == []
+    assert alike("a price", incident(cause="a cache")) == []
+    assert len(alike("cart", incident(evidence="cart.py:4"))) == 1
+
+
+def test_search_wants_every_word_in_some_value():
+    record = {"cause": "Time", "notes": [{"where": "ZONE"}, 41], "verified": True, "diff": None}
+    assert mentions(record, "zone TIME 41")
+    assert not any(mentions(record, text) for text in ("time out", "cause", "true", "none", "x"))
+    assert not mentions(record, "timezone")
+
+
 def test_progress_comes_back_with_a_patch_that_still_applies(repo, memory):
     patch = '-password = "tulip"\r\n'
     diagnosis = Diagnosis(status="proven", loop_built=True, loop="t", command="t", patch=patch)
@@ -253,7 +318,7 @@ def test_progress_comes_back_with_a_patch_that_still_applies(repo, memory):
     assert repo.git("status", "--porcelain") == ""
 
 
-def test_a_chain_is_held_until_its_process_dies(memory):
+def test_a_chain_is_held_until_its_process_dies(repo, memory):
     save_progress(memory, running := Progress(incident=incident()))
     script = (
         "from redproof.memory.progress import hold\n"
@@ -269,33 +334,3 @@ def test_a_chain_is_held_until_its_process_dies(memory):
         holder.kill()
         holder.communicate()
     assert has_died(memory, running)
-
-
-def test_files_of_format_1_open(repo, memory):
-    stored = {path.name: path.read_bytes() for path in SAMPLES.iterdir()}
-    repo.write({INCIDENTS: stored["incidents-1.jsonl"], JOURNAL: stored["journal-1.jsonl"]})
-    memory.write_state("breaker.json", stored["breaker-1.json"])
-    memory.write_state("chains/a.json", stored["progress-1.json"])
-    ours, theirs = memory.incidents()
-    assert (ours.outcome, ours.version, ours.extra, could_make_known(ours)) == (
-        "fixed",
-        1,
-        {},
-        True,
-    )
-    assert (theirs.id, theirs.version, theirs.extra) == ("night build #3", 0, {"ticket": 41})
-    assert [entry.action for entry in memory.journal()] == ["reset"]
-    status = breaker_status(memory, parse_time("2026-03-01T18:00:00Z"))
-    assert (status.tripped, status.count, status.since) == (True, 3, "2026-03-01T16:00:00Z")
-    (progress,) = list_progress(memory)
-    assert (progress.state, progress.diagnosis.family) == ("cooldown", "code")
-
-
-def test_state_of_a_later_format_is_refused(memory):
-    for name, read in [("breaker", breaker_status), ("progress", list_progress)]:
-        state = json.loads((SAMPLES / f"{name}-1.json").read_bytes()) | {"version": 99}
-        memory.write_state(
-            "breaker.json" if name == "breaker" else "chains/a.json", json.dumps(state).encode()
-        )
-        with pytest.raises(BadInput, match="later redproof"):
-            read(memory)

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import msgspec
 
-from redproof.errors import BadInput
 from redproof.gate import breaker as rules
 from redproof.gate.breaker import BreakerStatus, Mark
+from redproof.memory.files import read_versioned
 from redproof.memory.store import Memory
 from redproof.model.incident import read_incident
 from redproof.model.journal import require_person
@@ -139,7 +139,8 @@ def _survey(memory: Memory, now: datetime) -> _Survey:
                 unreadable.append(entry.line)
             continue
         incident = read_incident(entry.record)
-        if not rules.is_remediation(incident) and not rules.is_trip(incident):
+        is_recent_repair = rules.is_remediation(incident) and rules.may_be_recent(incident.ts, now)
+        if not is_recent_repair and not rules.is_trip(incident):
             continue
         key = entry.fingerprint
         if not incident.id:  # a merge can repeat a record, but only an id shows it to be the same
@@ -148,7 +149,7 @@ def _survey(memory: Memory, now: datetime) -> _Survey:
         mark = Mark(key, incident.id or f"line {entry.line}", incident.ts)
         if rules.is_trip(incident) and rules.outlives(mark, past):
             trips.append(mark)
-        if rules.is_remediation(incident) and rules.counts(mark, past, now):
+        if is_recent_repair and rules.outlives(mark, past):
             recent[key] = Mark(key, redact(mark.incident), redact(mark.ts))
     ledger.seen = list(recent.values())
     remediations = rules.counted(ledger.reserved, ledger.seen, past, now)
@@ -169,14 +170,11 @@ def _load(memory: Memory) -> Ledger:
     if data is None:
         return Ledger(version=FORMAT_VERSION)
     try:
-        ledger = msgspec.convert(json.loads(data), Ledger)
+        return read_versioned(data, Ledger, FORMAT_VERSION, "The breaker's state")
     except (ValueError, msgspec.ValidationError, RecursionError):
         # It may have held a trip. The key is of this damage alone, so that a reset clears no other.
         changed = ledger_path(memory).stat().st_mtime_ns
         return Ledger(version=FORMAT_VERSION, trip=Mark(f"damaged:{changed}", "", ""))
-    if ledger.version > FORMAT_VERSION:
-        raise BadInput("The breaker's state was saved by a later redproof.", "Upgrade redproof.")
-    return ledger
 
 
 def _save(memory: Memory, ledger: Ledger) -> None:

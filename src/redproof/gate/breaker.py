@@ -67,9 +67,13 @@ def outlives(mark: Mark, past: Resets) -> bool:
     return not before and mark.key not in past.cleared
 
 
+def may_be_recent(ts: str, now: datetime) -> bool:
+    time = parse_time(ts)
+    return time is None or time >= now - WINDOW
+
+
 def counts(mark: Mark, past: Resets, now: datetime) -> bool:
-    time = parse_time(mark.ts)
-    return (time is None or time >= now - WINDOW) and outlives(mark, past)
+    return may_be_recent(mark.ts, now) and outlives(mark, past)
 
 
 def counted(

@@ -1,10 +1,12 @@
 """Whether a cause has been seen repaired before."""
 
+from collections import deque
 from collections.abc import Iterable, Sequence
 
 from redproof.model.incident import Incident, could_make_known, withdrawn_ids
 
 _FINAL_PUNCTUATION = " .!?;:,…。"
+_REPAIRS_KEPT = 100  # of one cause; if all of these are withdrawn, it is novel again
 
 
 def normalise(cause: str) -> str:
@@ -18,8 +20,23 @@ def same_cause(incident: Incident, cause: str, key: str | None) -> bool:
 
 
 def bearing_on(incidents: Iterable[Incident], cause: str, key: str | None) -> tuple[Incident, ...]:
-    """The few records that the gate needs, out of any number."""
-    return tuple(i for i in incidents if same_cause(i, cause, key) or withdrawn_ids(i))
+    """The few records that the gate needs, out of any number, in their order.
+
+    They are the corrections, the cause's latest repairs, and its first record that is no repair.
+    """
+    corrections: dict[int, Incident] = {}
+    repairs: deque[tuple[int, Incident]] = deque(maxlen=_REPAIRS_KEPT)
+    first: dict[int, Incident] = {}
+    for place, incident in enumerate(incidents):
+        if withdrawn_ids(incident):
+            corrections[place] = incident
+        elif same_cause(incident, cause, key):
+            if could_make_known(incident):
+                repairs.append((place, incident))
+            elif not first:
+                first[place] = incident
+    kept = corrections | dict(repairs) | first
+    return tuple(kept[place] for place in sorted(kept))
 
 
 def find_match(

@@ -1,14 +1,20 @@
 """Writes that survive a crash, and locks that die with their process."""
 
 import hashlib
+import json
 import os
 import re
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
-from redproof.errors import RedproofError
+import msgspec
+
+from redproof.errors import BadInput, RedproofError
+
+T = TypeVar("T")
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}(?<!\.)", re.ASCII)
 
@@ -45,6 +51,15 @@ def write_atomically(path: Path, data: bytes, mode: int = 0o666) -> None:
     finally:
         draft.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def read_versioned(data: bytes, kind: type[T], latest: int, what: str) -> T:
+    """The version is read first: a later format may have any shape, and is not damage."""
+    stored = json.loads(data)
+    version = stored.get("version") if isinstance(stored, dict) else None
+    if isinstance(version, int) and version > latest:
+        raise BadInput(f"{what} was saved by a later redproof.", "Upgrade redproof.")
+    return msgspec.convert(stored, kind)
 
 
 def sync_folder(folder: Path) -> None:

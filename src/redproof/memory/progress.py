@@ -9,7 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from redproof.errors import BadInput
-from redproof.memory.files import Busy, file_name
+from redproof.memory.files import Busy, file_name, read_versioned
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.gate import Decision
@@ -138,9 +138,6 @@ def _load(memory: Memory, name: str) -> Progress | None:
         return None
     path = memory.private / name
     try:
-        progress = msgspec.convert(json.loads(data), Progress)
+        return read_versioned(data, Progress, FORMAT_VERSION, str(path))
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise BadInput(f"{path} is damaged: {error}.", "Delete it to drop that chain.") from None
-    if progress.version > FORMAT_VERSION:
-        raise BadInput(f"{path} was saved by a later redproof.", "Upgrade redproof.")
-    return progress

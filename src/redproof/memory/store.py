@@ -101,7 +101,7 @@ class Memory:
         found: dict[str, JournalEntry] = {}
         for path in (self.private / "journal.jsonl", self.root / JOURNAL):
             for entry in jsonl.scan(path):
-                with suppress(msgspec.ValidationError):
+                with suppress(msgspec.ValidationError, UnicodeError):  # half a character
                     decision = msgspec.convert(entry.record, JournalEntry)
                     found.setdefault(decision.id, decision)
         return sorted(found.values(), key=lambda decision: decision.ts)
@@ -174,7 +174,7 @@ class Memory:
         path = self.root / name
         attributes = path.with_name(".gitattributes")
         rules = attributes.read_bytes() if attributes.exists() else b""
-        if b"merge=union" not in rules:
+        if b"incidents.jsonl merge=union" not in rules:
             ours = b"incidents.jsonl merge=union\njournal.jsonl merge=union\n"
             write_atomically(attributes, ours + rules)  # later lines win, so theirs still do
         jsonl.append(path, records)

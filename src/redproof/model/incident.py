@@ -184,6 +184,8 @@ def _nearest(name: str, value: Any) -> Any:
     if kind in (bool, bool | None):
         return False
     if kind is int:
+        with suppress(*_WRONG_TYPE):
+            return msgspec.convert(value, int, strict=False)  # "2", or 2.0
         return 0
     if kind == tuple[str, ...]:
         return _texts(value)
