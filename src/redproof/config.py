@@ -1,6 +1,5 @@
 """Settings, from `redproof.toml` or `[tool.redproof]` in `pyproject.toml`. None is required."""
 
-import difflib
 import re
 import tomllib
 import unicodedata
@@ -204,6 +203,8 @@ def refuse_unknown(table: object, section: type[msgspec.Struct], prefix: str, so
     defaults = {field.name: field.default for field in msgspec.structs.fields(section)}
     for name, value in table.items():
         if name not in defaults:
+            import difflib  # the fence hook reads settings before every edit
+
             close = difflib.get_close_matches(name, defaults, n=1)
             advice = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(defaults)}."
             raise BadInput(f"{source} has an unknown setting {prefix + name!r}.", advice)

@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
 
 from redproof.agents import guard, install
 from redproof.agents.guard import denials, tools
 from redproof.agents.guard.project import INCIDENTS, Project
 from redproof.errors import Denied
+from redproof.fence import Fence
 
 SETTINGS = """
 [fence]
@@ -468,3 +470,18 @@ def test_the_installed_hook_denies_and_is_otherwise_silent(repo):
     assert ask(hook, "ls") == (0, b"", False)
     assert ask(hook, "rm .claude/settings.json") == (2, b"", True)
     assert ask(hook.replace("redproof hook", "redproof-is-gone hook"), "ls")[0] == 2
+
+
+PIECES = st.lists(st.sampled_from([*"aB./*?! ", "**", "[ab]", "\\*"]), min_size=1, max_size=5)
+
+
+@given(
+    st.lists(PIECES.map("".join), max_size=3),
+    st.from_regex(r"[ab*!]{1,2}(/[ab.]+)?", fullmatch=True),
+)
+def test_the_short_cut_for_ordinary_files_lets_no_guarded_one_by(globs, path):
+    try:
+        expected = GitIgnoreSpec.from_lines(glob.lower() for glob in globs).match_file(path)
+    except ValueError:
+        return
+    assert Fence(self_modification=(tuple(globs),)).protects(path) == expected
