@@ -135,6 +135,7 @@ def test_a_table_that_is_not_ready_in_time_is_finished_by_the_stop_hook(agent, m
 
 
 MASSU = "name: shop\nautoLearning:\n  classificationThresholds:\n    known: {}\n    similar: {}\n"
+POINTS = "autoLearning:\n  failureClassification:\n    thresholds:\n      known: {}\n"
 
 
 @pytest.mark.parametrize(
@@ -146,6 +147,9 @@ MASSU = "name: shop\nautoLearning:\n  classificationThresholds:\n    known: {}\n
             "NEW",
         ),
         ({"massu.config.yaml": "name: shop"}, "KNOWN"),
+        ({"massu.config.yaml": MASSU.format(5, 3)}, "KNOWN"),
+        ({"massu.config.yaml": POINTS.format(5)}, "KNOWN"),
+        ({"massu.config.yaml": POINTS.format(7)}, "SIMILAR"),
         (
             {"massu.config.yaml": MASSU.format(1, 0.5).replace("\n", "\r\n").encode("utf-16")},
             "SIMILAR",
@@ -173,7 +177,7 @@ def test_thresholds_are_settings(agent, files, verdict):
         ("redproof.toml", "[hooks]\nknown_threshold = nan", "KNOWN"),
         ("massu.config.yaml", MASSU.format("high", "["), "KNOWN"),
         ("massu.config.yaml", MASSU.format("high", 0.1), "KNOWN"),
-        ("massu.config.yaml", MASSU.format(5, 3), "NEW"),
+        ("massu.config.yaml", MASSU.format(1.5, 1.2), "NEW"),
         (".harness/classes/torn.json", '{"version": 1, <<<<<<<', "KNOWN"),
         (".harness/classes/odd.json", '{"version": 1, "examples": [3]}', "KNOWN"),
     ],
@@ -184,6 +188,16 @@ def test_a_bad_file_is_passed_over_and_reported(agent, name, text, verdict):
     agent.edit(OLD, NEW)
     assert agent.verdicts() + agent.verdicts("massu") == [verdict]
     assert name in troubles(agent)
+
+
+def test_outside_git_the_library_is_found_from_a_folder_below_it(agent, tmp_path, monkeypatch):
+    (below := tmp_path / "plain/src").mkdir(parents=True)
+    monkeypatch.chdir(below.parent)
+    agent.teach()
+    agent.edit(OLD, NEW, cwd=str(below))
+    below.parent.chmod(0o1777)
+    agent.edit(OLD, NEW, cwd=str(below))
+    assert agent.verdicts() == ["KNOWN", "NEW"]
 
 
 def test_a_corrupt_cache_is_reported_and_rebuilt(agent):

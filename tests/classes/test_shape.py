@@ -78,6 +78,24 @@ def test_a_bare_early_exit_is_a_fix_and_a_new_branch_is_not():
     assert not detected(".js", "send(x);", "if (this.json) return encode(x);\nsend(x);").fixes
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        (".py", 'open(path, "r")', 'open(path, "rb")'),
+        (".py", 'name = row["usr"]', 'name = row["user"]'),
+        (".py", 'ENCODING = "ascii"', 'ENCODING = "utf-8"'),
+        (".py", 'print("Hello {name}")', 'print(f"Hello {name}")'),
+        (".py", "rest = items[1]", "rest = items[1:]"),
+        (".py", "except OSError:\n    pass", "except OSError:\n    raise"),
+        (".java", "  < limit) {", "  <= limit) {"),
+        (".java", "  return width;", "  return height;"),
+        (".tsx", "<b>{user.name}</b>", "<b>{user?.name}</b>"),
+    ],
+)
+def test_a_fix_that_resembles_wording_or_a_rename_is_still_a_fix(edit):
+    assert detected(*edit).fixes
+
+
 def test_one_more_assertion_is_a_fix_except_in_a_test():
     edit = (".py", "    run(x)", "    assert x\n    run(x)")
     assert detected(*edit).fixes

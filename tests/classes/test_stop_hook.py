@@ -7,13 +7,13 @@ FILE = f"def load(link):\n    {OLD}\n    keep(page)\n    show(page)\n    return 
 
 
 def follow(agent, request, start, **blanks):
-    """Run the first command of the request that holds `start`, with its blanks filled in."""
-    line = next(line for line in re.findall(r"`([^`]+)`", request) if start in line)
+    """Pass the fence with the request's first command that holds `start`, and run it, filled in."""
+    text = next(text for _, text in re.findall(r"(`+)([^`]+)\1", request) if start in text).strip()
+    agent.send(agent.event("PreToolUse", tool_name="Bash", tool_input={"command": text}))
+    line, _, stdin = text.removesuffix("EOF").partition(" <<'EOF'\n")
     *source, command = (shlex.split(part) for part in line.split(" | "))
-    stdin = ""
     if source:
-        program, *words = source[0]
-        stdin = agent.repo.git(*words) + "\n" if program == "git" else words[0]
+        stdin = agent.repo.git(*source[0][1:]) + "\n"
     done = agent.run(*(blanks.get(word, word) for word in command[1:]), stdin=stdin)
     assert done.code == 0, done.err
     return done.out
@@ -40,6 +40,43 @@ def test_a_new_fix_is_learnt_by_following_the_request(agent):
     assert agent.lines()[-1]["matched_class_id"] == "slow"
     assert not agent.stop()
     assert agent.run("breaker", "status", "--json").json["count"] == 0
+
+
+def learnt(agent, **blanks):
+    request = agent.stop()
+    incident = re.search(r"INC-\S+", follow(agent, request, "memory add"))[0]
+    return follow(agent, request, "classes add", NAME="a", ID=incident, TEXT="Mind.", **blanks)
+
+
+def test_a_fix_that_later_edits_moved_is_still_the_one_learnt(agent):
+    agent.repo.commit({"my app.py": FILE})
+    fix(agent, " / 2", " // 2")
+    path = agent.repo.root / "my app.py"
+    path.write_text("# One\n# Two\n# Three\n" + path.read_text().replace(OLD, NEW))
+    assert "// 2" in learnt(agent)
+
+
+def test_a_fix_that_is_no_longer_the_last_commit_is_found(agent):
+    agent.repo.commit({"my app.py": FILE})
+    fix(agent, OLD, NEW)
+    agent.repo.commit({"my app.py": FILE.replace(OLD, NEW)})
+    agent.repo.commit({"my app.py": FILE.replace(OLD, NEW).replace(" / ", " * ")})
+    assert "timeout=30" in learnt(agent)
+
+
+def test_a_fix_to_code_that_git_never_saw_is_given_by_hand(agent, tmp_path):
+    agent.repo.write({"my app.py": FILE})
+    fix(agent, OLD, NEW)
+    (diff := tmp_path / "fix.diff").write_text(f"--- a/app.py\n+++ b/app.py\n@@\n-{OLD}\n+{NEW}\n")
+    assert "timeout=30" in learnt(agent, DIFF_FILE=diff)
+    assert agent.run("rules", "add", "a", "--pattern", "fetch($X)").code == 0
+
+
+def test_outside_git_it_asks_for_nothing_that_needs_git(agent, tmp_path):
+    agent.edit(OLD, NEW, cwd=str(tmp_path))
+    request = agent.stop(cwd=str(tmp_path))
+    assert "--diff DIFF_FILE --rule" in request
+    assert "incident" not in request
 
 
 def test_a_similar_fix_extends_its_class(agent):

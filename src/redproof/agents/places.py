@@ -15,13 +15,22 @@ _NO_LINK = getattr(os, "O_NOFOLLOW", 0)
 
 
 def project_root(folder: str) -> str:
-    """The top of the working tree that holds `folder`; outside git, `folder` itself."""
-    start = here = os.path.realpath(folder)
-    while not os.path.lexists(os.path.join(here, ".git")):
-        if here == os.path.dirname(here):
-            return start
-        here = os.path.dirname(here)
-    return here
+    """The top of the working tree that holds `folder`.
+
+    Outside git: the nearest folder with classes or settings, or else `folder` itself.
+    """
+    above = [os.path.realpath(folder)]
+    while not os.path.lexists(os.path.join(above[-1], ".git")):
+        if above[-1] == os.path.dirname(above[-1]):
+            return next(filter(_is_project, above), above[0])
+        above.append(os.path.dirname(above[-1]))
+    return above[-1]
+
+
+def _is_project(folder: str) -> bool:
+    marks = (os.path.join(folder, name) for name in (CLASSES, "redproof.toml", MASSU))
+    # Anyone can leave a file in a shared folder such as /tmp.
+    return any(map(os.path.exists, marks)) and not os.stat(folder).st_mode & stat.S_ISVTX
 
 
 def root_of(event: dict[str, object]) -> str:

@@ -14,6 +14,9 @@ from redproof.text import decode, one_line
 _MAX_BYTES = 256 << 10
 _MAX_YAML_CHARACTERS = 48_000
 _MASSU_KEYS = ("autoLearning", "classificationThresholds")
+# Massu's own hook reads these. They are points, and its defaults stand for ours.
+_MASSU_POINT_KEYS = ("autoLearning", "failureClassification", "thresholds")
+_KNOWN_POINTS, _SIMILAR_POINTS = 5, 3
 _MASSU_BLOCK = re.compile(r"^autoLearning\s*:.*(?:\n(?:[ \t#].*)?)*", re.MULTILINE)
 
 
@@ -37,7 +40,8 @@ def read_thresholds(root: str) -> tuple[Thresholds, list[str]]:
     known, similar = values
     if max(known, similar) > 1:
         problems.append(
-            f"A threshold in {places.MASSU} is above 1, which no score reaches. Use 0 to 1."
+            f"A threshold in {places.MASSU} is above 1, which no score reaches. "
+            "Use 0 to 1, or at most 7 points."
         )
     if similar > known:
         problems.append(
@@ -74,7 +78,7 @@ def _toml_table(text: str, keys: tuple[str, ...]) -> dict[str, object]:
 
 
 def _massu_table(text: str) -> dict[str, object]:
-    if _MASSU_KEYS[1] not in text:
+    if _MASSU_KEYS[1] not in text and _MASSU_POINT_KEYS[1] not in text:
         return {}
     import yaml
 
@@ -83,12 +87,31 @@ def _massu_table(text: str) -> dict[str, object]:
     if len(text) > _MAX_YAML_CHARACTERS:
         raise ValueError(f"autoLearning is longer than {_MAX_YAML_CHARACTERS} characters")
     try:
-        table = _within(yaml.safe_load(text), _MASSU_KEYS)
+        loaded = yaml.safe_load(text)
     except yaml.YAMLError as error:
         raise ValueError(f"it is not valid YAML ({error})") from None
+    if not (table := _within(loaded, _MASSU_KEYS)):
+        return _as_scores(_within(loaded, _MASSU_POINT_KEYS))
     if table.keys().isdisjoint(("known", "similar")):
         raise ValueError(f"{'.'.join(_MASSU_KEYS)} has neither `known` nor `similar`")
-    return table
+    known, similar = table.get("known"), table.get("similar")
+    in_points = type(known) is int and type(similar) is int and 1 < similar < known
+    return _as_scores(table) if in_points else table
+
+
+def _as_scores(table: dict[str, object]) -> dict[str, object]:
+    """Points on a scale that runs through 0 and both defaults."""
+    known, similar = DEFAULT_THRESHOLDS
+    step = (known - similar) / (_KNOWN_POINTS - _SIMILAR_POINTS)
+
+    def score(points: object) -> object:
+        if isinstance(points, bool) or not isinstance(points, int | float) or points > 1000:
+            return points
+        if points < _SIMILAR_POINTS:
+            return round(similar * points / _SIMILAR_POINTS, 3)
+        return round(similar + step * (points - _SIMILAR_POINTS), 3)
+
+    return {name: score(points) for name, points in table.items()}
 
 
 def _within(table: object, keys: tuple[str, ...]) -> dict[str, object]:

@@ -56,7 +56,40 @@ def find_changes(before: str, after: str, language: Language) -> list[Change]:
             found.append(change)
         if len(found) == MAX_CHANGES or count == 5 * MAX_CHANGES:
             break
-    return found
+    return _joined(found)
+
+
+def _joined(changes: list[Change]) -> list[Change]:
+    """One fix has one shape, however many untouched lines lie between its two halves."""
+    kept: list[Change] = []
+    for change in changes:
+        first = kept[-1] if kept else None
+        if first and change.line - first.line <= MAX_LINES and _completes(first, change):
+            before, after = (
+                "\n".join(filter(None, halves))
+                for halves in ((first.before, change.before), (first.after, change.after))
+            )
+            whole = Change(first.language, before, after, first.line)
+            if whole.old != whole.new and max(len(before), len(after)) <= MAX_CHARACTERS:
+                kept[-1] = whole
+                continue
+        kept.append(change)
+    return kept
+
+
+def _completes(first: Change, second: Change) -> bool:
+    """Whether `second` closes the brackets that `first` opened, or makes up for what it swapped."""
+    opened, closed = (
+        [
+            each.added[left] - each.added[right] - each.removed[left] + each.removed[right]
+            for left, right in ("()", "[]", "{}")
+        ]
+        for each in (first, second)
+    )
+    if any(opened):
+        return opened == [-count for count in closed]
+    swapped = first.added and first.removed and not second.old
+    return bool(swapped) and set(second.new).issuperset(first.added + first.removed)
 
 
 def _untouched(before: str, after: str, language: Language) -> tuple[int, int]:

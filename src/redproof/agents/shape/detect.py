@@ -4,8 +4,9 @@ import re
 
 from redproof.agents.shape.changes import Change, find_changes
 from redproof.agents.shape.fragments import Version, reopened
+from redproof.agents.shape.incidental import extends_list, fills_a_stub, is_wording, only_annotates
 from redproof.agents.shape.languages import Language
-from redproof.agents.shape.tokens import is_name, is_string
+from redproof.agents.shape.tokens import is_name
 
 MAX_FIX_TOKENS = 60
 MAX_GUARD_LINES = 8
@@ -41,6 +42,8 @@ def detect(versions: list[Version], language: Language, is_test: bool = False) -
         if not version.whole:
             before, after = reopened(before, language), reopened(after, language)
         changes = [c for c in find_changes(before, after, language) if not _is_prose(c)]
+        lines = after.split("\n") if changes else []
+        stubs = [c for c in changes if fills_a_stub(c, "".join(lines[c.line - 2 : c.line - 1]))]
         for change in changes:
             change.line = version.line and version.line + change.line - 1
         kept = [change for change in changes if not _adds_definition(change)]
@@ -49,7 +52,7 @@ def detect(versions: list[Version], language: Language, is_test: bool = False) -
         for change in kept:
             # What only calls or passes on a new thing, or is one more assertion, repairs nothing.
             wiring = (feature or is_test) and not change.removed
-            doubtful = wiring or change in renames or not _repairs(change)
+            doubtful = wiring or change in renames or change in stubs or not _repairs(change)
             (found.doubtful if doubtful else found.fixes).append(change)
     return found
 
@@ -74,10 +77,9 @@ def _repairs(change: Change) -> bool:
         return _guards(change)
     if not change.new or (_keeps_lines(change.after, change.before) and change.old != change.new):
         return change.removed.total() <= 4 and not _LEAVES.isdisjoint(change.removed)
-    changed = change.removed + change.added
-    if changed and all(is_string(token) and " " in token for token in changed):
-        return _recodes(change)
-    return changed.total() <= MAX_FIX_TOKENS and not _extends_list(change)
+    if is_wording(change) or extends_list(change) or only_annotates(change, _defines(change.after)):
+        return False
+    return (change.removed + change.added).total() <= MAX_FIX_TOKENS
 
 
 def _keeps_lines(shorter: str, longer: str) -> bool:
@@ -105,26 +107,6 @@ def _guards(change: Change) -> bool:
     bounds = words & {"<", "<=", ">", ">="} and words & _LEAVES
     gives_up = re.search(_BARE_EXIT, change.after, re.MULTILINE)
     return bool(words & _REFUSES or words & _ABSENCE or bounds or gives_up)
-
-
-def _recodes(change: Change) -> bool:
-    """Whether sentences changed in their prefix or placeholders, and not only in their words."""
-
-    def code(tokens: list[str]) -> list[str]:
-        texts = " ".join(filter(is_string, tokens))
-        return re.findall(r'"\w+"|%\w|\{|[<>=]+', texts)
-
-    return code(change.old) != code(change.new)
-
-
-def _extends_list(change: Change) -> bool:
-    """One more entry or plain argument is a feature; one more named argument often is not."""
-    words = set(change.added) - {",", ":"}
-    plain = all(
-        is_string(word) or (is_name(word) and word not in change.language.keywords)
-        for word in words
-    )
-    return not change.removed and "," in change.added and plain and "(" not in change.old
 
 
 def _adds_definition(change: Change) -> bool:
@@ -189,7 +171,13 @@ def _swapped_names(change: Change) -> list[tuple[str, str]]:
 def _binds(change: Change, name: str) -> bool:
     at = change.old.index(name)
     assigned = change.old[at + 1 : at + 2] in (["="], [":="]) and "(" not in change.old[:at]
-    return assigned or not _DEFINES.isdisjoint(change.old[:at][-1:])
+    previous, following = "".join(change.old[:at][-1:]), change.old[at + 1 : at + 2]
+    if assigned or previous in _DEFINES or previous == "type":
+        return True
+    if following == ["("]:  # a method's header, and not a call in the body that follows on its line
+        return _defines(change.before) and not {"{", "=", ":"}.intersection(change.old[:at])
+    is_type = previous in (">", "]") or (is_name(previous) and previous != "return")
+    return change.language.name == "java" and not following and is_type and "=" not in change.old
 
 
 def _mentions(text: str, name: str) -> bool:

@@ -23,6 +23,7 @@ _CLOSERS = frozenset(")]}")
 _BODY_STARTS = frozenset(("return", "raise", "throw", "continue", "break", "{", ":"))
 _CHOSEN = ("name", "member", "type")
 _TELLING = ("word", "call")
+_NEGATIONS = frozenset("! not != !== None null nil undefined".split())
 _IMPORTS = ("import", "from", "use")
 
 
@@ -30,8 +31,10 @@ def features(change: Change) -> set[Feature]:
     if change.old == change.new:
         step = change.indentation
         return {("word", f"indent {step}")} if step else set()
-    old = _kinds(change.old, change.removed, change.before, change.language)
-    new = _kinds(change.new, change.added, change.after, change.language)
+    if cut := _without_handler(change):
+        return features(cut[0]) | cut[1]
+    old = _kinds(change.old, change.removed, change.before, change.after, change.language)
+    new = _kinds(change.new, change.added, change.after, change.before, change.language)
     removed = Counter(token for token in old if token[1] in change.removed)
     added = Counter(token for token in new if token[1] in change.added)
     found = set(_respellings(removed, added))
@@ -49,13 +52,37 @@ def features(change: Change) -> set[Feature]:
     return found
 
 
-def _kinds(tokens: list[str], changed: Counter[str], code: str, language: Language) -> list[_Token]:
+def _without_handler(change: Change) -> tuple[Change, set[Feature]] | None:
+    """If changed code gained or lost a last `if` with a body of its own: the rest, and that body.
+
+    A check of an error is the same fix whether it then returns, wraps or logs the error.
+    """
+    if not (change.old and change.new) or not (change.added["if"] or change.removed["if"]):
+        return None
+    gained, language = bool(change.added["if"]), change.language
+    lines = (change.after if gained else change.before).split("\n")
+    start = max((at for at, line in enumerate(lines) if re.match(r"\s*if\b", line)), default=None)
+    if start is None or not lines[start].endswith(("{", ":")):
+        return None
+    head, body = "\n".join(lines[: start + 1]), tokenise("\n".join(lines[start + 1 :]), language)
+    sides = (change.before, head) if gained else (head, change.after)
+    rest = Change(language, *sides)
+    if not body or (rest.removed != change.removed if gained else rest.added != change.added):
+        return None  # the body holds some of the old code
+    sign = "+" if gained else "-"
+    return rest, {("aside", f"{sign} {word}") for word in body if word in language.keywords}
+
+
+def _kinds(
+    tokens: list[str], changed: Counter[str], code: str, other: str, language: Language
+) -> list[_Token]:
     """The name of a function or an argument counts only if it changed: else it is an operand."""
     found = []
     for before, token, after in zip(["", *tokens], tokens, [*tokens[1:], ""], strict=False):
         kind = _kind(before, token, language)
         if kind in ("name", "member") and token in changed:
-            named = language.name == "python" and after == "=" and f"{token}=" in code
+            named = language.name == "python" and after == "="
+            named = named and code.count(f"{token}=") > other.count(f"{token}=")
             kind = "call" if named or after in ("(", "!") else kind
         found.append((kind, token))
     return found
@@ -66,7 +93,7 @@ def _kind(before: str, token: str, language: Language) -> str:
         return "value"
     if not is_name(token):
         return "mark" if token in _MARKS else "word"
-    if token in language.keywords and before != ".":
+    if token in language.keywords and (before != "." or token == "await"):
         return "word"
     if token in language.known:
         return "call"
@@ -99,7 +126,9 @@ def _side(
 ) -> Iterator[Feature]:
     if guard is not None:  # a guard is known by what it tests, less by what it then does
         yield from (("aside", f"{sign} {text}") for kind, text in ours[guard:] if kind in _TELLING)
-        ours = ours[:guard]
+        # One that leaves if a thing is missing is not one that leaves if it is there.
+        missing = sum(text in _NEGATIONS for _, text in ours[:guard]) % 2
+        ours = [("word", "unless" if missing else "if"), *ours[1:guard]]
         changed = Counter(ours)
     more = Counter(map(_label, ours)) - Counter(map(_label, theirs))
     for token in changed:

@@ -6,7 +6,7 @@ from redproof.agents.shape.changes import Change
 from redproof.agents.shape.features import features
 
 # Stored signatures are thrown away when this changes. Raise it with any change under shape/.
-VERSION = 2
+VERSION = 3
 
 # Each feature is a checksum of its description, with its weight in the low bits.
 Signature = frozenset[int]

@@ -5,7 +5,8 @@ import re
 from redproof.agents.shape.languages import Language
 
 _WORD = re.compile(
-    r"\d[\w.]*|[\w$]+|[=!]==|\.\.[.=]?|[-=]>|\?\.|::|([-+*/&|?])\1=?|[-+*/%&|^<>=!:]=|\S"
+    r"\d\w*(?:\.(?![.a-zA-Z_])\w*)?|[\w$]+"  # the number in `0..n` or `1.max(n)` ends at the dot
+    r"|[=!]==|\.\.[.=]?|[-=]>|\?\.|::|([-+*/&|?])\1=?|[-+*/%&|^<>=!:]=|\S"
 )
 _HOLE = re.compile(r"\{([^{}!]*)")
 _STRING_PREFIXES = frozenset(("b", "br", "f", "fr", "r", "rb", "rf", "u"))
