@@ -14,8 +14,9 @@ _HUNK = re.compile(r"@@ -\d+(?:,(?P<old>\d{1,9}))? \+(?P<line>\d{1,9})(?:,(?P<ne
 
 
 def read_diffs(log: Log) -> Iterator[Finding]:
+    span = range(0)
     for index, match in islice(log.grep("+++ ", _NEW_FILE), _MAX_FILES):
-        if hunk := log.first(_HUNK, range(index + 1, index + 2)):
+        if index not in span and (hunk := log.first(_HUNK, range(index + 1, index + 2))):
             span = range(max(index - 1, 0), _end(log, hunk[0]))
             changes = (log.lines[i] for i in span[3:] if _CHANGE.match(log.lines[i]))
             yield Finding(
