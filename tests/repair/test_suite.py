@@ -31,6 +31,12 @@ def test_breaking_skipping_or_dropping_a_test_is_worse(named, after, worse):
     assert bool(how_worse(run(named, **BEFORE), run(named, **after))) == worse
 
 
+def test_passes_that_are_named_only_beside_a_failure_are_not_gone():
+    before = run(**BEFORE)
+    assert how_worse(before, run(named=False, a="passed", b="passed", c="passed")) is None
+    assert "2 passed, against 2" in how_worse(before, run(named=False, a="passed", c="passed"))
+
+
 def test_a_command_that_names_no_test_is_judged_by_its_end():
     passing, failing = Outcome(command="t", exit_code=0), Outcome(command="t", exit_code=2)
     assert how_worse(passing, failing) == "it now ends with code 2"

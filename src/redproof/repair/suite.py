@@ -38,13 +38,20 @@ def _losses(before: Outcome, after: Outcome) -> Iterator[str]:
     if silenced := before.passed & after.skipped:
         yield f"it skips {_some(silenced)}"
     # Tests may be renamed, and some runners put a random value in a name.
-    gone, new = before.passed - after.passed, after.passed - before.passed - failing(before)
+    gone, new = _gone(before, after), after.passed - before.passed - failing(before)
     if len(gone) > len(new):
         yield f"it no longer runs {_some(gone)}"
     yield from _fewer(before, after)
     unexplained = after.exit_code and not after.failures and ending(after) != ending(before)
     if unexplained or (after.exit_code and before.exit_code == 0):
         yield f"it now ends with code {after.exit_code}"
+
+
+def _gone(before: Outcome, after: Outcome) -> frozenset[str]:
+    """Vitest names a file's passes only while it fails. Then the counts must tell."""
+    terse = {report.runner for report in after.reports if report.tally and not report.names_passes}
+    unnamed = {r.id for report in before.reports if report.runner in terse for r in report.results}
+    return before.passed - after.passed - unnamed
 
 
 def _fewer(before: Outcome, after: Outcome) -> Iterator[str]:
