@@ -291,6 +291,14 @@ def test_an_old_flake_does_not_clear_a_commit_that_made_it_fail_always(repo, tmp
     assert "fails more often" in found["cause"]
 
 
+def test_an_innocent_edit_on_the_next_line_is_neither_undone_nor_named(shop):
+    tidied = BROKEN.replace("sum(prices)", "sum(prices, 0)")
+    shop.commit({"cart.py": tidied})
+    found = diagnosis_of(shop, LOOP, good=shop.good)
+    assert changed_lines(found) == ["-    return subtotal - RATE", "+    return subtotal + RATE"]
+    assert "sum(" not in found["cause"]
+
+
 def test_only_the_guilty_row_of_a_table_is_undone_and_named(repo):
     def table(**rates):
         rows = "".join(f'    "c{n}": {rates.get(f"c{n}", n)},\n' for n in range(12))

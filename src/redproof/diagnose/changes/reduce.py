@@ -3,7 +3,9 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
+from difflib import SequenceMatcher
 
+from redproof.code.hunks import Hunk
 from redproof.code.statements import parse_error
 from redproof.diagnose.changes.closure import Closure
 from redproof.diagnose.changes.delta import ChangedFile, Delta, Difference, content_without
@@ -27,6 +29,7 @@ from redproof.text import count
 PATIENCE = 10
 MAX_SINGLE_GUESSES = 8
 MAX_FILE_GUESSES = 5
+MAX_NEIGHBOURS = 4
 # Past this many lines, the less likely files of a huge commit are searched without being parsed.
 MAX_PARSED_LINES = 150_000
 
@@ -79,9 +82,9 @@ class Reducer:
         return trim(ranked, self._is_green, complete=self._closure, jobs=self._inquiry.trials.jobs)
 
     def _finest(self, kept: frozenset[Unit]) -> str:
-        """The cured tree, less the hunks that only shared a statement with a needed one."""
+        """The cured tree, less what only shared a statement or a hunk with a needed change."""
         ranked = sorted(kept, key=lambda unit: (-self._weights[unit], unit.file.path, unit.line))
-        pieces = [piece for unit in ranked for piece in _pieces(unit.difference)]
+        pieces = [piece for unit in ranked for piece in _pieces(unit)]
         whole = {unit.difference for unit in kept}.intersection(pieces)
 
         def is_green(chosen: frozenset[Difference]) -> bool:
@@ -157,10 +160,25 @@ class Reducer:
         return self._closure.learn(error, places_in(outcome.text), undone)
 
 
-def _pieces(difference: Difference) -> list[Difference]:
-    if len(difference.hunks) < 2:
-        return [difference]
-    return [replace(difference, hunks=(hunk,)) for hunk in difference.hunks]
+def _pieces(unit: Unit) -> list[Difference]:
+    hunks = _line_by_line(unit) or unit.difference.hunks
+    if len(hunks) < 2:
+        return [unit.difference]
+    return [replace(unit.difference, hunks=(hunk,)) for hunk in hunks]
+
+
+def _line_by_line(unit: Unit) -> list[Hunk]:
+    """A few neighbouring statements that were each edited in place are one hunk only to git."""
+    if unit.difference.kind != "lines" or len(unit.difference.hunks) != 1:
+        return []
+    old, new = unit.difference.hunks[0].old, unit.difference.hunks[0].new
+    if not len(old) == len(new) == len(unit.green) == len(unit.red) <= MAX_NEIGHBOURS:
+        return []
+    pairs = list(zip(old, new, strict=True))
+    starts = ((unit.file.green[a].strip()[:200], unit.file.red[b].strip()[:200]) for a, b in pairs)
+    if any(SequenceMatcher(None, was, now).ratio() < 0.4 for was, now in starts):
+        return []
+    return [Hunk(range(a, a + 1), range(b, b + 1)) for a, b in pairs]
 
 
 def _units(delta: Delta, hints: Hints) -> list[FileUnits]:
