@@ -1,5 +1,6 @@
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -205,3 +206,13 @@ def test_a_missing_test_runner_is_bad_input(repo, old):
     for command in (".venv/bin/python -m pytest", ".venv/bin/pytest"):
         with pytest.raises(BadInput, match="pytest was not found"), lab_for(repo, command) as lab:
             lab.run(lab.red, timeout=60)
+
+
+@pytest.mark.parametrize("active", [False, True])
+def test_a_projects_environment_that_is_not_active_is_pointed_out(repo, old, monkeypatch, active):
+    make_venv(repo.root / ".venv")
+    folder = repo.root / ".venv/bin" if active else Path(sys.executable).parent
+    monkeypatch.setenv("PATH", str(folder), prepend=":")
+    with lab_for(repo, "python -c pass") as lab:
+        lab.run(lab.red, timeout=60)
+        assert any(".venv is not active, so `python` is" in note for note in lab.notes) != active

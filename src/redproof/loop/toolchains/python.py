@@ -4,12 +4,13 @@ import hashlib
 import marshal
 import os
 import re
+import shutil
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from redproof.loop.job import Job
-from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.project import Project, folder_of, manifests, words
 from redproof.loop.scratch import cache_folder, remove
 from redproof.loop.toolchains import python_packages, venv
 from redproof.loop.toolchains.registry import ask
@@ -125,7 +126,18 @@ def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:
     for path in found:
         if path.is_relative_to(project.root) or found[path] or str(path) in variables:
             project.note(f"borrowed, read-only: the Python environment {path}")
+    _note_if_inactive(project, [path for path in found if path.is_relative_to(project.root)])
     return found
+
+
+def _note_if_inactive(project: Project, venvs: list[Path]) -> None:
+    """Another Python's pytest fails on every commit, which looks like a cause that is no commit."""
+    program = next(iter(words(project.command)), "")
+    if "/" in program or not (used := shutil.which(program)):
+        return
+    folders = [path / "bin" for path in venvs if (path / "bin" / program).is_file()]
+    if folders and not any(Path(used).parent.samefile(folder) for folder in folders):
+        project.note(f"{folders[0].parent} is not active, so `{program}` is {used}")
 
 
 def _managed_venv(project: Project) -> list[Path]:
