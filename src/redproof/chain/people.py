@@ -201,7 +201,10 @@ def _patches_in(case: Case, progress: Progress, commit: str) -> dict[str, str]:
 
 def _with_own_fix(case: Case, progress: Progress, commit: str, patches: dict[str, str]) -> Progress:
     if not patches:
-        said = f"The fix was not learnt: {commit[:10]} changes nothing in the files that failed."
+        said = (
+            f"The fix was not learnt: {commit[:10]} changes nothing in the state that failed. "
+            "Is your fix committed?"
+        )
         return stop(progress, "unverified", said)
     trees = list(patches)
     tree = trees[0] if len(trees) == 1 or _cures(case, progress, patches[trees[0]]) else trees[-1]

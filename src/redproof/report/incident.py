@@ -14,6 +14,8 @@ from redproof.report.repair import repair_parts
 
 # What it is for, and the shell line.
 NextStep = tuple[str, str]
+# Characters. Longer answers repeat the decision's own list, and push the cause off the screen.
+MAX_BRIEF_RADIUS = 700
 
 
 def incident_parts(
@@ -68,12 +70,15 @@ def status_of(progress: Progress) -> str:
         return "Repaired on a side branch, and cooling down"
     if incident.outcome == "fixed":
         return "Fix verified and learnt" if progress.author else "Repaired on a side branch"
+    if progress.author and incident.outcome != "breaker-tripped":
+        return "Fix not learnt"
     words = {"breaker-tripped": "Halted by the breaker", "gave-up": "Gave up"}
     return words.get(incident.outcome, "Stopped for a person")
 
 
 def _title(incident: Incident, diagnosis: Diagnosis | None, progress: Progress) -> Title:
-    if progress.state == "done" and incident.outcome == "stopped-at-gate" and not progress.attempts:
+    stopped = progress.state == "done" and incident.outcome == "stopped-at-gate"
+    if stopped and not (progress.attempts or progress.author):
         found = title_of(diagnosis) if diagnosis else Title("No diagnosis", "warning")
         return Title(f"{found.text}, stopped for a person: {incident.id}", found.tone)
     tone: Tone = (
@@ -96,12 +101,12 @@ def _in_brief(diagnosis: Diagnosis) -> Diagnosis:
 
 def _decision(decision: Decision, whole: bool) -> Iterator[Part]:
     seen = f"Yes, in {decision.matched}" if decision.matched else "No verified fix of this cause"
-    rows = [
-        ("Seen before", seen),
-        ("Blast radius", decision.blast_radius),
-        ("What else changes", decision.what_changes),
-        ("What that could trigger", decision.what_could_trigger),
-    ]
+    rows = [("Seen before", seen), ("Blast radius", decision.blast_radius)]
+    if whole or len(decision.what_changes + decision.what_could_trigger) <= MAX_BRIEF_RADIUS:
+        rows.append(("What else changes", decision.what_changes))
+        rows.append(("What that could trigger", decision.what_could_trigger))
+    else:
+        rows.append(("What else changes", "Too much to show here: see the whole report."))
     if whole and decision.callers:
         rows.append(("Callers", ", ".join(decision.callers)))
     yield Facts(tuple(rows))

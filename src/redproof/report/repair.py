@@ -80,5 +80,6 @@ def _facts(progress: Progress) -> Iterator[tuple[str, str]]:
     if incident.immunisation:
         yield "Guard", incident.immunisation
     if incident.outcome == "fixed" and progress.author:
-        known = "The cause is now known." if incident.cause_proven else ""
-        yield "Memory", known or "The cause was never proven, so this does not make it known."
+        known = "The cause is now known. Without a state branch, commit .harness/ to share it."
+        unknown = "The cause was never proven, so this does not make it known."
+        yield "Memory", known if incident.cause_proven else unknown

@@ -31,7 +31,8 @@ NO_COMMAND = Step(
     "redproof init --command 'YOUR TEST COMMAND'",
 )
 NO_FORGE = Step(
-    "No forge was found, so no workflow was written. `redproof serve` needs none. Or name it "
+    "No forge was found, so no workflow was written. Without one, `redproof sweep` and "
+    "`redproof serve` run the test command themselves. If you have one, name it "
     "(github, gitlab or gitea):",
     "redproof init --forge github",
 )
