@@ -15,7 +15,9 @@ _TRIPPED = (
     "The breaker has tripped, so the sweeper is back at L1. Read the repairs "
     "(`redproof breaker status`), reset it, and promote the sweeper again."
 )
-_DEMOTED = "The breaker tripped after the last promotion. `redproof promote` returns it to L2."
+_DEMOTED = (
+    "The breaker tripped after the last promotion. To undo that: `redproof promote --by NAME`."
+)
 _WAITING = "Another runner is at work on these failures, or died less than a lease ago."
 
 

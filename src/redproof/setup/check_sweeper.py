@@ -62,7 +62,7 @@ def check_standing(stands: Standing, branch: str, now: datetime) -> Iterator[Fin
     if stands.paused:
         yield Finding("sweeper", "note", "It is paused.", "To go on: `redproof pause --off`.")
     if stands.demoted:
-        step = "To go back to L2: `redproof promote`."
+        step = "To go back to L2: `redproof promote --by NAME`."
         yield Finding("sweeper", "note", "A trip of the breaker demoted it.", step)
 
 

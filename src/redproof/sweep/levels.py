@@ -56,7 +56,10 @@ def check_promotable(git: Git) -> None:
     if unfit := unfit_for_l2(load_settings(git.root), forgetful=on_runner(os.environ)):
         raise unfit
     if (breaker := breaker_status(Memory.open(git))).tripped:
-        raise Tripped(breaker.reason, "Read the repairs and run `redproof breaker reset` first.")
+        raise Tripped(
+            breaker.reason,
+            "Read the repairs, then run `redproof breaker reset --by NAME --reason TEXT`.",
+        )
 
 
 def promote(git: Git, *, by: str, reason: str = "") -> JournalEntry | None:
