@@ -69,19 +69,20 @@ def populate(site, number):
     site.write()
 
 
-def measure(site, server, beats, start):
+def measure(site, server, names, start):
     def outcomes():
-        time.sleep(0.2)
-        return [each for worker in site.processes for each in worker.outcomes]
+        return [
+            each for w, old in zip(site.processes, olds, strict=True) for each in w.outcomes[old:]
+        ]
 
     def spent():
         workers = cpu_seconds(member for worker in site.processes for member in worker.family())
         temporal = cpu_seconds([psutil.Process(server.pid)])
         return time.monotonic(), workers, temporal, len(site.hub.requests)
 
-    goal, before = len(outcomes()) + beats, spent()
+    olds, before, beats = [len(w.outcomes) for w in site.processes], spent(), len(names)
     start()
-    until(lambda: len(outcomes()) >= goal, 3600)
+    until(lambda: {each["repository"] for each in outcomes()} >= set(names), 3600)
     wall, workers, temporal, requests = (b - a for a, b in zip(before, spent(), strict=True))
     assert not [each for each in outcomes() if each["problems"]], outcomes()
     return (
@@ -94,20 +95,20 @@ def run(site, server, options, workers):
     populate(site, options.repositories)
     for worker in [site.start("worker", "--jobs", options.jobs) for _ in range(workers)]:
         worker.wait_for("Working for")
-    print(f"{workers:7} first   {measure(site, server, len(site.listed), site.apply)}", flush=True)
-    began = time.monotonic()
-    rows = site.run(fleet_status(site.client, site.fleet, [])).repositories
-    status = time.monotonic() - began
-    rows = [r if r.last_beat else until(lambda r=r: _ended(site, r.repository)) for r in rows]
-    verdicts = Counter(row.verdict for row in rows)
-    assert verdicts == Counter(green=len(rows) - len(rows) // 10, red=len(rows) // 10), verdicts
+    print(f"{workers:7} first   {measure(site, server, site.listed, site.apply)}", flush=True)
+    seen = {each["repository"]: each["verdict"] for w in site.processes for each in w.outcomes}
+    total, verdicts = len(site.listed), Counter(seen.values())
+    assert verdicts == Counter(green=total - total // 10, red=total // 10), verdicts
     if workers > 1:
         return []
 
+    began = time.monotonic()
+    rows = site.run(fleet_status(site.client, site.fleet, [])).repositories
+    status = time.monotonic() - began
     sample = list(site.listed)[:SAMPLE]
     for _ in range(QUIET_BEATS + 1):
         before = actions(server)
-        line = measure(site, server, len(sample), lambda: [site.wake(name) for name in sample])
+        line = measure(site, server, sample, lambda: [site.wake(name) for name in sample])
     counted = {kind: n / len(sample) for kind, n in (actions(server) - before).items()}
     print(f"{workers:7} resting {line}", flush=True)
     histories = [h for h in site.histories("beat/octo/r0-") if len(h.events) > 2]
@@ -123,10 +124,6 @@ def run(site, server, options, workers):
     ]
 
 
-def _ended(site, name):
-    return (row := site.row(name)).last_beat and row
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--repositories", type=int, default=200)
@@ -140,9 +137,13 @@ def main():
             tempfile.TemporaryDirectory() as folder,
             temporal_server(Path(folder)) as server,
             Hub() as hub,
-            Site(Path(folder), server.address, "benchmark", hub) as site,
         ):
-            notes += run(site, server, options, workers)
+            site = Site(Path(folder), server.address, "benchmark", hub)
+            try:
+                notes += run(site, server, options, workers)
+            finally:
+                for worker in site.processes:
+                    worker.kill()
     print(*notes, sep="\n")
 
 

@@ -87,6 +87,10 @@ def test_a_failure_is_reported_once_whichever_worker_looks(site, add):
     site.beat("octo/shop")
     assert (site.row("octo/shop").verdict, site.row("octo/shop").failures) == ("green", 0)
 
+    forge.repo.commit(message="No run has seen this")
+    forge.repo.git("push", "--quiet", "origin", "main")
+    assert site.beat("octo/shop")["verdict"] == "unknown"
+
 
 def test_a_schedule_alone_starts_beats(site, add):
     add("octo/often", every_minutes=1 / 60)
