@@ -170,7 +170,8 @@ def report(pairs: list[Pair]) -> None:
         print(f"  SIMILAR names the fix's own class: {sum(band)} of {len(band)}")
     back = answers(fixes, examples, lambda library: by_shape(library, "reverse"))
     print(f"\nWith {examples} examples a class:")
-    print("Reverses KNOWN as their fix:", sum(a.right and a.score >= known for a in back))
+    reverses = Counter(a.pair.rule for a in back if a.right and a.score >= known)
+    print("Reverses KNOWN as their fix:", reverses.total(), reverses.most_common())
     wrong = [a for a in found if a.score >= known and not a.right]
     missed = [a for a in found if a.taught and not (a.right and a.score >= known)]
     print("Wrong:", Counter(f"{a.pair.rule or 'edit'} as {a.match}" for a in wrong).most_common(8))

@@ -346,7 +346,10 @@ def replacing(old, new):
         ("MultiEdit", INCIDENTS, {"edits": [replacing("2", "2"), replacing(FIRST, "")]}, REWRITE),
         ("Edit", INCIDENTS, replacing(SECOND, SECOND + KNOWN), "known"),
         ("Write", INCIDENTS, {"content": FIRST + SECOND + "{"}, UNREAD),
-        ("Write", "src/app.py", {}, "no `content`"),
+        ("Write", "src/app.py", {"content": 3}, "no `content`"),
+        ("Write", "src/app.py", {}, None),
+        ("Edit", "redproof.toml", {}, OWN),
+        ("Edit", INCIDENTS, {}, REWRITE),
         ("Edit", INCIDENTS, replacing(SECOND, SECOND + NOTE), None),
         ("Write", INCIDENTS, {"content": (FIRST + SECOND + NOTE).replace("\n", "\r\n")}, None),
         ("Write", "docs/redproof.toml.md", {"content": "redproof approve db.example.com"}, None),
@@ -449,6 +452,8 @@ def test_denies_when_it_cannot_check(repo, capsys, monkeypatch):
     assert code(repo, command="ls") == 2
     assert "Did you mean 'hosts'?" in capsys.readouterr().err
     assert code(repo, "Read", file_path="redproof.toml") == 0
+    repo.write({"redproof.toml": "", ".git/HEAD": "torn"})
+    assert code(repo, command="ls") == 2
     monkeypatch.setattr(guard, "PATIENCE_SECONDS", 0.01)
     monkeypatch.setattr(tools, "check", lambda *_: time.sleep(1))
     assert code(repo, command="ls") == 2

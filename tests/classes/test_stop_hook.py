@@ -27,6 +27,7 @@ def fix(agent, old, new):
 
 def test_a_new_fix_is_learnt_by_following_the_request(agent):
     agent.repo.commit({"my app.py": FILE})
+    agent.repo.git("config", "color.ui", "always")
     fix(agent, OLD, NEW)
     fix(agent, " / 2", " // 2")
     request = agent.stop()
@@ -35,6 +36,7 @@ def test_a_new_fix_is_learnt_by_following_the_request(agent):
     added = follow(agent, request, "classes add", NAME="slow", ID=incident, TEXT="Set a timeout.")
     assert "timeout=30" in added
     assert "//" not in added
+    assert "u001b" not in (agent.repo.root / ".harness/classes/slow.json").read_text()
     follow(agent, request, "rules add", NAME="slow", AST_GREP_PATTERN="fetch($URL)")
     agent.edit("return self.http.post(url, body)", "return self.http.post(url, body, timeout=2)")
     assert agent.lines()[-1]["matched_class_id"] == "slow"

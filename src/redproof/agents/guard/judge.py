@@ -33,7 +33,7 @@ class Judge:
         self._fence = project.fence
         self._said = said  # the whole command, for changes whose result is unknown
         self._named = self._fence.mentions(said)
-        self._branches = {project.root: list(self._fence.checked_out)}
+        self._branches: dict[str, list[str]] = {}
 
     def call(self, call: Call) -> None:
         if not only_handles_text(call):
@@ -74,7 +74,7 @@ class Judge:
         for target in push_targets(call.words, self._branches[folder]):
             if target == STATE_BRANCH:
                 raise Denied(f"it pushes to {STATE_BRANCH}, which holds redproof's state.", FINAL)
-            if branch := self._fence.fenced_branch(target):
+            if branch := self.project.push_fence.fenced_branch(target):
                 verb = "could push" if "*" in target else "pushes"
                 raise Denied(
                     f"it {verb} to the fenced branch {branch}.",

@@ -27,6 +27,12 @@ class Project:
 
     @cached_property
     def fence(self) -> Fence:
+        """Without the repository's own branches, which take three runs of git to learn."""
+        _ = self.worktrees  # fails if git does: its settings must not pass for absent
+        return Fence.of(None, [settings.fence for settings in self._settings])
+
+    @cached_property
+    def push_fence(self) -> Fence:
         return Fence.of(self.git if self._in_git else None, [s.fence for s in self._settings])
 
     def in_shadow(self) -> bool:

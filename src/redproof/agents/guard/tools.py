@@ -47,7 +47,8 @@ def _check_line(line: str, folder: str, project: Project) -> None:
 def _edit(tool: str, given: Any, folder: str) -> Write:
     name = _text(given, "notebook_path" if tool == "NotebookEdit" else "file_path")
     path = Call((), folder).path(name)
-    if tool == "NotebookEdit":
+    # Most files are judged by their path alone, and the others deny text that is unknown.
+    if tool == "NotebookEdit" or given.keys().isdisjoint(("content", "old_string", "edits")):
         return Write(path)
     if tool == "Write":
         return Write(path, text=_text(given, "content"))

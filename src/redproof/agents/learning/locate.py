@@ -40,7 +40,7 @@ def locate(root: str, fix: ArmedFix) -> tuple[str, int] | None:
 
 
 def _commands(git: Git, path: str) -> Iterator[list[str]]:
-    yield ["diff", "--no-ext-diff", "HEAD", "--", path]
+    yield ["diff", "--no-color", "--no-ext-diff", "HEAD", "--", path]
     log = git.attempt("log", f"-{_COMMITS}", "--format=%h", "--", path, timeout=_GIT_SECONDS)
     for commit in log.stdout.decode().split():
-        yield ["show", "--format=", commit, "--", path]
+        yield ["show", "--no-color", "--format=", commit, "--", path]

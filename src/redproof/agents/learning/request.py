@@ -32,7 +32,8 @@ _RULE = (
 _ENFORCEMENT = (
     "To add enforcement, which must fire on the broken code and not on the fixed: "
     "`redproof rules add NAME --pattern AST_GREP_PATTERN`, or the same with `--test COMMAND`. "
-    "A pattern is the broken code in single quotes, with $X for any part, as in 'fetch($X)'."
+    "A pattern is the broken code in single quotes, with $X for any part, as in 'fetch($X)'. "
+    "Where the fix only added code, write a test."
 )
 _CLOSING = "If an edit was not a fix, or nothing can enforce its rule, say so and stop."
 
