@@ -57,7 +57,7 @@ class Delta:
         for old_oid, new_oid in {(c.old.oid, c.new.oid) for c in braced if c.old and c.new}:
             pair = old_oid, new_oid
             is_text = old_oid in texts and new_oid in texts and pair in loose
-            if is_text and 2 * _size(loose[pair]) < _size(hunks.get(pair, ())):
+            if is_text and _size(loose[pair]) < 0.75 * _size(hunks.get(pair, ())):
                 hunks[pair] = with_spacing(texts[old_oid], texts[new_oid], loose[pair])
         self.files: dict[ChangedFile, list[Difference]] = {}
         for change in changes:
@@ -111,7 +111,9 @@ def _size(hunks: Iterable[Hunk]) -> int:
     return sum(len(hunk.old) + len(hunk.new) for hunk in hunks)
 
 
-def _hunks_by_blobs(git: Git, green: str, red: str, *spacing: str) -> dict[tuple[str, str], list[Hunk]]:
+def _hunks_by_blobs(
+    git: Git, green: str, red: str, *spacing: str
+) -> dict[tuple[str, str], list[Hunk]]:
     """Keyed by blob ids, which spares us git's quoting of paths."""
     options = ("-r", "-p", "-U0", "--full-index", "--find-renames", "--histogram", *spacing)
     diff = git.run(
