@@ -47,7 +47,7 @@ def gather(git: Git, now: datetime) -> View:
         memory=memory,
         name=standing.repository or git.root.name,
         now=now,
-        branch=verdict_on(standing, _ahead(git, standing), now),
+        branch=verdict_on(standing, commits_ahead(git, standing), now),
         standing=standing,
         breaker=breaker,
         tasks=tasks,
@@ -72,7 +72,7 @@ def _unmerged(git: Git) -> set[str]:
     return set(git.attempt("for-each-ref", *listed).stdout.decode(errors="replace").split())
 
 
-def _ahead(git: Git, standing: Standing) -> int:
+def commits_ahead(git: Git, standing: Standing) -> int:
     """Commits on the branch since its newest run. On a forge, unpushed ones cannot have a run."""
     commit = newest_commit(standing)
     place = "remotes/origin" if standing.repository else "heads"

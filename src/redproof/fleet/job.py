@@ -8,7 +8,7 @@ from pathlib import Path
 
 from redproof.config import load_settings
 from redproof.dashboard.branch import verdict_on
-from redproof.dashboard.view import _ahead
+from redproof.dashboard.view import commits_ahead
 from redproof.errors import BadInput, RedproofError
 from redproof.fleet.clone import current_clone, tidy
 from redproof.fleet.messages import Outcome
@@ -80,7 +80,7 @@ def _summed_up(git: Git, done: Beat, began: datetime) -> Outcome:
     return Outcome(
         stop=done.stop,
         branch=_short(done.branch) or None,
-        verdict=verdict_on(stands, _ahead(git, stands), utc_now()).colour,
+        verdict=verdict_on(stands, commits_ahead(git, stands), utc_now()).colour,
         level=done.level,
         paused=stands.paused,
         tripped=done.tripped,
