@@ -5,17 +5,19 @@ that a patch still applies: pass text through `redproof.redact.redact` before yo
 """
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
 
-from redproof.chain import classify as _gate
 from redproof.chain import heal as _chain
+from redproof.chain.ask_gate import ask_gate
 from redproof.chain.handled import Handled
 from redproof.config import load_settings
 from redproof.diagnose import engine
 from redproof.errors import BadInput, RedproofError
 from redproof.git import Git
+from redproof.memory import state_branch
+from redproof.memory.remote import Unreachable
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.gate import Decision
@@ -57,7 +59,11 @@ def heal(
 ) -> list[Handled]:
     """Run the whole chain. One result for each independent failure; none if the loop is green."""
     git, folder = _repository(cwd)
-    return _chain.heal(git, folder, _request(loop), symptom, watcher or Unwatched())
+    memory, watcher = Memory.open(git), watcher or Unwatched()
+    _exchange(state_branch.pull, memory, watcher)
+    results = _chain.heal(git, folder, _request(loop), symptom, watcher)
+    _exchange(state_branch.sync, memory, watcher)
+    return results
 
 
 def classify(
@@ -65,9 +71,7 @@ def classify(
 ) -> Decision:
     """Ask the gate about a cause and a unified diff against the working tree. Writes nothing."""
     git, _ = _repository(cwd)
-    return _gate.classify(
-        git, Memory.open(git), cause=cause, cause_key=cause_key, proven=proven, patch=patch
-    )
+    return ask_gate(git, cause=cause, cause_key=cause_key, proven=proven, patch=patch)
 
 
 def incidents(*, cwd: Folder = ".") -> Iterator[Incident]:
@@ -78,6 +82,14 @@ def incidents(*, cwd: Folder = ".") -> Iterator[Incident]:
 def triage(log: str | PathLike[str]) -> Triage:
     """Read a CI log or a JUnit report. Its text is redacted."""
     return triage_file(Path(log))
+
+
+def _exchange(step: Callable[[Memory], None], memory: Memory, watcher: Watcher) -> None:
+    """Offline, this clone's copy serves: no repair is delivered without the state branch anyway."""
+    try:
+        step(memory)
+    except Unreachable as error:
+        watcher.found(str(error))
 
 
 def _repository(cwd: Folder) -> tuple[Git, Path]:

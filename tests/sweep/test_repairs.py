@@ -21,6 +21,7 @@ from redproof.model.incident import Incident, by_person
 from redproof.model.moment import timestamp, utc_now
 from redproof.model.request import Unwatched
 from redproof.sweep import levels
+from redproof.sweep.store import load_state, save_state
 from shop import BAD, GOOD, LOOP, TESTS
 from shop import PASS as APPROVING
 from support import Repo
@@ -309,6 +310,30 @@ def test_a_new_cause_waits_for_a_person_whose_approval_brings_the_pull_request(
     (entry,) = runner.sweep(forge=forge).failures
     assert entry.pull_request and "does not start CI" in entry.notes[-1]
     assert "does not start CI" in hub.pulls[0]["body"]
+
+
+def test_no_stored_loop_is_run_and_a_lost_answer_brings_no_second_pull_request(
+    team, hub, diagnosed, tmp_path
+):
+    team.push(BAD, {"test": LOG})
+    runner, trap = team.runner(), tmp_path / "trap"
+    hub.fail(403, path="/pulls", method="POST")
+    assert runner.sweep().stop == "error"
+    (chain,) = (each for each in list_progress(runner.memory) if each.state == "cooldown")
+    altered = replace(chain.diagnosis, loop=f"touch {trap}; false")
+    chain = replace(chain, diagnosis=altered, step="verify", deadline=utc_now())
+    save_progress(runner.memory, chain)
+    team.push(BAD)
+    assert runner.sweep().failures[0].pull_request and not trap.exists()
+
+    state = load_state(runner.memory)
+    offers = state.watches[-1].offers
+    offers[chain.incident.id] = replace(offers[chain.incident.id], url=None)
+    save_state(runner.memory, state)
+    twin = replace(chain, incident=replace(chain.incident, id="twin"), branch="redproof/INC-twin")
+    save_progress(runner.memory, replace(twin, state="done"))
+    runner.sweep()
+    assert (len(hub.pulls), len(team.branches)) == (1, 1)
 
 
 def test_a_pause_ends_a_diagnosis_that_is_under_way(team, hub, diagnosed):

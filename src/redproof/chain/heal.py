@@ -128,6 +128,8 @@ def _review_again(case: Case, chain: Progress) -> Handled | None:
         latest = load_progress(case.memory, waiting.incident.id)
         if latest and latest.state == "awaiting-review":
             drop_progress(case.memory, chain.incident.id)
+            if chain.is_swept:  # it runs only the loop that it has just made from the settings
+                latest = replace(latest, diagnosis=chain.diagnosis, request=chain.request)
             result = advance(case, replace(noted(latest, gated_on=""), state="running"))
             return dataclasses.replace(result, repeated=result.state == "awaiting-review")
     return None

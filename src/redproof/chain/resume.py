@@ -42,8 +42,11 @@ def _resumed(case: Case, progress: Progress) -> Handled:
     if progress.state == "running" and progress.step not in REPEATABLE:
         said = f"The process ended in the step `{progress.step}`. Nothing was delivered."
         return advance(case, stop(progress, "crash", said))
-    if progress.state == "running" or _has_cooled(case, progress):
-        return advance(case, replace(progress, state="running"))
+    if progress.state == "running":
+        return advance(case, progress)
+    if _has_cooled(case, progress):
+        # Whatever step is stored: that may come from the state branch, and must start no loop.
+        return advance(case, replace(progress, state="running", step="immunise"))
     return standing(case, progress)
 
 

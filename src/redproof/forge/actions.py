@@ -70,6 +70,7 @@ class WorkflowRun(Struct):
             proposed=event.startswith(("pull_request", "merge_group")),
             url=web_url(self.html_url),
             started=moment(self.run_started_at or self.started_at or self.created_at),
+            created=moment(self.created_at),
             title=self.display_title or "",
             own=own,
         )
@@ -112,7 +113,9 @@ class WorkflowJob(Struct):
     steps: list[Step] | None = None
 
     def as_job(self, attempt: int) -> Job:
-        failed = (step.name for step in self.steps or () if step.conclusion == "failure")
+        steps = self.steps or ()
+        failed = (step.name for step in steps if step.conclusion == "failure")
+        ran = {step.name for step in steps if step.conclusion != "skipped"}
         return Job(
             id=self.id,
             name=self.name or f"job {self.id}",
@@ -120,6 +123,7 @@ class WorkflowJob(Struct):
             attempt=self.run_attempt or attempt,
             failed_step=next(failed, None) or "",
             url=web_url(self.html_url),
+            skipped_steps=tuple(step.name for step in steps if step.name and step.name not in ran),
         )
 
 

@@ -74,6 +74,7 @@ class Run:
     proposed: bool = False  # it tested a pull request, whatever the branch is called
     url: str = ""
     started: datetime | None = None
+    created: datetime | None = None  # when its first attempt began, where known
     title: str = ""  # the commit's subject
     rerun_mark: str = ""  # changes on a rerun, where `attempt` does not
     own: bool = False  # the sweeper's own, always `skipped`; listed so that paging can end at it
@@ -99,6 +100,7 @@ class Job:
     infrastructure: bool = False  # the forge itself blames its runner or scheduler
     allowed_to_fail: bool = False
     url: str = ""
+    skipped_steps: tuple[str, ...] = ()
 
     @property
     def failed(self) -> bool:

@@ -126,7 +126,7 @@ def commit_id(text: str | None) -> str:
 def web_url(text: str | None) -> str:
     """It will be a link, so it is a plain http(s) address or nothing."""
     plain = text and re.fullmatch(r"https?://[\w.:/%#?&=~+@\[\]-]{1,500}", text, re.ASCII)
-    return text if text and plain else ""
+    return text if text and plain and redact(text) == text else ""
 
 
 def moment(text: str | None) -> datetime | None:

@@ -1,7 +1,8 @@
 """GitHub, and GitHub Enterprise Server."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from redproof.forge.actions import Runs
 from redproof.forge.actions_client import ActionsClient
@@ -11,6 +12,7 @@ from redproof.forge.tokens import Token
 from redproof.forge.transport import Routes
 
 MAX_EARLIER_ATTEMPTS = 10
+_UNSTATED = 0  # as an attempt
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
@@ -22,7 +24,10 @@ class GitHub(ActionsClient):
         self.whole_page = {"per_page": 100}
 
     def jobs(self, run: Run) -> list[Job]:
-        found = self._jobs(run, "/jobs", {"filter": "all"}, run.attempt)
+        try:
+            found = self._jobs(run, "/jobs", {"filter": "all"}, _UNSTATED)
+        except NotFound:
+            found = self._jobs(run, f"/attempts/{run.attempt}/jobs", {}, run.attempt)
         # A server that ignores the filter shows one attempt only.
         listed = {job.attempt for job in found.values()}
         for attempt in range(max(1, run.attempt - MAX_EARLIER_ATTEMPTS), run.attempt):
@@ -31,7 +36,8 @@ class GitHub(ActionsClient):
                     found |= self._jobs(run, f"/attempts/{attempt}/jobs", {}, attempt)
                 except NotFound:
                     break
-        return sorted(found.values(), key=lambda job: (job.attempt, job.id))
+        jobs = (_placed(job, run, found.values()) for job in found.values())
+        return sorted(jobs, key=lambda job: (job.attempt, job.id))
 
     def cancel(self, run: Run) -> Stopped | None:
         try:
@@ -68,3 +74,11 @@ class GitHub(ActionsClient):
         public = self.api_url == PUBLIC_APIS["github"]
         host = "" if public else origin(self.api_url)[1].removeprefix("api.") + "/"
         return shlex.join(["gh", *words, "--repo", host + self.repository])
+
+
+def _placed(job: Job, run: Run, jobs: Collection[Job]) -> Job:
+    """In its attempt. Only in a run that passed can a later namesake be told from a shard."""
+    if job.attempt != _UNSTATED:
+        return job
+    later = sum(other.name == job.name and other.id > job.id for other in jobs)
+    return replace(job, attempt=max(run.attempt - later * (run.conclusion == "success"), 1))

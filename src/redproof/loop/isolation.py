@@ -13,7 +13,7 @@ from redproof.loop.processes import MARKER, SHELL_NAME, Processes
 from redproof.loop.project import Project
 from redproof.loop.sandbox import Sandbox, why_unavailable
 from redproof.loop.trees import list_tree
-from redproof.loop.variables import NETWORK, allowed_variables
+from redproof.loop.variables import NETWORK, allowed_variables, without_forge_tokens
 
 _DOT_ENV = re.compile(r"(^|/)\.env(rc|\.[\w.-]+)?$")
 _OURS = ("PWD", "REDPROOF_CHAIN", "REDPROOF_STARTUP", "REDPROOF_INJECT", "REDPROOF_PYTEST")
@@ -46,6 +46,16 @@ class Isolation:
         if self.no_sandbox:
             return f"allow-listed variables only, with no sandbox: {self.no_sandbox}"
         return "bubblewrap with no network for build and loop, and allow-listed variables"
+
+
+class UnattendedProcesses(Processes):
+    """The sweeper's token can push, and a diagnosis runs old commits and other packages."""
+
+    def run(
+        self, command: str, *, cwd: Path, env: Mapping[str, str], log: Path, timeout: float
+    ) -> int | None:
+        env = without_forge_tokens(env)
+        return super().run(command, cwd=cwd, env=env, log=log, timeout=timeout)
 
 
 class IsolatedProcesses(Processes):

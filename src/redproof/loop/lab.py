@@ -17,7 +17,7 @@ from redproof.loop.checks import (
     refuse_missing_program,
     withheld_file,
 )
-from redproof.loop.isolation import IsolatedProcesses, Isolation
+from redproof.loop.isolation import IsolatedProcesses, Isolation, UnattendedProcesses
 from redproof.loop.job import PREPARATION_SECONDS, TimeLimit
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project
@@ -86,7 +86,8 @@ class Lab:
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
         self._folder = folder
-        self._processes = IsolatedProcesses(isolation, self._project) if isolation else Processes()
+        plain = UnattendedProcesses if revision else Processes
+        self._processes = IsolatedProcesses(isolation, self._project) if isolation else plain()
         self.isolation_used = isolation.description if isolation else "none"
         self._numbers = itertools.count()
         self._changed = threading.Condition()

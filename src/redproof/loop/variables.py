@@ -23,19 +23,32 @@ NETWORK = (
     "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
 )  # fmt: skip
 _FORGE_TOKEN = re.compile(r"(GITHUB|GH|GITLAB|GITEA|FORGEJO|CI_JOB|ACTIONS)_\w*(TOKEN|PAT|JWT)\w*")
+_GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)")
+
+
+def without_forge_tokens(env: Mapping[str, str]) -> dict[str, str]:
+    """Nor any variable that holds one, such as a clone's address or a header for git."""
+    tokens = {value for name, value in env.items() if _FORGE_TOKEN.fullmatch(name) and value}
+    gone = {
+        name
+        for name, value in env.items()
+        if value in tokens or any(len(token) >= 8 and token in value for token in tokens)
+    }
+    settings = set(filter(_GIT_SETTING.fullmatch, env))
+    # git refuses to start with only some of these.
+    if gone & settings or any(env[name].lower().endswith(".extraheader") for name in settings):
+        gone |= settings
+    return {name: value for name, value in env.items() if name not in gone}
 
 
 def allowed_variables(env: Mapping[str, str], extra: Iterable[str]) -> dict[str, str]:
     """Those that are harmless or match `extra`. No setting lets a forge's token through."""
     extra = tuple(extra)
-    tokens = {value for name, value in env.items() if _FORGE_TOKEN.fullmatch(name) and value}
 
     def is_allowed(name: str, value: str) -> bool:
-        if value in tokens or any(len(token) >= 8 and token in value for token in tokens):
-            return False
         if any(fnmatchcase(name, pattern) for pattern in extra):
             return True
         is_usual = any(fnmatchcase(name, pattern) for pattern in HARMLESS)
         return is_usual and (name.endswith(("PATH", "HOME")) or redact_fields(value, name) == value)
 
-    return {name: value for name, value in env.items() if is_allowed(name, value)}
+    return {k: v for k, v in without_forge_tokens(env).items() if is_allowed(k, v)}

@@ -7,9 +7,11 @@ does; the loser of a race undoes its change, takes the winner's state and decide
 import io
 import os
 import random
+import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,7 +23,7 @@ from redproof.memory.files import write_atomically
 from redproof.memory.remote import Unreachable, fetch, push, remote_name
 from redproof.memory.state_files import APPEND_ONLY, is_blob, local_files, local_path
 from redproof.memory.state_merge import further_chain, merged_ledger, missing_lines
-from redproof.memory.store import Memory
+from redproof.memory.store import INCIDENTS, JOURNAL, Memory
 from redproof.model.journal import CHAIN_VARIABLE
 
 BRANCH = "redproof-state"
@@ -29,6 +31,7 @@ FORMAT = b"1\n"
 MAX_RACES = 12
 _FETCHED, _OUTGOING = "refs/redproof/state", "refs/redproof/outgoing"
 _BASE = "state-branch-base"  # the commit that this clone last merged
+_FOR_THE_GATE = (_BASE, "breaker.json", "journal.jsonl")
 _CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "GITEA_ACTIONS", "TF_BUILD", "JENKINS_URL")
 
 Result = TypeVar("Result")
@@ -54,6 +57,23 @@ def pull(memory: Memory) -> None:
         with memory.lock(BRANCH):
             branch = _Branch.open(memory)
             branch.take(branch.fetch())
+
+
+@contextmanager
+def preview(memory: Memory) -> Iterator[Memory]:
+    """The memory as a pull would leave it, in a copy that is thrown away. Raises `Unreachable`."""
+    if not load_settings(memory.root).sweep.state_branch:
+        yield memory
+        return
+    with tempfile.TemporaryDirectory(prefix="redproof-") as folder:
+        copy = Memory(Path(folder, "tree"), Path(folder, "private"))
+        with memory.lock(BRANCH):
+            tip = (branch := _Branch.open(memory)).fetch()
+            files = {copy.root / name: memory.root / name for name in (INCIDENTS, JOURNAL)}
+            files |= {copy.private / name: memory.private / name for name in _FOR_THE_GATE}
+            _write({new: old.read_bytes() for new, old in files.items() if old.is_file()})
+        replace(branch, memory=copy).take(tip)
+        yield copy
 
 
 def sync(memory: Memory) -> None:

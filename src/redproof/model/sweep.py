@@ -29,6 +29,7 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     complete: bool = True  # `failures` holds them all
     excerpt: tuple[str, ...] = ()
     command: str | None = None  # from the log: shown to a person, and never run
+    script: tuple[str, ...] = ()  # of the failed step, where no command could be made of it
 
 
 class SeenJob(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -44,6 +45,7 @@ class SeenJob(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     problem: str = ""  # why its log was not read
     tries: int = 0  # lookups of its log that have failed
     drift: tuple[str, ...] | None = None  # packages that differ from the last green run's
+    skipped: tuple[str, ...] = ()  # the steps that a job which passed did not run
 
 
 class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -58,6 +60,8 @@ class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     url: str = ""
     title: str = ""
     started: str = ""
+    created: str = ""  # when the first of several attempts began
+    cancelled: bool = False
     jobs: tuple[SeenJob, ...] = ()
     looked_up: bool = False  # `jobs` is the forge's whole list for `key`
     wanted: bool = False  # its jobs may hold a failure
@@ -117,6 +121,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     errors: tuple[str, ...] = ()  # the signatures of its failures, one by one
     tests: tuple[str, ...] = ()
     excerpt: tuple[str, ...] = ()
+    script: tuple[str, ...] = ()  # of the failed step, where `diagnose` has a placeholder
     workflows: tuple[str, ...] = ()
     sightings: tuple[str, ...] = ()  # RUN/JOB/ATTEMPT of each failed job
     url: str = ""
@@ -187,6 +192,7 @@ class Beat(msgspec.Struct, frozen=True, kw_only=True):
     run_id: str | None = None  # None: a tick, which is not logged and spends none of the runs
     last_run_seen: str | None = None  # None: no finished run of the branch was ever found
     closed: tuple[Entry, ...] = ()  # those that this look found green again
+    cancelled: tuple[str, ...] = ()  # workflows whose last run was, so that it gave no verdict
     actions: tuple[str, ...] = ()
     contained: tuple[Containment, ...] = ()
     problems: tuple[str, ...] = ()

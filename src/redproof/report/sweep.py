@@ -18,6 +18,7 @@ _TRIPPED = (
 _DEMOTED = (
     "The breaker tripped after the last promotion. To undo that: `redproof promote --by NAME`."
 )
+_CANCELLED = "The last run of {} was cancelled, by a person or a time limit, and gave no verdict."
 _WAITING = "Another runner is at work on these failures, or died less than a lease ago."
 
 
@@ -81,7 +82,7 @@ def _title(beat: Beat) -> Title:
         is_real = any(entry.class_ == "real" for entry in beat.failures)
         number = count(len(beat.failures), "entry", "entries")
         return Title(f"CI sweeper: {number} for {_place(beat)}", "bad" if is_real else "warning")
-    if beat.stop in ("success", "quiet") and beat.last_run_seen:
+    if beat.stop in ("success", "quiet") and beat.last_run_seen and not beat.cancelled:
         return Title(f"CI sweeper: nothing is failing on {_place(beat)}", "good")
     return Title(f"CI sweeper: no failure is known on {_place(beat)}", "warning")
 
@@ -92,8 +93,10 @@ def _place(beat: Beat) -> str:
 
 def _notices(beat: Beat) -> Iterator[Part]:
     breaker = _TRIPPED if beat.tripped else _DEMOTED if beat.demoted else ""
-    if notices := tuple(filter(None, (*beat.problems, breaker, _WAITING * beat.waiting))):
-        yield Bullets(notices)
+    cancelled = _CANCELLED.format(_listed(beat.cancelled)) if beat.cancelled else ""
+    notices = (*beat.problems, cancelled, breaker, _WAITING * beat.waiting)
+    if any(notices):
+        yield Bullets(tuple(filter(None, notices)))
 
 
 def _heading(number: int, entry: Entry) -> Heading:
@@ -137,9 +140,12 @@ def _details(entry: Entry) -> Iterator[Part]:
         yield Paragraph(f"Diagnosis. {title_of(entry.diagnosis).text}:")
         for part in diagnosis_parts(entry.diagnosis, whole=True):
             yield Paragraph(f"{part.text}:") if isinstance(part, Heading) else part
+    if entry.script:
+        yield Paragraph("By its log, the step ran this. Read it before you run any of it:")
+        yield Code("\n".join(entry.script))
     where = f"On a checkout of {entry.last_red[:10]}" if entry.last_red else "On the branch"
     yield Paragraph(
-        f"{where}, this {'repeats the diagnosis' if entry.diagnosis else 'finds the cause'}:"
+        f"{where}, this {'repeats the diagnosis' if entry.diagnosis else 'looks for the cause'}:"
     )
     yield Code(entry.diagnose, "sh")
 

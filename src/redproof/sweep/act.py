@@ -5,7 +5,7 @@ from redproof.chain.heal import heal
 from redproof.chain.resume import resume
 from redproof.errors import RedproofError
 from redproof.memory.progress import REPEATABLE, drop_progress, has_died, list_progress
-from redproof.memory.remote import Unreachable, fetch_tip
+from redproof.memory.remote import fetch_tip
 from redproof.memory.state_branch import sync
 from redproof.model.request import Request
 from redproof.sweep.contain import contain
@@ -28,8 +28,6 @@ def act(session: Session, due: Due, lease_seconds: float) -> None:
                 investigate(session, due.entries, keeper)
     except Interrupted as interruption:
         session.problems.append(str(interruption))
-    except Unreachable:
-        raise
     except RedproofError as error:
         session.problems.append(shown(str(error), 500))
 

@@ -50,6 +50,7 @@ def advised(entry: Entry, lead: Sighting | None, branch: str, loop: str | None) 
         why=_why(entry, branch),
         fix=_fix(entry, lead),
         diagnose=shlex.join(["redproof", "diagnose", *options, "--", command or PLACEHOLDER]),
+        script=lead.reading.script if lead and lead.reading and not command else (),
         notes=() if command or lead is None else (missing,),
     )
 

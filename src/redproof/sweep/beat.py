@@ -12,6 +12,7 @@ from redproof.errors import BadInput
 from redproof.forge.base import Forge
 from redproof.forge.discover import find_forge
 from redproof.git import Git
+from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import on_runner, pull
 from redproof.memory.store import Memory
 from redproof.model.moment import timestamp, utc_now
@@ -53,8 +54,11 @@ def beat(
                 "Give --repo OWNER/NAME, or set `command` under [sweep].",
             )
         held.enter_context(memory.lock("the sweeper"))
-        pull(memory)
         session = Session(git, memory, settings, forge, watcher or Unwatched(), now or utc_now())
+        try:
+            pull(memory)
+        except Unreachable as error:
+            session.cut_off(error)
         meter = Meter(model_tokens(memory, session.now), forge.requests if forge else 0)
         _set_level(session, environ)
         result = _beat(session, meter, branch or settings.sweep.branch, lease_seconds)
@@ -62,7 +66,8 @@ def beat(
 
 
 def _set_level(session: Session, environ: Mapping[str, str]) -> None:
-    session.promotion = promotion(session.memory, session.now)
+    if not session.is_cut_off:  # or a pause or a trip may have been missed
+        session.promotion = promotion(session.memory, session.now)
     session.forgets = on_runner(environ) and not session.settings.sweep.state_branch
     unfit = unfit_for_l2(session.settings, forgetful=session.forgets)
     if unfit and (session.promotion.level == "L2" or session.promotion.tripped):
@@ -74,12 +79,12 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
     memory, state = session.memory, load_state(session.memory)
     session.branch = stored_branch(session, state, named)
     if stopped := halt(memory, state, session.now):
-        return session.change(lambda _, watch: publish.halted(session, watch, stopped), pulled=True)
+        return session.report(lambda _, watch: publish.halted(session, watch, stopped), pulled=True)
     found = look(session, state, is_named=named is not None)
     memory.write_state(LOOKED, timestamp(session.now).encode())
     if found.awake and session.promotion.level == "L2":
         session.problems += retry_pending(memory, session.settings)
-    began = session.change(
+    began = session.report(
         lambda state, watch: _begin(session, meter, found, state, watch, lease_seconds), pulled=True
     )
     if isinstance(began, Beat):
@@ -92,7 +97,7 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
         lease.release(memory)
         return publish.publish(session, state, watch, meter, awake=found.awake or began.wakes)
 
-    return session.change(end)
+    return session.report(end)
 
 
 def _begin(

@@ -125,6 +125,11 @@ def _why_real(
     assert lead.reading
     if flips:
         return f"It has been flaky before, but has now failed {len(standing)} times with no pass."
+    if (passed := lead.passed_otherwise) and not (lead.passed_later or passed.absent):
+        return (
+            f"The log names an error. The job passed on this commit in run {passed.run.id}, but "
+            "another event started that run, so it may have had other work to do."
+        )
     tests = {failure.test for failure in lead.reading.failures if failure.test}
     for other in everything:
         failures = other.reading.failures if other.reading and other.passed_later else ()

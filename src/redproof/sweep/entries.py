@@ -37,6 +37,8 @@ def entries_of(watch: Watch, loop: str | None) -> Entries:
         newer = None if cure else _what_replaced(group, watch)
         is_news = not any(known) and not (cure and all(each.run.old for each in group))
         absorbed = bool(newer and errors_of(group[-1]) and errors_of(group[-1]) <= newer)
+        # Or a job that has been red for long would be listed again for each log that has expired.
+        absorbed = absorbed or all(each.run.old and not each.reading for each in group)
         if not (cure or newer is not None):
             entry = _entry(name, group, everything, watch, loop)
             is_news = is_news or (name not in listed and not all(known))
@@ -115,7 +117,7 @@ def _entry(
     entry = Entry(
         class_=class_,
         jobs=tuple(dict.fromkeys(each.job.name for each in group)),
-        summary=reading.summary if reading else _unread(lead),
+        summary=reading.summary if reading else _unread(group),
         id=name,
         evidence=evidence,
         kind=reading.kind if reading else "other",
@@ -151,7 +153,10 @@ def _beginning(first: Sighting, watch: Watch) -> tuple[str, Turn | None]:
     return began, None
 
 
-def _unread(lead: Sighting) -> str:
+def _unread(group: Group) -> str:
+    lead, names = group[-1], {each.job.name for each in group if each.job.id}
+    if len(names) > 1:
+        return f"{len(names)} jobs failed, and no log of theirs could be read"
     step = f" in the step {lead.job.step}" if lead.job.step else ""
     what = "failed" if lead.job.id or lead.run.result == "failed" else "may have failed"
     return f"{lead.job.name} {what}{step}, and no log of that could be read"

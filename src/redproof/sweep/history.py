@@ -15,6 +15,9 @@ from redproof.model.sweep import Reading, SeenJob, SeenRun, Watch
 WHOLE_RUN = 0  # the id of the job that stands for a failed run with no known failed job
 # After longer, a new release or the date explains a first failure as well as chance does.
 SAME_WORLD = timedelta(hours=2)
+# Any other event comes with inputs or a payload, so two runs of one commit may do different work.
+_BY_A_PUSH = ("", "push")
+_BY_HAND = ("workflow_dispatch", "web")
 
 
 class Turn(NamedTuple):
@@ -24,6 +27,7 @@ class Turn(NamedTuple):
     attempt: int
     failed: tuple[SeenJob, ...]  # shards may share a name, and one that fails is enough
     absent: bool = False  # the run has no such job any more
+    skipped: tuple[str, ...] = ()  # steps
 
     @property
     def passed(self) -> bool:
@@ -57,8 +61,14 @@ class Sighting:
             return None
         if last.run.id != self.run.id and self.run.event == "schedule":
             return None
-        then, now = parse_time(last.run.started), parse_time(self.run.started)
+        then = parse_time(last.run.created or last.run.started)
+        now = parse_time(self.run.started)
         return None if then and now and now - then > SAME_WORLD else last
+
+    @property
+    def passed_otherwise(self) -> Turn | None:
+        """A later pass on the same commit, whether or not it did the same work."""
+        return next((t for t in self.after if t.passed and self._same_commit(t.run)), None)
 
     @property
     def cured_by(self) -> Turn | None:
@@ -77,8 +87,13 @@ class Sighting:
         return run.id == self.run.id or bool(run.commit and run.commit == self.run.commit)
 
     def _passes_on_same_commit(self, turn: Turn) -> bool:
-        # A nightly run often tests something else under the same name.
-        alike = (turn.run.event == "schedule") == (self.run.event == "schedule")
+        ours, theirs = self.run.event, turn.run.event
+        alike = (
+            turn.run.id == self.run.id
+            # A nightly run often tests something else under the same name.
+            or ours == theirs == "schedule"
+            or (ours in _BY_A_PUSH and theirs in _BY_A_PUSH + _BY_HAND)
+        )
         return turn.passed and not turn.absent and alike and self._same_commit(turn.run)
 
 
@@ -95,8 +110,8 @@ def sightings(watch: Watch) -> list[Sighting]:
                     turn.run,
                     job,
                     watch.readings.get(job.signature or ""),
-                    turns[:at],
-                    turns[at + 1 :],
+                    _telling(turns[:at], job),
+                    _telling(turns[at + 1 :], job),
                 )
                 for at, turn in enumerate(turns)
                 for job in turn.failed
@@ -127,6 +142,11 @@ def failed_jobs(run: SeenRun, ignore: Iterable[str]) -> list[SeenJob]:
     return watched
 
 
+def _telling(turns: list[Turn], job: SeenJob) -> list[Turn]:
+    """A job that passed by skipping the step that had failed shows nothing."""
+    return [turn for turn in turns if job.step not in turn.skipped] if job.step else turns
+
+
 def _unexplained(run: SeenRun, failed: list[SeenJob]) -> str:
     """Why a run holds, or may hold, a failure that none of its known jobs accounts for."""
     if not run.wanted:
@@ -134,8 +154,10 @@ def _unexplained(run: SeenRun, failed: list[SeenJob]) -> str:
     if not run.looked_up:
         suspect = run.result == "failed" or (run.attempt > 1 and not failed)
         return (run.problem or "Its jobs have not been looked up yet.") if suspect else ""
-    if run.result == "failed" and not failed:
-        return "The run failed, and the forge lists no failed job in it."
+    last = {job.name: job.attempt for job in run.jobs}
+    if run.result == "failed" and not any(job.attempt == last[job.name] for job in failed):
+        where = "its last attempt" if failed else "it"
+        return f"The run failed, and the forge lists no failed job in {where}."
     if run.attempt > 1 and not failed and all(job.attempt == run.attempt for job in run.jobs):
         return "It was run again, and the forge does not show its earlier attempt."
     return ""
@@ -151,6 +173,15 @@ def _turns(run: SeenRun, name: str, whole: bool, failed: list[SeenJob]) -> Itera
         own = [job for job in jobs if job.attempt == attempt]
         red = tuple(job for job in own if job.result == "failed")
         if red or all(job.result == "passed" for job in own):
-            yield Turn(run, attempt, red)
-    if not jobs and run.result == "passed" and not run.problem:
+            skipped = () if red else tuple(step for job in own for step in job.skipped)
+            yield Turn(run, attempt, red, skipped=skipped)
+    is_gone = not jobs and not any(_stands_for(job, name) for job in run.jobs)
+    if is_gone and run.result == "passed" and not run.problem:
         yield Turn(run, run.attempt, (), absent=bool(run.jobs))
+
+
+def _stands_for(job: SeenJob, name: str) -> bool:
+    """A matrix or a called workflow that is skipped is listed once, under its bare name."""
+    stem, unexpanded, _ = job.name.partition("${{")
+    starts = (stem,) if unexpanded else (f"{stem} (", f"{stem} / ")
+    return job.result == "neither" and name.startswith(starts)

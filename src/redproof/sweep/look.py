@@ -100,6 +100,7 @@ def _ask_forge(session: Session, state: State, found: Look) -> None:
     observer = Observer(session.forge, watch, session.settings.triage)
     if observer.list_runs(resting=resting):
         watch.last_run_seen = timestamp(session.now)
+    observer.check_cancelled()
     last_beat = parse_time(max(state.beats.values(), default=""))
     is_stale = last_beat is None or session.now - last_beat >= RETRY_WHEN_RESTING
     tries = fewest_tries(watch)

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from redproof.config import TriageSettings
 from redproof.errors import BadInput
-from redproof.forge.base import Forge, ForgeError, Job, NotFound, RateLimited, Run
+from redproof.forge.base import Forge, ForgeError, Job, NotFound, RateLimited, Refused, Run
 from redproof.model.sweep import SeenJob, SeenRun, Watch
 from redproof.sweep import readings, runs
 from redproof.sweep.history import WHOLE_RUN, Sighting, sightings, workflows
@@ -19,6 +19,7 @@ from redproof.sweep.readings import shown
 
 # For one beat. A workflow's token has 1,000 requests an hour, and a log takes one of them.
 MAX_LOOKUPS, MAX_FAULTS = 120, 6
+MAX_SAMPLING = 30  # of those lookups, for green runs
 MAX_TRIES = 10
 # What a try uses up of those: a log that is missing seldom turns up later.
 _LOG_PROBLEMS = {
@@ -55,9 +56,9 @@ class Observer:
             if (run.wanted or run.problem) and not run.looked_up and run.tries < MAX_TRIES:
                 self._look_up(run)
         self.confirm_passes()
-        # What is still red comes first, in case the beat runs out of lookups.
+        # What is still red comes first, in case the beat runs out of lookups; then the least tried.
         unread = [each for each in reversed(sightings(self.watch)) if runs.wants_log(each)]
-        for each in sorted(unread, key=lambda each: each.cured_by is not None):
+        for each in sorted(unread, key=lambda each: (each.cured_by is not None, each.job.tries)):
             if each.job.id != WHOLE_RUN and each.job.tries < MAX_TRIES:
                 self._read_log(each)
         for run_id in dict.fromkeys(each.run.id for each in unread if each.job.id != WHOLE_RUN):
@@ -66,15 +67,26 @@ class Observer:
     def sample_passes(self) -> None:
         """A green run hides its retries, of jobs on GitLab and of tests everywhere."""
         for history in workflows(self.watch).values():
+            if self._spent["faults"] or self._spent["lookups"] >= MAX_SAMPLING:
+                return  # the rest is for what is red
             if (run := history[-1]).result == "passed" and not (run.looked_up or run.problem):
                 with suppress(ForgeError):
                     self._keep(runs.with_jobs(run, self._jobs(run)))
                     self._read_reports(run.id)
 
+    def check_cancelled(self) -> None:
+        """A job may have failed before its run was cancelled."""
+        for history in workflows(self.watch).values():
+            if (run := history[-1]).cancelled and not (run.looked_up or run.problem):
+                self._look_up(run)
+
     def confirm_passes(self) -> None:
         """A run that passed may have skipped the very job that was failing."""
         while True:
-            turns = (t for s in sightings(self.watch) for t in (s.cured_by, s.passed_later) if t)
+            passes = (
+                (s.cured_by, s.passed_later, s.passed_just_before) for s in sightings(self.watch)
+            )
+            turns = (turn for three in passes for turn in three if turn)
             due = {t.run.id: t.run for t in turns if not (t.run.looked_up or t.run.problem)}
             if not due:
                 return
@@ -92,6 +104,12 @@ class Observer:
         try:
             return self._ask(self.forge.jobs, self._as_listed(run))
         except NotFound:
+            # A green run's own word closes an entry, but is too little to call one flaky.
+            twins = (
+                each for each in workflows(self.watch)[run.workflow_id] if each.commit == run.commit
+            )
+            if any(each.wanted for each in twins):
+                raise
             return []
 
     def _read_log(self, sighting: Sighting) -> None:
@@ -145,7 +163,7 @@ class Observer:
         try:
             return call(subject)
         except ForgeError as error:
-            self._spent["faults"] += not isinstance(error, NotFound)
+            self._spent["faults"] += not isinstance(error, NotFound | Refused)
             if isinstance(error, RateLimited):
                 self.retry_at = error.retry_at
             raise
@@ -171,4 +189,6 @@ def fewest_tries(watch: Watch) -> int | None:
 
 
 def _cost(error: ForgeError) -> int:
+    if isinstance(error, NotFound):
+        return _LOG_PROBLEMS["missing"][1]
     return 0 if isinstance(error, _Deferred) else 1

@@ -7,13 +7,15 @@ from redproof.errors import BadInput, RedproofError
 from redproof.forge.base import Forge, RateLimited
 from redproof.memory import remote
 from redproof.memory.progress import Progress
+from redproof.model.diagnosis import Diagnosis
 from redproof.model.sweep import Offer
 from redproof.repair.deliver import deliver, has_branch
 from redproof.repair.patches import apply_diff
 from redproof.report.document import Paragraph
 from redproof.report.incident import incident_parts
 from redproof.report.markdown import markdown
-from redproof.sweep.own_loop import passes
+from redproof.sweep.investigate import explains
+from redproof.sweep.own_loop import failure_on
 from redproof.sweep.readings import shown
 from redproof.sweep.session import Session
 
@@ -43,19 +45,29 @@ def _offered(session: Session, chain: Progress, start: Offer, others: list[Offer
     diagnosis, red = failure_of(chain)
     if forge and (own := forge.find_pull_request(start.branch, base)):
         return replace(start, url=own.url, note="" if forge.starts_ci() else NO_CI)
-    for other in (each for each in others if each.cause == start.cause and each.url):
+    # Also one that has no address: its pull request may exist, and only the answer be lost.
+    for other in (each for each in others if each.cause == start.cause and each != start):
         pull = forge.find_pull_request(other.branch, base) if forge else None
         if pull and pull.state == "open":
             return replace(start, url=pull.url, note="This cause has an open pull request already.")
     tip = remote.fetch_tip(git, base) or git.find_commit(f"refs/heads/{base}")
-    if tip and tip != red.commit and passes(git, tip, diagnosis.loop, session.settings):
-        said = f"{base} has moved on to {tip[:10]}, where the loop passes, so no fix is offered."
+    if tip and tip != red.commit and (now := _changed_on(session, tip, diagnosis)):
+        said = f"{base} has moved on to {tip[:10]}, where the loop {now}, so no fix is offered."
         return replace(start, note=said)
     _publish(session, chain, start.branch)
     if forge is None:
         session.actions.append(f"Delivered the fix of {chain.incident.id} on {start.branch}.")
         return replace(start, note=f"The fix is on the branch {start.branch}.")
     return _open(session, forge, chain, start)
+
+
+def _changed_on(session: Session, tip: str, diagnosis: Diagnosis) -> str:
+    """By the configured command. The chain's own loop is stored, where others may alter it."""
+    assert session.loop
+    if (reading := failure_on(session.git, tip, session.loop, session.settings)) is None:
+        return "passes"
+    is_whole = reading.complete and any(failure.test for failure in reading.failures)
+    return "fails in another way" if is_whole and not explains(diagnosis, reading) else ""
 
 
 def _publish(session: Session, chain: Progress, branch: str) -> None:

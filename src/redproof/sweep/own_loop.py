@@ -57,8 +57,10 @@ def run_tip(session: Session, watch: Watch) -> bool:
     return True
 
 
-def passes(git: Git, commit: str, command: str, settings: Settings) -> bool:
-    return _runs(git, commit, command, settings, 1)[0][0] == 0
+def failure_on(git: Git, commit: str, command: str, settings: Settings) -> Reading | None:
+    """None if it passes there."""
+    code, log = _runs(git, commit, command, settings, 1)[0]
+    return None if code == 0 else _read(code, log, settings)[1]
 
 
 def _runs(

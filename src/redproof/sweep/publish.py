@@ -111,6 +111,7 @@ def own_file(session: Session, name: str) -> Path:
 
 
 def _bare(session: Session, watch: Watch) -> Beat:
+    last = (history[-1] for history in workflows(watch).values())
     return Beat(
         failures=(),
         stop="success",
@@ -121,6 +122,7 @@ def _bare(session: Session, watch: Watch) -> Beat:
         level=session.promotion.level,
         ts=timestamp(session.now),
         last_run_seen=watch.last_run_seen,
+        cancelled=tuple(run.workflow or f"run {run.id}" for run in last if run.cancelled),
         actions=tuple(session.actions),
         contained=tuple(session.contained),
         problems=tuple(session.problems),

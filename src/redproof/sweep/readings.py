@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -16,25 +15,17 @@ from redproof.forge.base import JUnitFile
 from redproof.model.sweep import Reading
 from redproof.model.triage import Failure, Triage
 from redproof.redact import redact
+from redproof.sweep.step_script import as_loop, failed_script
 from redproof.text import decode, one_line, printable
 from redproof.triage.clean import clean
 from redproof.triage.junit import recovered_tests
-from redproof.triage.log import load
 from redproof.triage.signature import sign
 from redproof.triage.sources import triage_stream
-from redproof.triage.steps import read_job
 
 MAX_FAILURES, MAX_DRIFTS, MAX_EXCERPT = 20, 30, 15
 _INSTALL_BYTES = 4 << 20  # packages are installed early
 # How triage words a step that failed without any error.
 _SILENT = re.compile(r"(?:`.*`|The job) failed (?:after: |and printed nothing)")
-# A step is offered as the loop only if it is one plain call of a build tool, and ships nothing.
-_PLAIN_CALL = re.compile(
-    r"(?!.*(?:deploy|publish|release|upload|push|migrat|install))"
-    r"(?:npm|pnpm|yarn|bun|make|just|cargo|go|mvn|gradle|\./mvnw|\./gradlew|dotnet|tox|nox|pytest"
-    r"|python3? -m|(?:uv|poetry|pdm|hatch) run|bundle exec) [\w ./:=@,+-]{1,200}",
-    re.ASCII | re.IGNORECASE,
-)
 
 
 def shown(text: str, limit: int = 200) -> str:
@@ -46,7 +37,13 @@ def read(data: bytes, settings: TriageSettings) -> tuple[str, Reading]:
     """The log's signature and reading. Raises BadInput if it is no log."""
     found = triage_stream(io.BytesIO(data), "The log", settings=settings)
     reading = _reading([found])
-    return found.signature, replace(reading, command=reading.command or _step_command(data))
+    if reading.command:
+        return found.signature, reading
+    script = failed_script(data)
+    if command := as_loop(script):
+        return found.signature, replace(reading, command=command)
+    kept = tuple(printable(line)[:300] for line in redact("\n".join(script)).splitlines())
+    return found.signature, replace(reading, script=kept[:MAX_EXCERPT])
 
 
 def read_reports(files: Sequence[JUnitFile]) -> tuple[str, Reading] | None:
@@ -93,15 +90,6 @@ def _reading(found: Sequence[Triage]) -> Reading:
         excerpt=tuple(_around_error(lines, failures[:1])),
         command=lead.reproduce,
     )
-
-
-def _step_command(data: bytes) -> str | None:
-    log = load(io.BytesIO(data))
-    script = next((step.script for step in read_job(log).steps), range(0))
-    lines = (log.lines[at].removeprefix("##[group]Run ").removeprefix("$ ") for at in script)
-    own = {line.strip() for line in takewhile(lambda line: not line.startswith("shell: "), lines)}
-    line = own.pop() if len(own) == 1 else ""
-    return line if _PLAIN_CALL.fullmatch(line) and redact(line) == line else None
 
 
 def _around_error(lines: list[str], lead: Sequence[Failure]) -> list[str]:

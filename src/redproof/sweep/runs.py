@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
+from itertools import takewhile
 from typing import Literal
 
 from msgspec.structs import replace
@@ -15,6 +16,8 @@ from redproof.sweep.readings import shown
 
 DEPTH = 50  # runs that every beat lists, for reruns and late arrivals
 MAX_RUNS = 100  # remembered for each workflow
+FIRST_LOOK = timedelta(days=8)  # far enough back to meet a weekly workflow
+MAX_SKIPPED = 30  # steps of one job
 MAX_OLD = 10  # runs of each workflow that the first look examines
 ABANDONED = timedelta(days=35)  # a workflow that no longer runs will never go green
 
@@ -22,7 +25,9 @@ ABANDONED = timedelta(days=35)  # a workflow that no longer runs will never go g
 def wants_more(watch: Watch, resting: bool, listed: list[Run]) -> bool:
     """Whether to read another page."""
     if not watch.cursor:
-        return sum(not run.own for run in listed) < DEPTH
+        began = [run.created or run.started for run in listed[:1] + listed[-1:]]
+        is_far_back = len(began) == 2 and began[0] and began[1] and began[0] - began[1] > FIRST_LOOK
+        return not is_far_back or sum(not run.own for run in listed) < DEPTH
     reached = listed[-1].id <= watch.cursor if listed else resting
     return not reached or (not resting and len(listed) < DEPTH)
 
@@ -30,15 +35,15 @@ def wants_more(watch: Watch, resting: bool, listed: list[Run]) -> bool:
 def take_in(watch: Watch, listed: list[Run]) -> bool:
     """Whether any of `listed`, which is newest first, is news."""
     first_look, news = not watch.cursor, False
+    # A cancelled run matters only while no other follows it.
+    last = {run.workflow_id: run for run in reversed(listed) if run.conclusion != "skipped"}
     for run in listed:
         known, seen = watch.runs.get(run.id), _seen(run)
         if run.own or is_ignored(watch.ignore, seen.workflow):
             continue
-        if (
-            known is None
-            and run.id >= watch.floor
-            and (seen.result != "neither" or run.attempt > 1)
-        ):
+        stands = seen.cancelled and last[run.workflow_id] is run
+        tells = seen.result != "neither" or run.attempt > 1 or stands
+        if known is None and run.id >= watch.floor and tells:
             watch.runs[run.id] = replace(seen, old=first_look)
         elif known and _is_a_rerun(known, seen) and run.conclusion != "pending":
             kept = {"jobs": known.jobs, "recovered": known.recovered, "wanted": True}
@@ -127,9 +132,12 @@ def _spare_the_past(watch: Watch) -> None:
     for history in workflows(watch).values():
         passed = {run.commit for run in history if run.result == "passed"}
         room, greens_since = MAX_OLD, 0
+        spell = list(takewhile(lambda run: run.result != "passed", reversed(history)))
+        first_red = next((run for run in reversed(spell) if run.result == "failed"), None)
         for run in reversed(history):
             telling = greens_since < 2 or run.attempt > 1 or run.commit in passed
-            watch.runs[run.id] = replace(run, wanted=run.wanted and telling and room > 0)
+            wanted = (run.wanted and telling and room > 0) or run is first_red
+            watch.runs[run.id] = replace(run, wanted=wanted)
             room -= watch.runs[run.id].wanted
             greens_since += run.result == "passed"
 
@@ -152,6 +160,8 @@ def _seen(run: Run) -> SeenRun:
         url=run.url,
         title=shown(run.title, 100),
         started=timestamp(run.started) if run.started else "",
+        created=timestamp(run.created) if run.created and run.attempt > 1 else "",
+        cancelled=run.conclusion == "cancelled",
         wanted=run.failed or run.attempt > 1,
     )
 
@@ -164,13 +174,13 @@ def _excused(run: SeenRun, job: Job, listed: Sequence[Job]) -> bool:
 
 def _seen_job(job: Job, *, excused: bool) -> SeenJob:
     result = _result(job.failed and not excused, job.conclusion)
-    if result != "failed":
-        return SeenJob(id=job.id, name=shown(job.name), result=result, attempt=job.attempt)
-    return SeenJob(
-        id=job.id,
-        name=shown(job.name),
-        result=result,
-        attempt=job.attempt,
+    seen = SeenJob(id=job.id, name=shown(job.name), result=result, attempt=job.attempt)
+    if result == "passed":
+        return replace(seen, skipped=tuple(map(shown, job.skipped_steps[:MAX_SKIPPED])))
+    if result == "neither":
+        return seen
+    return replace(
+        seen,
         url=job.url,
         step=shown(job.failed_step),
         reason=shown(job.reason),

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import TypeVar
 
 from redproof.config import Settings
 from redproof.forge.base import Forge
 from redproof.git import Git
+from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import transact
 from redproof.memory.state_files import RUN_LOG, SWEEP_REPORT, SWEEP_STATE
 from redproof.memory.store import Memory
@@ -19,6 +20,11 @@ from redproof.sweep.levels import Promotion
 from redproof.sweep.store import STATE, load_state, save_state, watch_of
 
 Result = TypeVar("Result")
+
+_CUT_OFF = (
+    "Until then the sweeper only reports, from this clone's state: it diagnoses and repairs "
+    "nothing, and may repeat itself."
+)
 
 
 @dataclass
@@ -31,6 +37,7 @@ class Session:
     now: datetime
     branch: str = ""
     forgets: bool = False  # a CI runner with no state branch
+    is_cut_off: bool = False  # from the state branch, so it may only look and report
     promotion: Promotion = field(default_factory=Promotion)
     # What the beat has to tell:
     actions: list[str] = field(default_factory=list)
@@ -58,9 +65,23 @@ class Session:
             with self._editing() as state:
                 return edit(state, watch_of(state, self.source, self.branch))
 
+        if self.is_cut_off:
+            return attempt()
         own = [self.memory.private / name for name in (STATE, LEASE)]
         own += [self.memory.root / name for name in (RUN_LOG, SWEEP_REPORT, SWEEP_STATE)]
         return transact(self.memory, attempt, undo=own, pulled=pulled)
+
+    def report(self, edit: Callable[[State, Watch], Result], *, pulled: bool = False) -> Result:
+        """As `change`, but in this clone alone if need be: a red branch must still be told."""
+        try:
+            return self.change(edit, pulled=pulled)
+        except Unreachable as error:
+            self.cut_off(error)
+            return self.change(edit)
+
+    def cut_off(self, error: Unreachable) -> None:
+        self.is_cut_off, self.promotion = True, replace(self.promotion, level="L1")
+        self.problems.append(f"{error} {_CUT_OFF}")
 
     @contextmanager
     def _editing(self) -> Iterator[State]:

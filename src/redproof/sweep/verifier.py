@@ -121,9 +121,9 @@ def _left_out(claims: list[_Claim], runs: list[Data], evidence: Data) -> Iterato
         if run["result"] != "failed" or _ignored(names, evidence):
             continue
         last = {job["name"]: job.get("attempt", 1) for job in run.get("jobs", ())}
+        failed = [job for job in failed if job.get("attempt", 1) >= last[job["name"]]]
         for job in failed or [{"id": 0, "name": names[0], "attempt": run.get("attempt", 1)}]:
-            is_last = job.get("attempt", 1) >= last.get(job["name"], 0)
-            if is_last and _key(run, job) not in cited and not _ignored([job["name"]], evidence):
+            if _key(run, job) not in cited and not _ignored([job["name"]], evidence):
                 yield f"{job['name']} failed in run {run['id']}, and no entry has it."
 
 
@@ -196,8 +196,9 @@ def _passed(
             continue
         results: dict[int, set[str]] = {}
         for each in (each for each in other.get("jobs", ()) if each["name"] == job["name"]):
-            results.setdefault(each.get("attempt", 1), set()).add(each["result"])
-        if not other.get("jobs") and not other.get("problem"):
+            result = "skipped" if job.get("step") in each.get("skipped", ()) else each["result"]
+            results.setdefault(each.get("attempt", 1), set()).add(result)
+        if other.get("looked_up") and not other.get("jobs"):
             results[other.get("attempt", 1)] = {other["result"]}
         moment = (run["id"], job.get("attempt", 1)) if later else (0, 0)
         if any(got == {"passed"} and (other["id"], at) > moment for at, got in results.items()):

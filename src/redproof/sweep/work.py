@@ -25,7 +25,7 @@ class Due:
 
 
 def due_work(session: Session, watch: Watch, entries: tuple[Entry, ...], *, awake: bool) -> Due:
-    if not session.loop or watch.problem:
+    if not session.loop or watch.problem or session.is_cut_off:
         return Due()
     waiting = tuple(entry for entry in entries if _is_due(session, entry, work_on(watch, entry)))
     # A trip stops new repairs. One that already has its place is still seen through.

@@ -45,18 +45,16 @@ def classify(
     Example:
       redproof classify --cause "total() in cart.py rounds before adding tax" --diff fix.diff
     """
-    from redproof.chain import classify as gate
+    from redproof.chain.ask_gate import ask_gate
     from redproof.config import load_settings
     from redproof.git import Git
-    from redproof.memory.store import Memory
 
     if not cause.strip():
         raise BadInput("--cause is empty.", "Name the mechanism and the surface in one sentence.")
     git = Git.discover(Path.cwd())
     load_settings(git.root)  # a misspelt setting is bad input, not a decision
-    decision = gate.classify(
+    decision = ask_gate(
         git,
-        Memory.open(git),
         cause=cause,
         cause_key=cause_key,
         proven=not unproven,

@@ -53,6 +53,7 @@ def probe(
     """
     from redproof.chain import probe as probing
     from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
     from redproof.git import Git
     from redproof.model.request import Request
     from redproof.report.document import Paragraph
@@ -67,7 +68,7 @@ def probe(
     )
     git = Git.discover(Path.cwd())
     patch = None if diff is None else read_diff(diff)
-    with progress() as watcher:
+    with shared(git, required=False), progress() as watcher:
         done = probing.probe(
             git,
             Path.cwd(),
