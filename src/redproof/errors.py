@@ -33,3 +33,11 @@ class Denied(RedproofError):
     """The fence, or the rule that only people decide, refuses. A denial is final."""
 
     exit_code = Exit.STOP
+
+
+def how_to_install(extra: str) -> str:
+    # Never by redproof's name: in a package index, that could be anyone's.
+    return (
+        f"Install redproof again with its `{extra}` extra, and any others that you use. "
+        f"In its clone: uv tool install '.[{extra}]'"
+    )

@@ -99,7 +99,7 @@ def _post(url: str, message: Message) -> str | None:
     try:
         import apprise
     except ImportError:
-        return "needs the `notify` extra: pip install apprise"
+        return "needs redproof to be installed with its `notify` extra"
     try:
         services = apprise.Apprise()
         if not services.add(_VARIABLE.sub(lambda m: os.environ[m[1] or m[2]].strip(), url)):

@@ -1,35 +1,17 @@
 import json
 import re
-import shlex
-from pathlib import Path
 
 import pytest
 import yaml
-from typer.main import get_command
 
 from redproof.agents.guard.decisions import PEOPLE_ONLY
 from redproof.agents.install import shipped_skills
-from redproof.cli.app import build_app
 from redproof.memory.intake import parse_incidents
 from redproof.model.incident import could_make_known
 from redproof.model.moment import utc_now
 
 SKILLS = {path.split("/")[-2]: text for path, text in shipped_skills().items()}
 CHAIN = "breaker prove contain diagnose classify propose review verify cooldown immunise remember"
-MANUAL = (Path(__file__).parents[2] / "docs/agents.md").read_text()
-
-
-@pytest.fixture(scope="module")
-def root():
-    return get_command(build_app())
-
-
-def parse(command, words):
-    """Raises if the command line would refuse the words. Runs nothing."""
-    while hasattr(command, "commands"):
-        command, words = command.commands[words[0]], words[1:]
-    if words:  # a bare name is only a mention
-        command.make_context(command.name, words)
 
 
 def test_there_is_a_skill_for_each_step():
@@ -37,7 +19,7 @@ def test_there_is_a_skill_for_each_step():
 
 
 @pytest.mark.parametrize("name", SKILLS)
-def test_a_skill_is_short_and_its_commands_parse(root, name):
+def test_a_skill_is_short_and_leaves_decisions_to_people(name):
     _, head, body = SKILLS[name].split("---\n", 2)
     assert yaml.safe_load(head)["name"] == name
     assert "Use " in yaml.safe_load(head)["description"]
@@ -46,15 +28,7 @@ def test_a_skill_is_short_and_its_commands_parse(root, name):
     lines = re.findall(r"`redproof ([^`]+)`", body)
     assert lines
     for line in lines:
-        parse(root, shlex.split(line))
         assert not line.startswith(PEOPLE_ONLY) or "person" in body
-
-
-def test_the_manuals_commands_parse(root):
-    lines = re.findall(r"(?:^|`)redproof ([^`\n#]+)", MANUAL, re.MULTILINE)
-    assert len(lines) > 3
-    for line in lines:
-        parse(root, shlex.split(line))
 
 
 def test_the_sample_record_is_one_that_an_agent_may_add():

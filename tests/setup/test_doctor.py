@@ -125,3 +125,10 @@ def test_what_the_fence_denied_is_shown(project, hub):
     event = {"hook_event_name": "PreToolUse", "session_id": "1", "cwd": str(project.root), **call}
     assert project.redproof("hook", stdin=json.dumps(event)).code == 2
     assert "denied `git push origin main`" in said(project, hub, "note", "fence", offline=True)
+
+
+def test_a_project_that_never_set_the_sweeper_up_has_no_problem(repo):
+    repo.commit()
+    found = examine(Git(repo.root), environ={})
+    assert [each.status for each in found if each.check in ("sweeper", "forge")] == ["note"]
+    assert [each for each in found if each.status == "problem"] == []

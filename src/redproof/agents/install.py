@@ -11,7 +11,7 @@ import msgspec
 
 from redproof.agents import claude_settings as claude
 from redproof.agents.claude_settings import Document
-from redproof.errors import BadInput
+from redproof.errors import BadInput, how_to_install
 from redproof.git import Git
 from redproof.memory.project_files import read_file, write_file
 from redproof.memory.store import Memory
@@ -20,7 +20,7 @@ from redproof.text import count, decode
 SETTINGS, SERVERS, SKILLS = ".claude/settings.json", ".mcp.json", ".claude/skills"
 _RECEIPT = "installed-claude.json"
 _AGAIN = "Run `redproof init --agent claude`."
-_NO_SDK = "The MCP server cannot start without its SDK. Beside redproof, run: pip install 'mcp>=2'"
+_NO_SDK = f"The MCP server cannot start without its SDK. {how_to_install('mcp')}"
 _SEAL = re.compile(r"\n<!-- Written by redproof init \((\w+)\)\.[^\n]*-->\n?\Z")
 _REMOVERS = {SETTINGS: claude.without_hooks, SERVERS: claude.without_server}
 

@@ -10,7 +10,7 @@ from redproof.agents import health, install
 from redproof.agents.guard import denials
 from redproof.chain.breaker import breaker_status
 from redproof.config import Settings, load_settings
-from redproof.errors import RedproofError
+from redproof.errors import RedproofError, how_to_install
 from redproof.forge.discover import find_address
 from redproof.forge.table import CLIENTS
 from redproof.forge.tokens import find_token, how_to_give_token
@@ -30,6 +30,7 @@ from redproof.sweep.standing import standing
 from redproof.text import count, one_line
 
 _EXTRA_MODULES = {"llm": "pydantic_ai", "notify": "apprise"}
+_UNUSED = Finding("sweeper", "note", "It is not set up, so it has seen no run.", INIT)
 
 
 def examine(
@@ -75,12 +76,14 @@ def _examine_sweeper(
             state_branch.pull(Memory.open(git))
     with _checking("state", found):
         stands = standing(git, now)
+    # A project may want only `heal`, or only the hooks.
+    is_unused = settings.sweep == Settings().sweep and stands.branch is None
     with _checking("forge", found):
         kind = forge_kind(git, settings, environ)
         address = find_address(git, settings.sweep, environ=environ)
-        if address is None:
+        if address is None and not is_unused:
             found.append(_no_forge(settings))
-        elif not offline:
+        elif address and not offline:
             token = find_token(address, environ)
             text = f"{address.repository} at {address.api_url}"
             if token:
@@ -92,7 +95,7 @@ def _examine_sweeper(
                 branch = settings.sweep.branch or forge.default_branch()
                 for finding in check_runs(forge, branch, settings.sweep.ignore, stands, now):
                     found.append(finding)  # one by one, to keep those from before an error
-    found += check_standing(stands, branch, now)
+    found += [_UNUSED] if is_unused else check_standing(stands, branch, now)
     if kind:
         with _checking("workflow", found):
             found += check_workflow(git, kind, settings, branch, stands)
@@ -117,7 +120,7 @@ def _settings(settings: Settings) -> Iterator[Finding]:
     for extra in extras_for(settings):
         if not util.find_spec(_EXTRA_MODULES[extra]):
             text = f"They need the extra `{extra}`, which is not installed."
-            yield Finding("settings", "problem", text, "Install redproof again, with that extra.")
+            yield Finding("settings", "problem", text, how_to_install(extra))
     if settings.verify.sandbox != "off" and (why := why_unavailable()):
         required = settings.verify.sandbox == "required"
         text = f"{'No patch can run' if required else 'Patches run without a sandbox'}: {why}."

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from redproof.cli.extras import how_to_install, require_extra
-from redproof.errors import BadInput
+from redproof.cli.extras import require_extra
+from redproof.errors import BadInput, how_to_install
 
 
 def register(app: typer.Typer) -> None:
