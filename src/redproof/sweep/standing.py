@@ -35,7 +35,6 @@ def standing(git: Git, now: datetime | None = None) -> Standing:
         return general
     watch = state.watches[-1]
     ticked = (memory.read_state(LOOKED) or b"").decode(errors="replace")
-    finished = ([r for r in runs if r.result != "neither"] for runs in workflows(watch).values())
     return replace(
         general,
         entries=watch.entries,
@@ -43,11 +42,17 @@ def standing(git: Git, now: datetime | None = None) -> Standing:
         last_run_seen=watch.last_run_seen,
         repository=watch.source or None,
         branch=watch.branch,
-        newest=tuple(runs[-1] for runs in finished if runs),
+        newest=tuple(filter(None, map(_last_word, workflows(watch).values()))),
         looked=max(ticked, watch.looked or "") or None,
         problem=watch.problem,
         flaky=flaky_tests(watch),
     )
+
+
+def _last_word(runs: list[SeenRun]) -> SeenRun | None:
+    """A cancelled run casts doubt on a green one before it, and none on a red one."""
+    last = next((run for run in reversed(runs) if run.result != "neither"), None)
+    return runs[-1] if runs[-1].cancelled and not (last and last.result == "failed") else last
 
 
 def flaky_tests(watch: Watch) -> tuple[FlakyTest, ...]:
