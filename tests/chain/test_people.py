@@ -10,7 +10,7 @@ from redproof.errors import BadInput, Denied
 from redproof.memory.progress import load_progress, save_progress
 from redproof.model.incident import new_incident
 from redproof.model.moment import utc_now
-from shop import BAD, FAIL, GOOD, LOOP, TESTS
+from shop import BAD, FAIL, GOOD, LOOP, OTHER_FIX, TESTS
 from support import PYTHON
 
 CALLER = "import cart\n\n\ndef price(subtotal):\n    return subtotal + cart.shipping(subtotal)\n"
@@ -164,3 +164,13 @@ def test_a_command_that_needed_its_secret_says_how_to_pass_it(stopped):
     found = replace(progress.diagnosis, loop=line, command=line)
     save_progress(stopped.memory, replace(progress, diagnosis=found))
     assert "pass it in a variable" in stopped.approve().incident.gated_on
+
+
+def test_a_fix_in_a_persons_own_words_is_made_again_when_it_is_undone(stopped):
+    stopped.commit({"cart.py": OTHER_FIX, "CHANGES.md": "Free shipping is back.\n"}, "Fix")
+    learnt = stopped.learn().incident
+    stopped.commit({"cart.py": BAD}, "Merge an old branch")
+    again = stopped.heal()
+    assert again.incident.cause_key == learnt.fix_key != learnt.cause_key
+    assert (again.incident.classification, again.incident.outcome) == ("known", "fixed")
+    assert stopped.git("show", f"{again.branch}:cart.py") == OTHER_FIX.strip()

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from redproof.chain.breaker import breaker_status, ledger_path, reserve
 from redproof.chain.case import Case, failure_of, noted, stop
+from redproof.chain.fix_key import fix_key
 from redproof.errors import Denied
 from redproof.fence import Fence
 from redproof.memory.progress import Progress, list_progress, progress_path, save_progress
@@ -54,6 +55,7 @@ def immunise_step(case: Case, progress: Progress) -> Progress:
     guard = immunisation(failure_of(progress)[0], progress.verification, came_back=came_back)
     if progress.author:
         progress = noted(progress, fixed_by=by_person(progress.author), gated_on="")
+    progress = noted(progress, fix_key=fix_key(case, progress))
     progress = noted(progress, verified=True, immunisation=guard, outcome="fixed")
     return replace(progress, step="remember")
 

@@ -15,7 +15,7 @@ def normalise(cause: str) -> str:
 
 def same_cause(incident: Incident, cause: str, key: str | None) -> bool:
     if key and incident.cause_key:
-        return key == incident.cause_key
+        return key in (incident.cause_key, incident.fix_key)
     return bool(normalise(cause)) and normalise(cause) == normalise(incident.cause)
 
 

@@ -58,6 +58,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     gated_on: str = ""
     version: int = FORMAT_VERSION  # 0: kept by hand
     cause_key: str | None = None
+    fix_key: str | None = None  # the key of the change that would undo this record's fix
     fixed_by: str | None = None  # CHAIN, or `by_person(name)`; anything else is unknown origin
     stop_reason: str | None = None
     corrects: str | None = None  # to find what is withdrawn, use `withdrawn_ids`

@@ -1,0 +1,39 @@
+"""The key by which a cause is known when it returns because its fix was undone.
+
+A code cause's key holds both sides of the change. After a fix in the author's own words, the old
+mistake comes back as a change from those words, and so under another key.
+"""
+
+from functools import partial
+
+from redproof.chain.case import Case, failure_of
+from redproof.code.paths import is_documentation, tests_among
+from redproof.diagnose.changes.delta import Delta
+from redproof.diagnose.changes.describe import describe
+from redproof.diagnose.changes.hints import Hints
+from redproof.errors import RedproofError
+from redproof.loop.trees import changed_entries, edit_tree
+from redproof.memory.progress import Progress
+from redproof.repair.patches import DoesNotApply, apply_diff
+
+
+def fix_key(case: Case, progress: Progress) -> str | None:
+    """None where the cause's own key will do, or the fix cannot be read any more."""
+    diagnosis, red = failure_of(progress)
+    patch = progress.attempts[-1].patch
+    if ":code:" not in (diagnosis.cause_key or "") or patch == diagnosis.patch:
+        return None
+    try:
+        with case.workshop(red) as git:
+            is_test = tests_among(partial(git.read, red.tree), case.settings.loop.tests)
+            source = {
+                change.new_path: change.new
+                for change in changed_entries(git, red.tree, apply_diff(git, red.tree, patch))
+                if not is_test(change.new_path) and not is_documentation(change.new_path)
+            }
+            if not source:
+                return None
+            key = describe(Delta(git, edit_tree(git, red.tree, source), red.tree), Hints()).key
+    except (RedproofError, DoesNotApply):
+        return None
+    return None if key == diagnosis.cause_key else key
