@@ -12,9 +12,7 @@ from redproof.fence import Fence
 from redproof.gate.radius import judge_radius, unassessed
 from redproof.model.gate import Radius
 
-FENCE = Fence(
-    hosts=("db.example.com",), branches=("main",), spending=("stripe", "/opt/bin/pay* now")
-)
+FENCE = Fence(hosts=("db.example.com",), branches=("main",), spending=("stripe",))
 HOST = "it names the fenced host db.example.com"
 NO_SURFACE = "No schema, configuration, dependency manifest, environment variable or workflow."
 INCIDENTS = ".harness/incidents.jsonl"
@@ -152,6 +150,11 @@ def test_test_code_and_untouched_lines_are_no_surface():
     assert judge(changed(old="os.environ\n1", new="os.environ\n2")).level == "low"
 
 
+def test_each_changed_definition_is_searched():
+    units = [*edit("price.py", "a = b").units, *edit("price.py", "chmod(p)").units]
+    assert judge(edits={"price.py": Edit("price.py", units)}).level == "high"
+
+
 def test_a_file_that_is_not_code_is_a_surface_by_its_path_alone():
     assert judge(changed("tests/a.sql")).reasons[0].startswith("it changes a schema")
     assert len(judge(changed("notes.txt", new="os.environ, DROP TABLE t")).reasons) == 1
@@ -168,10 +171,9 @@ def test_a_binary_file_and_a_deletion_are_high():
     ("lines", "denial"),
     [
         ("get('db.example.com')", HOST),
-        ("run(['git', 'push',\n   'origin', 'main'])", "it pushes to the fenced branch main"),
+        ("run(['git',\n 'push',\n 'origin', 'main'])", "it pushes to the fenced branch main"),
         ("echo a\ngit push origin main\necho b", "it pushes to the fenced branch main"),
         ("run('stripe charge')\nrun('stripe refund')", "it spends money (stripe)"),
-        ("run('/opt/bin/payout now')", "it spends money (/opt/bin/pay* now)"),
     ],
 )
 def test_a_fenced_line_may_be_neither_added_nor_removed(lines, denial):
@@ -183,6 +185,25 @@ def test_a_fenced_line_may_be_neither_added_nor_removed(lines, denial):
 
 def test_a_command_ends_with_its_line():
     assert judge(changed(new="run('git push origin side')\nmain()")).level == "low"
+    assert judge(changed(new="run(['git', 'push',\n 'origin', 'side'])")).level == "low"
+
+
+@pytest.mark.parametrize("rule", ["payout", "/opt/bin/pay* now", "pay*ut", "payo?t", "[pq]ayout"])
+def test_a_spending_rule_may_be_a_path_or_a_glob(rule):
+    radius = judge(changed(new="run('payout now')"), fence=Fence(spending=(rule,)))
+    assert radius.fenced == (f"in price.py, it spends money ({rule})",)
+
+
+def test_a_command_that_the_patch_completes_is_a_production_surface():
+    old = "run(['git', 'push', 'origin',\n 'side'])"
+    radius = judge(
+        changed(old=old, new=old.replace("side", "main")), fence=Fence(branches=("main",))
+    )
+    assert radius.reasons[0].endswith("surface: it pushes to the fenced branch main")
+
+
+def test_every_denial_is_listed():
+    assert len(judge(changed(new="db.example.com\nstripe pay\ngit push origin main")).fenced) == 3
 
 
 def test_code_beside_or_above_a_fenced_name_is_high_but_not_denied():

@@ -15,6 +15,7 @@ _INCIDENTS = ".harness/incidents.jsonl"
 _NAMES_SHOWN = 8
 _DOUBTS_KEPT = 50
 _QUOTING = re.compile(r"""["'`,\[\]()]""")
+_WILDCARDS = re.compile(r"[*?]|\[.*\]")
 
 
 def unassessed(reason: str) -> Radius:
@@ -78,11 +79,17 @@ def _fenced(change: FileChange, fence: Fence) -> Iterator[str]:
 def _denials(text: str, fence: Fence) -> list[str]:
     """Commands in code are strings or argument lists, so quotes and brackets are dropped."""
     found = [f"it names the fenced {name}" for name in fence.mentions(text)]
-    programs = ["push", *(rule.split()[0].rpartition("/")[2].strip("*") for rule in fence.spending)]
+    programs = ["push", *map(_sure_text, fence.spending)]
     flat = re.sub(r"([,\[(])[ \t]*\n\s*", r"\1", text)
     for line in (line for line in flat.split("\n") if any(name in line for name in programs)):
         found += filter(None, [fence.deny_command(_QUOTING.sub(" ", line))])
     return list(dict.fromkeys(found))
+
+
+def _sure_text(rule: str) -> str:
+    """Text that any line which runs the rule's program must hold. Its name may be a glob."""
+    name = rule.split()[0].rpartition("/")[2]
+    return max(_WILDCARDS.split(name), key=len)
 
 
 def _production(changes: Sequence[FileChange], impact: Impact, fence: Fence) -> Iterator[str]:
@@ -90,7 +97,7 @@ def _production(changes: Sequence[FileChange], impact: Impact, fence: Fence) -> 
     for change in changes:
         edit = impact.edits.get(change.path)
         if edit and not edit.is_layout_only:
-            for denial in _denials(decode(change.new or change.old or b""), fence):
+            for denial in _denials(decode(change.new or b""), fence):
                 yield f"{change.path} is a production surface: {denial}"
     for path, text in impact.relied_on:
         if path not in impact.edits:
