@@ -39,6 +39,7 @@ REWORDED = {"cause_key": "k", "incidents": (record(cause_key="k", cause="other w
         {"rejected": ("the time zone: red in UTC too",)},
         {"reasoning": "This adjusts justification."},
         {"reasoning": "It was unjust."},
+        {"cause": f"{CAUSE} !"},
         {"incidents": (record(cause_key="k"),)},
         {"rejected": (f"{CAUSE} for books: still red without it",)},
         {"cause_key": "k", "incidents": (record(cause_key="k", cause=""),), "rejected": (": a",)},
@@ -75,6 +76,7 @@ def test_proceeds_on_known_and_low(change):
         ({**REWORDED, "rejected": (CAUSE,)}, "novel", "novel"),
         ({**REWORDED, "rejected": ("other words",)}, "novel", "novel"),
         ({"cause": CAUSE + "x"}, "novel", "novel"),
+        ({"cause": CAUSE.replace(" ", "")}, "novel", "novel"),
         ({"cause": " ", **REWORDED}, "novel", "unproven"),
         ({"incidents": (record(id=" INC-1 "), CORRECTION)}, "novel", "novel"),
     ],
@@ -111,7 +113,8 @@ def test_a_decision_carries_the_radius_and_the_other_similar_records():
 
 
 def test_nothing_is_proven_unless_the_facts_say_so():
-    assert decide(Facts(radius=LOW, cause=CAUSE, incidents=(record(),))).stop_reason == "unproven"
+    decision = decide(Facts(radius=LOW, cause=CAUSE, incidents=(record(),)))
+    assert (decision.stop_reason, "novel" in decision.reason) == ("unproven", False)
 
 
 @pytest.mark.parametrize(

@@ -267,10 +267,25 @@ def test_damaged_state_is_a_trip_each_time(memory):
         assert not reset(memory).tripped
 
 
+def test_damage_is_announced_once_as_a_trip_of_unknown_date(memory):
+    memory.write_state("breaker.json", b"{")
+    first, second = check_breaker(memory), check_breaker(memory)
+    assert (first.newly_tripped, second.newly_tripped, second.since) == (True, False, "")
+
+
+def test_the_state_and_a_reset_name_things_as_released_versions_do(memory, by_hand):
+    by_hand(*[{"outcome": "fixed"}] * 2)
+    reserve(memory, "a")
+    assert json.loads(memory.read_state("breaker.json"))["version"] == 1
+    reset(memory)
+    line = jsonl.fingerprint({"outcome": "fixed"})
+    assert memory.journal()[0].subjects[:3] == (f"{line}:1", f"{line}:2", "reserved:a")
+
+
 def test_the_chains_children_cannot_reset(memory, monkeypatch):
     assert all(reserve(memory, name) for name in "abc")
     monkeypatch.setenv("REDPROOF_CHAIN", "1")
-    with pytest.raises(Denied):
+    with pytest.raises(Denied, match="reset the breaker"):
         reset(memory)
     assert breaker_status(memory).tripped
 

@@ -61,6 +61,7 @@ def test_add_fills_in_only_what_is_missing():
 
 
 def test_add_has_a_limit_of_size(monkeypatch):
+    assert intake.MAX_BYTES == 64 * 1024**2  # as its message and the manual say
     monkeypatch.setattr(intake, "MAX_BYTES", len(LINE.encode()))
     assert len(parse_incidents(LINE.encode(), "in", utc_now())) == 1
     with pytest.raises(BadInput, match="larger than"):
@@ -155,13 +156,26 @@ def test_a_problem_says_where_it_is_and_where_the_old_record_is(repo, memory):
 
 
 def test_check_reads_history_alike_under_any_git_settings(repo, memory):
-    repo.commit({INCIDENTS: '{"id": "a"}\n{"id": "b"}\n'})
-    repo.commit({INCIDENTS: '{"id": "b"}\n', ".gitattributes": "*.jsonl diff=blank\n"})
+    for ids in ("abc", "bc", "cd"):
+        repo.commit({INCIDENTS: "".join(f'{{"id": "{name}"}}\n' for name in ids)})
+    repo.git("switch", "-c", "side")
+    repo.commit({INCIDENTS: '{"id": "c"}\n{"id": "d"}\n{"id": "e"}\n'})
+    repo.git("switch", "main")
+    repo.git("merge", "side", "--no-ff", "-s", "ours", "-m", "Merge")
+    repo.write({".gitattributes": "*.jsonl diff=blank\n"})
     with (repo.root / ".git/config").open("a") as settings:
         settings.write("[log]\nfollow = true\ndiffMerges = off\n[color]\nui = always\n")
         settings.write('[diff "blank"]\ntextconv = true\n')
     repo.write({INCIDENTS: None})
-    assert problems(memory) == [("deleted", "b"), ("deleted", "a")]
+    assert sorted(problems(memory)) == [("deleted", name) for name in "abcde"]
+
+
+def test_check_leaves_out_what_the_file_was_under_another_name(repo, memory):
+    repo.git("config", "log.follow", "true")
+    repo.commit({"draft": '{"id": "a"}\n{"id": "b"}\n'})
+    repo.commit({"draft": '{"id": "b"}\n'})
+    repo.commit({"draft": None, INCIDENTS: '{"id": "b"}\n'})
+    assert problems(memory) == []
 
 
 def test_check_needs_no_commit(repo):

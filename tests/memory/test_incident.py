@@ -1,4 +1,5 @@
 import re
+import time
 from datetime import datetime
 
 import pytest
@@ -8,6 +9,8 @@ from msgspec.structs import replace
 
 from redproof.errors import BadInput
 from redproof.model.incident import (
+    CHAIN,
+    FORMAT_VERSION,
     Incident,
     as_record,
     by_person,
@@ -24,10 +27,20 @@ UNSAID = Incident(id="", ts="", outcome="", cause_proven=None, version=0)
 PLAIN = Incident(id="a", ts="2026-03-01T14:05:00Z")
 
 
-def test_a_new_incident_is_named_and_dated_in_utc():
-    made = new_incident(datetime.fromisoformat("2026-03-02T01:05:00+11:00"))
+@pytest.fixture
+def far_from_utc():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", "XYZ-9")
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="cannot change the time zone")
+def test_a_new_incident_is_named_and_dated_in_utc(far_from_utc):
+    made = new_incident(datetime.fromisoformat("2026-03-02T01:05:00+11:00"), fixed_by=CHAIN)
     assert re.fullmatch("INC-20260301T140500Z-[0-9a-f]{8}", made.id)
-    assert (made.ts, strict_record(made)["version"]) == (PLAIN.ts, 1)
+    assert (made.ts, made.fixed_by, made.version, FORMAT_VERSION) == (PLAIN.ts, "chain", 1, 1)
 
 
 @pytest.mark.parametrize(
@@ -85,9 +98,12 @@ def test_every_documented_value_can_be_written():
             strict_record(replace(PLAIN, **{name: "other"}))
 
 
-def test_a_record_needs_an_id():
-    with pytest.raises(BadInput, match="`id` is empty"):
-        strict_record(replace(PLAIN, id=" "))
+@pytest.mark.parametrize(
+    ("name", "value"), [("id", " "), ("ts", "today"), ("attempts", -1), ("outcome", "fixed")]
+)
+def test_a_record_that_breaks_a_rule_is_refused_by_name(name, value):
+    with pytest.raises(BadInput, match=f"`({name}|{value})` is"):
+        strict_record(replace(PLAIN, **{name: value}))
 
 
 def test_what_was_not_said_about_proof_is_not_written():

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from redproof.errors import BadInput, Denied
+from redproof.git import Git
 from redproof.memory import jsonl, store
 from redproof.memory.files import Busy
 from redproof.memory.progress import (
@@ -81,6 +82,12 @@ def test_an_id_is_used_once_within_a_batch_too(memory):
     assert list(map(read_incident, memory.append(twice))) == [twice]
 
 
+def test_the_first_append_sets_merges_to_union(memory):
+    memory.append(incident())
+    rules = (memory.root / ".harness/.gitattributes").read_text()
+    assert rules == "incidents.jsonl merge=union\njournal.jsonl merge=union\n"
+
+
 def test_a_record_is_found_by_its_id(memory):
     memory.append(incident(), wanted := incident(), incident())
     assert (memory.find(wanted.id), memory.find("other")) == (wanted, None)
@@ -126,14 +133,30 @@ def test_the_journal_is_read_by_date_and_without_what_cannot_be_read(memory):
         ("-é\n".encode("utf-8-sig"), "-é\n"),
         ("-é\n".encode("utf-16"), "-é\n"),
         (b"-abc\0\xe9", "-abc\0\udce9"),
-        (b"12345678", "12345678"),
-        (b"123456789", None),
     ],
 )
-def test_a_records_diff_is_read_as_saved_unless_it_is_too_large(memory, monkeypatch, data, text):
-    monkeypatch.setattr(store, "MAX_DIFF_BYTES", 8)
+def test_a_records_diff_is_read_as_saved(memory, data, text):
     (memory.root / "fix.diff").write_bytes(data)
     assert memory.read_diff(incident(diff="fix.diff")) == text
+
+
+def test_a_diff_may_be_16_mib_long(memory):
+    for size, is_read in ((16 * 1024**2, True), (16 * 1024**2 + 1, False)):
+        (memory.root / "fix.diff").write_bytes(b"x" * size)
+        assert (memory.read_diff(incident(diff="fix.diff")) is not None) == is_read
+
+
+def test_memory_is_in_the_working_tree_and_under_git(repo):
+    assert Memory.open(Git(repo.root)) == Memory(repo.root, repo.root / ".git/redproof")
+    assert (INCIDENTS, JOURNAL) == (".harness/incidents.jsonl", ".harness/journal.jsonl")
+
+
+def test_only_an_acknowledgement_of_that_line_makes_it_harmless(memory, by_hand):
+    by_hand(b"first tear\nsecond tear\n")
+    first, second = memory.unreadable()
+    memory.decide("acknowledge", by="Ada", reason="r", subjects=[first.fingerprint])
+    memory.decide("approve", by="Ada", reason="r", subjects=[second.fingerprint])
+    assert memory.unreadable() == [second]
 
 
 def test_a_diff_must_be_a_file_in_the_repository(memory):
@@ -160,6 +183,11 @@ def test_a_lock_excludes_its_own_name_only(memory):
         assert (memory.private / "locks/one.lock").exists()  # older versions look for it there
 
 
+def test_no_lock_is_waited_for_without_end(memory, monkeypatch):
+    monkeypatch.setattr(store, "lock", lambda path, seconds, what: seconds)
+    assert 0 < memory.lock("one") < 600
+
+
 def test_records_and_decisions_are_appended_under_one_lock(memory, locks_held):
     held = locks_held(jsonl, "append")
     memory.append(incident())
@@ -179,9 +207,9 @@ def test_secrets_are_not_stored(memory):
 def test_the_chains_children_cannot_decide_or_make_a_cause_known(memory, monkeypatch):
     monkeypatch.setenv("REDPROOF_CHAIN", "1")
     memory.append(incident(symptom="harmless"))
-    with pytest.raises(Denied):
+    with pytest.raises(Denied, match="makes a cause known"):
         memory.append(incident(verified=True, reviewer_verdict="PASS", cause_proven=None))
-    with pytest.raises(Denied):
+    with pytest.raises(Denied, match="approve"):
         memory.decide("approve", by="Test", reason="r")
     assert (symptoms(memory), memory.journal()) == (["harmless"], [])
 
@@ -220,8 +248,9 @@ def test_an_unreadable_line_is_named_and_costs_no_other(memory, by_hand, line):
     assert [(found.line, found.problem[:3]) for found in memory.unreadable()] == [(3, "is ")]
 
 
-def test_lines_past_the_limits_are_unreadable_and_never_written(memory, by_hand):
-    by_hand({"symptom": "x" * jsonl.MAX_LINE}, b"[" * 100_000 + b"\n", {"symptom": "a"})
+def test_lines_past_the_limits_are_unreadable_and_never_written(memory, by_hand, monkeypatch):
+    monkeypatch.setattr(jsonl, "MAX_LINE", 10_000)
+    by_hand({"symptom": "x" * jsonl.MAX_LINE}, b"[" * 9000 + b"\n", {"symptom": "a"})
     assert [found.line for found in memory.unreadable()] == [1, 2]
     with pytest.raises(BadInput, match="4 MiB"):
         memory.append(incident(symptom="x" * jsonl.MAX_LINE))
