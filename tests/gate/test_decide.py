@@ -38,6 +38,7 @@ REWORDED = {"cause_key": "k", "incidents": (record(cause_key="k", cause="other w
         REWORDED,
         {"rejected": ("the time zone: red in UTC too",)},
         {"reasoning": "This adjusts justification."},
+        {"cause_key": "k", "incidents": (record(cause_key="other", fix_key="k"),)},
         {"reasoning": "It was unjust."},
         {"cause": f"{CAUSE} !"},
         {"incidents": (record(cause_key="k"),)},
