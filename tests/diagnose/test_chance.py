@@ -1,6 +1,8 @@
 import pytest
 
 from diagnose_support import diagnosis_of
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.rates import rate_of
 from support import needs
 
 CHECK = "python check.py"
@@ -94,3 +96,26 @@ def test_a_time_limit_is_reported_with_a_busier_loop_to_paste(repo, tmp_path):
     found = diagnose(repo, "sh check.sh || exit 1")
     assert found["status"] == "unproven"
     assert "On a busy core (`taskset -c " in found["would_prove"]
+
+
+@pytest.mark.parametrize(
+    ("rate", "answers", "is_red"),
+    [
+        (None, "r", True),
+        (None, "g", False),
+        (rate_of(20, 20), "rrgrrr", True),
+        (rate_of(20, 20), "rggrgg", False),
+    ],
+)
+def test_a_rare_flake_does_not_pass_for_a_failure_that_is_nearly_steady(rate, answers, is_red):
+    script = iter(answers)
+
+    class Scripted(Inquiry):
+        def rerun(self, world, what):
+            return next(script)
+
+        def verdict(self, trial):
+            return "red" if trial == "r" else "green"
+
+    assert Scripted(None, None, None, None, rate=rate).is_as_red_again(None, "") is is_red
+    assert not list(script)

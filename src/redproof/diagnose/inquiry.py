@@ -87,6 +87,12 @@ class Inquiry:
             raise Unsteady
         return trial
 
+    def is_as_red_again(self, world: World, what: str) -> bool:
+        """Whether fresh runs fail about as often as the red state does, and not by a rare flake."""
+        runs = 2 * self.clean_runs if self.rate else 1
+        red = sum(self.verdict(self.rerun(world, what)) == "red" for _ in range(runs))
+        return red > (self.rate.low * runs / 2 if self.rate else 0)
+
     def rate_in(self, world: World, what: str) -> Rate:
         """Measure how often a world is red."""
         jobs = self.trials.jobs

@@ -142,8 +142,8 @@ class CureFinder:
         if self._break.untestable or not (same_place or culprit.commit in made):
             return None
         # One red run may have been a flake, and nothing else ties this commit to the lines.
-        again = self._inquiry.rerun(self._base, f"commit {culprit.name} again")
-        return culprit if self._inquiry.rate or self._inquiry.verdict(again) == "red" else None
+        is_red = self._inquiry.is_as_red_again(self._base, f"commit {culprit.name} again")
+        return culprit if is_red else None
 
     @staticmethod
     def _name(revision: Revision) -> str | None:
