@@ -20,7 +20,7 @@ import zipfile
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from redproof.config import SweepSettings
 from redproof.forge.discover import find_forge
@@ -121,7 +121,6 @@ class FakeGitHub(Server):
         self.runs = []  # as served, oldest first; change one as you like
         self.hidden = set()  # ids of runs that are not listed (yet)
         self.pulls = []
-        self.tips = {}  # branch: commit. A new run moves its branch's tip
         self.disabled = set()  # ids of workflows
         self.page_size = 100
         self.filters = True  # False: ignore every filter, as a careless server would
@@ -172,8 +171,6 @@ class FakeGitHub(Server):
         self._jobs[number], self._artifacts[number] = [], []
         self.rerun(run, jobs)
         run.update(fields)
-        if not fork and run["event"] == "push":
-            self.tips[branch] = commit
         self.runs.append(run)
         return run
 
@@ -242,7 +239,6 @@ class FakeGitHub(Server):
     def _route(self, request):
         routes = {
             "GET ": self._repository,
-            "GET /branches/(.+)": self._branch,
             "GET /actions/runs": self._list_runs,
             r"GET /actions/runs/(\d+)(?:/attempts/(\d+))?/jobs": self._list_jobs,
             r"GET /actions/runs/(\d+)/artifacts": self._list_artifacts,
@@ -277,9 +273,6 @@ class FakeGitHub(Server):
 
     def _repository(self, _):
         return Answer(200, {"full_name": self.repository, "default_branch": self.default_branch})
-
-    def _branch(self, _, name):
-        return Answer(200, {"name": unquote(name), "commit": {"sha": self.tips[unquote(name)]}})
 
     def _list_runs(self, request):
         runs = [run for run in reversed(self.runs) if run["id"] not in self.hidden]

@@ -3,24 +3,6 @@ import pytest
 from redproof.code.syntax import parse, same_syntax
 
 
-@pytest.mark.parametrize(
-    ("path", "source", "line", "symbol"),
-    [
-        ("a.py", "class Cart:\n  @x\n  def total(s):\n    y = 1\n", 4, "Cart.total"),
-        ("a.py", "RATE = {\n  1: 2}\nprint(1)\n", 2, "RATE"),
-        ("a.py", "RATE = 1\nprint(1)\n", 2, None),
-        ("a.ts", "export class Cart {\n total() {\n const y = 1\n } }\n", 3, "Cart.total"),
-        ("a.cjs", "exports.total = function () {\n f()\n}\n", 2, "total"),
-        ("a.jsx", "const View = () =>\n <b/>\n", 2, "View"),
-        ("a.go", "package a\nfunc (c *Cart) Total() {\n f()\n}\n", 3, "Cart.Total"),
-        ("a.rs", "impl<T> Sum for Cart<T> {\n fn total() {\n f() } }\n", 3, "Cart.total"),
-        ("A.java", "class Cart {\n int total() {\n return 1; } }\n", 3, "Cart.total"),
-    ],
-)
-def test_symbol_at(path, source, line, symbol):
-    assert parse(path, source.encode()).symbol_at(line) == symbol
-
-
 def test_unsupported_and_broken_files():
     assert parse("a.rb", b"x") is None
     assert parse("a.py", b"def f(:\n").has_errors

@@ -38,7 +38,6 @@ def test_the_client_reads_runs_and_opens_one_pull_request(gitea, repo):
     (job,) = forge.jobs(red)
     assert (job.name, job.failed, forge.junit(red)) == ("test", True, [])
     assert forge.log(job).data.endswith(b"boom\n")
-    assert (forge.branch_tip("main"), forge.branch_tip("gone")) == (commit, None)
 
     gitea.api("POST", "/repos/owner/client/branches", new_branch_name="redproof/fix")
     assert forge.find_pull_request("redproof/fix", "main") is None
@@ -106,4 +105,4 @@ def test_from_a_pushed_break_to_the_report_and_to_one_pull_request(gitea, tmp_pa
     assert (entry["verified"], again.verified, again.new) == (True, True, False)
     shop.git("fetch", "--quiet", "origin", pull["head"]["ref"])
     assert shop.git("show", "FETCH_HEAD:cart.py") == GOOD.strip()
-    assert gitea.client("shop").branch_tip("main") == shop.git("rev-parse", "HEAD")
+    assert shop.git("ls-remote", "origin", "main").split()[0] == shop.git("rev-parse", "HEAD")

@@ -79,7 +79,7 @@ def test_conclusions(hub, forge, status, conclusion, read):
 def test_a_commit_and_a_link_are_harmless_or_empty(hub, forge):
     hub.add_run("--upload-pack=x", {}, html_url="javascript:alert(1)")
     (run,) = forge.runs("main")
-    assert (run.commit, run.url, forge.branch_tip("main")) == ("", "", None)
+    assert (run.commit, run.url) == ("", "")
 
 
 @pytest.mark.parametrize("filters", [True, False])
@@ -128,11 +128,6 @@ def test_an_artifact_that_unpacks_to_too_much_is_left_out():
     data = zipped({"a.xml": REPORT, "padding": "0" * 100_000})
     assert len(artifacts.junit_files("tests", data, 200_000)) == 1
     assert artifacts.junit_files("tests", data, 50_000) == []
-
-
-def test_branch_tip(hub, forge):
-    hub.add_run(A, {}, branch="release/1.0#x")
-    assert (forge.branch_tip("release/1.0#x"), forge.branch_tip("gone")) == (A, None)
 
 
 @pytest.mark.parametrize("filters", [True, False])
@@ -212,7 +207,7 @@ def test_a_server_with_the_barest_replies_is_understood():
         (run,) = forge.runs("main")
         (job,) = forge.jobs(run)
         assert (run.failed, job.attempt, forge.log(job).data) == (True, 2, b"boom")
-        assert (forge.junit(run), forge.branch_tip("main")) == ([], None)
+        assert forge.junit(run) == []
 
 
 @pytest.mark.parametrize(

@@ -92,8 +92,6 @@ def exchanges():
         hub.add_run("b" * 40, {"test": FakeJob(None, EXPIRED)}, event="schedule")
         forge = hub.client()
         running, failed = forge.runs(forge.default_branch(), lambda runs: True)
-        forge.branch_tip("main")
-        forge.branch_tip("gone")
         forge.log(forge.jobs(failed)[-1])
         forge.junit(failed)
         forge.pause_schedule(running)
@@ -106,7 +104,7 @@ def exchanges():
 def test_every_route_is_spoken_as_github_describes_it(description, exchanges):
     faults = {(r.method, r.path, fault) for r, a in exchanges for fault in description.faults(r, a)}
     assert faults == set()
-    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 13
+    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 12
 
 
 def test_the_check_finds_a_wrong_request_and_a_wrong_reply(description, exchanges):

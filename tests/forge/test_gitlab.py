@@ -45,7 +45,6 @@ def job(number, name, status, **more):
 
 def test_pipelines_of_the_branch_are_paged(lab, forge):
     lab.replies["GET "] = {"default_branch": "main"}
-    lab.replies["GET /repository/branches/main"] = {"commit": {"id": A}}
     lab.replies["GET /pipelines"] = [
         {"id": 7, "ref": "main", "status": "success", "name": SWEEPER_JOB},
         {"id": 6, "ref": "main", "status": "manual"},
@@ -63,7 +62,7 @@ def test_pipelines_of_the_branch_are_paged(lab, forge):
         (2, "failure"),
         (1, "success"),
     ]
-    assert runs[3].commit == forge.branch_tip("main") == A
+    assert runs[3].commit == A
 
 
 def test_a_retried_pipeline_has_a_new_key(lab, forge):

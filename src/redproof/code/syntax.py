@@ -39,18 +39,6 @@ class Parsed:
             node.kind() not in _MAY_BE_EMPTY for node in self.root.find_all(regex=r"\A\z")
         )
 
-    def symbol_at(self, line: int) -> str | None:
-        """The dotted name of the definition that holds `line`, such as `Cart.total`."""
-        names = []
-        node: SgNode | None = self.root
-        while node:
-            if name := self.grammar.name_of(node):
-                names.append(name)
-            holding = [part for part in parts(node) if first_line(part) <= line <= last_line(part)]
-            named = (part for part in holding if self.grammar.name_of(part))
-            node = next(named, holding[-1] if holding else None)
-        return ".".join(names) or None
-
     def tokens(self, start_line: int, end_line: int) -> list[str]:
         """The tokens on these lines, without comments or anything that a formatter may change."""
         found = []

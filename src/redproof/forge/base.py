@@ -156,9 +156,6 @@ class Forge(Protocol):
     def default_branch(self) -> str:
         """One request, the first time."""
 
-    def branch_tip(self, branch: str) -> str | None:
-        """None if the forge knows no such branch."""
-
     def runs(self, branch: str, more: Callable[[list[Run]], bool] | None = None) -> list[Run]:
         """The branch's own runs, newest first: none from a fork or a pull request.
 

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 
 from redproof.forge.address import Address
-from redproof.forge.base import Conflict, ForgeError, ForgeKind, NotFound, PullRequest, Run
+from redproof.forge.base import Conflict, ForgeError, ForgeKind, PullRequest, Run
 from redproof.forge.tokens import Token
 from redproof.forge.transport import Routes, Transport
 from redproof.redact import redact
@@ -23,19 +23,8 @@ class _Repository(msgspec.Struct):
     default_branch: str
 
 
-class _Commit(msgspec.Struct):
-    sha: str | None = None
-    id: str | None = None
-
-
-class _Branch(msgspec.Struct):
-    commit: _Commit
-
-
 class Client:
     """A subclass lists runs and finds and creates pull requests; the rules about them are here."""
-
-    branches_path = "/branches"
 
     def __init__(self, address: Address, token: Token | None, routes: Routes) -> None:
         self.kind: ForgeKind = address.kind
@@ -56,13 +45,6 @@ class Client:
         if self._default_branch is None:
             self._default_branch = self._http.get("").read(_Repository).default_branch
         return self._default_branch
-
-    def branch_tip(self, branch: str) -> str | None:
-        try:
-            commit = self._http.get(f"{self.branches_path}/{segment(branch)}").read(_Branch).commit
-        except NotFound:
-            return None
-        return commit_id(commit.sha or commit.id) or None
 
     def runs(self, branch: str, more: Callable[[list[Run]], bool] | None = None) -> list[Run]:
         found: dict[int, Run] = {}  # a run that starts meanwhile shifts the pages

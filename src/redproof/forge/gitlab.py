@@ -27,8 +27,6 @@ _PAGE = {"per_page": 100}
 
 
 class GitLab(Client):
-    branches_path = "/repository/branches"
-
     def __init__(self, address: Address, token: Token | None) -> None:
         routes = Routes(f"/projects/{segment(address.repository)}", "PRIVATE-TOKEN", "", {})
         super().__init__(address, token, routes)

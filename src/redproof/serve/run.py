@@ -30,11 +30,6 @@ def address_of(listener: socket.socket) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
 
 
-def run_server(app: Starlette, listener: socket.socket) -> None:
-    """Until interrupted."""
-    _server(app).run([listener])
-
-
 @contextmanager
 def serving(app: Starlette, listener: socket.socket) -> Iterator[None]:
     """In a thread, which leaves the main one to work that a signal must be able to interrupt."""
