@@ -21,7 +21,7 @@ def fix_key(case: Case, progress: Progress) -> str | None:
     """None where the cause's own key will do, or the fix cannot be read any more."""
     diagnosis, red = failure_of(progress)
     patch = progress.attempts[-1].patch
-    if ":code:" not in (diagnosis.cause_key or "") or patch == diagnosis.patch:
+    if diagnosis.mechanism != "code" or patch == diagnosis.patch:
         return None
     try:
         with case.workshop(red) as git:

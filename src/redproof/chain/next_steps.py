@@ -101,7 +101,7 @@ def _fix_it(progress: Progress, diagnosis: Diagnosis, here: _Here) -> list[NextS
     if is_advised or not (incident.diff and patch and redact(patch) == patch):
         make = "Make and commit the change above, and see the loop pass:"
         return [(make, here.in_folder(diagnosis.loop)), teach][: 1 if _is_denied(progress) else 2]
-    undoes = diagnosis.patch == patch and ":code:" in (diagnosis.cause_key or "")
+    undoes = diagnosis.patch == patch and diagnosis.mechanism == "code"
     caution = " (it undoes part of a change, so check what that was for)" if undoes else ""
     message = ("--quiet", "--message", f"Fix {incident.id}")
     if progress.red and progress.red.dirty:

@@ -97,3 +97,9 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     runs: int = 0
     seconds: float = 0
     others: tuple["Diagnosis", ...] = ()  # independent failures of the same run
+
+    @property
+    def mechanism(self) -> str | None:
+        """The middle part of the key, such as `code` or `fixer`."""
+        parts = (self.cause_key or "").split(":")
+        return parts[1] if len(parts) > 2 else None

@@ -1,6 +1,5 @@
 """What the rules look at: each changed file, and what is known of the failure."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -150,7 +149,6 @@ class Context:
             return {}
         files = changed_files(self.git, self.red_tree, tree)
         cured = {file.path: file.new for file in files or ()}
-        by_fixer = re.match(r"\w+:fixer:", self.diagnosis.cause_key or "")
-        if by_fixer or all(map(self.is_test, cured)):
+        if self.diagnosis.mechanism == "fixer" or all(map(self.is_test, cured)):
             return cured
         return {path: content for path, content in cured.items() if not self.is_test(path)}

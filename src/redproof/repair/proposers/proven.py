@@ -15,8 +15,7 @@ class Proven:
 
     @classmethod
     def of(cls, diagnosis: Diagnosis) -> "Proven":
-        by_fixer = (diagnosis.cause_key or "").split(":")[1:2] == ["fixer"]
-        return cls("fixer" if by_fixer else "undo")
+        return cls("fixer" if diagnosis.mechanism == "fixer" else "undo")
 
     def propose(self, task: Task) -> Proposal | Declined:
         if not task.diagnosis.patch:
