@@ -21,6 +21,12 @@ PREPARATION_SECONDS = 600
 _TOOL_VARIABLE = re.compile(r"(HOME|PREFIX|CACHE|CACHE_DIR|ROOT|TMPDIR)$")
 
 
+def with_preload(node_options: str, name: str) -> str:
+    """A value for NODE_OPTIONS that also loads one of our injected scripts."""
+    ours = f"--require {json.dumps(str(INJECT / name), ensure_ascii=False)}"
+    return node_options if ours in node_options else f"{ours} {node_options}".strip()
+
+
 class PreparationFailed(Exception):
     def __init__(self, run: Run) -> None:
         self.run = run
@@ -90,8 +96,7 @@ class Job:
         self.env["PATH"] = f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}"
 
     def preload_in_node(self, name: str) -> None:
-        ours = f"--require {json.dumps(str(INJECT / name), ensure_ascii=False)}"
-        self.env["NODE_OPTIONS"] = f"{ours} {self.env.get('NODE_OPTIONS', '')}".strip()
+        self.env["NODE_OPTIONS"] = with_preload(self.env.get("NODE_OPTIONS", ""), name)
 
     def _translate(self, name: str, value: str) -> str:
         moved = relocate(value, self.moves) if "/" in value else value

@@ -1,28 +1,24 @@
 """Worlds in which our injected modules stand in for the clock or for random numbers."""
 
-import json
 import os
 from datetime import date
-from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
 from redproof.diagnose.sources import Line, Sources
 from redproof.diagnose.surroundings.variables import Setting, changed, current
 from redproof.diagnose.trials import Trial
+from redproof.loop.job import with_preload
 from redproof.loop.world import World
 
 DATE, SEED = "REDPROOF_DATE", "REDPROOF_SEED"
 NODE = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
-_PRELOAD = files("redproof.loop") / "inject" / "redproof_node.cjs"
 _LIBRARY_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/local/lib")
 
 
 def hooked(world: World, setting: Setting) -> World:
     """Python finds the module by the variable's name. Node has to be told."""
-    theirs = current(world, "NODE_OPTIONS").value or ""
-    ours = f"--require {json.dumps(str(_PRELOAD), ensure_ascii=False)}"
-    options = theirs if ours in theirs else f"{ours} {theirs}".strip()
+    options = with_preload(current(world, "NODE_OPTIONS").value or "", "redproof_node.cjs")
     return changed(world, setting, Setting("NODE_OPTIONS", options))
 
 
