@@ -5,7 +5,7 @@ import tomllib
 import unicodedata
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
 
@@ -16,6 +16,7 @@ from redproof.text import decode
 
 MAX_SETTINGS_BYTES = 1 << 20
 
+S = TypeVar("S", bound=msgspec.Struct)
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e7)]
 
 
@@ -159,8 +160,10 @@ def _settings(read: Callable[[str], bytes | None], origin: str) -> Settings:
             "Keep them in one, so that neither is silently ignored.",
         )
     if own is not None:
-        return _convert(parse_toml(own, f"redproof.toml{origin}"), f"redproof.toml{origin}")
-    return _convert({} if embedded is None else embedded, f"pyproject.toml{origin}")
+        return convert_table(
+            parse_toml(own, f"redproof.toml{origin}"), Settings, f"redproof.toml{origin}"
+        )
+    return convert_table({} if embedded is None else embedded, Settings, f"pyproject.toml{origin}")
 
 
 def parse_toml(data: bytes, source: str, limit: int = MAX_SETTINGS_BYTES) -> dict[str, Any]:
@@ -188,16 +191,16 @@ def _look_alike(text: str, error: str) -> str | None:
     return f"The character there is U+{ord(character):04X} ({name}): delete or retype it."
 
 
-def _convert(table: object, source: str) -> Settings:
-    refuse_unknown(table, Settings, "", source)
+def convert_table(table: object, shape: type[S], source: str) -> S:
+    _refuse_unknown(table, shape, "", source)
     try:
-        return msgspec.convert(table, Settings)
+        return msgspec.convert(table, shape)
     except msgspec.ValidationError as error:
         problem = str(error).replace("$.", "")
         raise BadInput(f"{source} has a wrong value: {problem}.", "Correct it.") from None
 
 
-def refuse_unknown(table: object, section: type[msgspec.Struct], prefix: str, source: str) -> None:
+def _refuse_unknown(table: object, section: type[msgspec.Struct], prefix: str, source: str) -> None:
     if not isinstance(table, dict):
         return
     defaults = {field.name: field.default for field in msgspec.structs.fields(section)}
@@ -209,4 +212,4 @@ def refuse_unknown(table: object, section: type[msgspec.Struct], prefix: str, so
             advice = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(defaults)}."
             raise BadInput(f"{source} has an unknown setting {prefix + name!r}.", advice)
         if isinstance(inner := defaults[name], Section):
-            refuse_unknown(value, type(inner), f"{prefix}{name}.", source)
+            _refuse_unknown(value, type(inner), f"{prefix}{name}.", source)

@@ -8,7 +8,7 @@ from typing import Annotated, Any, TypeVar
 
 import msgspec
 
-from redproof.config import MAX_SETTINGS_BYTES, Section, parse_toml, refuse_unknown
+from redproof.config import MAX_SETTINGS_BYTES, Section, convert_table, parse_toml
 from redproof.errors import BadInput
 from redproof.fleet.messages import TICK_REQUESTS
 from redproof.fleet.quota import HOUR, steady_rate
@@ -135,12 +135,7 @@ def _section(table: object, shape: type[S], where: str) -> S:
             f"{where} has `{key}`, but a secret does not belong in this file.",
             "Put it in a variable, and name that in `token_variable` or `api_key_variable`.",
         )
-    refuse_unknown(table, shape, "", where)
-    try:
-        return msgspec.convert(table, shape)
-    except msgspec.ValidationError as error:
-        problem = str(error).replace("$.", "")
-        raise BadInput(f"{where} has a wrong value: {problem}.", "Correct it.") from None
+    return convert_table(table, shape, where)
 
 
 def _repositories(tables: list[Any], defaults: Defaults, path: Path) -> dict[str, Repository]:
