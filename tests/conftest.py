@@ -4,6 +4,7 @@ import sys
 import pytest
 from hypothesis import settings
 
+from redproof.memory.state_branch import CI_VARIABLES
 from support import Repo
 
 # Where bytecode is switched off, each redproof that a test starts would compile all it imports.
@@ -14,14 +15,15 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-FOREIGN_VARIABLES = ("GIT_", "REDPROOF_", "GITHUB_", "GH_", "GITLAB_", "GITEA_", "CI_", "TEMPORAL_")
+FOREIGN_PREFIXES = ("GIT_", "REDPROOF_", "GITHUB_", "GH_", "GITLAB_", "GITEA_", "CI_", "TEMPORAL_")
+FOREIGN_NAMES = (*CI_VARIABLES, "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "FORCE_COLOR")
 
 
-@pytest.fixture(autouse=True)
-def isolated(monkeypatch, tmp_path_factory):
-    """Keep the developer's git settings, forge and cache out of every test."""
-    for name in [name for name in os.environ if name.startswith(FOREIGN_VARIABLES)]:
-        if name != "GITHUB_OPENAPI":
+def isolate(monkeypatch, tmp_path_factory):
+    """Keep the machine's git settings, forge, CI service, coding agent and cache out."""
+    for name in list(os.environ):
+        is_foreign = name.startswith(FOREIGN_PREFIXES) or name in FOREIGN_NAMES
+        if is_foreign and name != "GITHUB_OPENAPI":
             monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
@@ -29,6 +31,19 @@ def isolated(monkeypatch, tmp_path_factory):
         monkeypatch.setenv(f"GIT_{role}_NAME", "Test")
         monkeypatch.setenv(f"GIT_{role}_EMAIL", "test@example.invalid")
     monkeypatch.setenv("REDPROOF_CACHE", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def isolated_session(tmp_path_factory):
+    """Fixtures that several tests share are built before any one test is isolated."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate(monkeypatch, tmp_path_factory)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path_factory):
+    isolate(monkeypatch, tmp_path_factory)
 
 
 @pytest.fixture

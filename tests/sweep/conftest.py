@@ -6,8 +6,6 @@ import pytest
 from forge_support import FakeGitHub
 from sweep_support import Swept
 
-_CI = ("CI", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITHUB_REPOSITORY", "GITHUB_API_URL")
-
 _context = functools.cache(ssl.create_default_context)
 
 
@@ -15,12 +13,6 @@ _context = functools.cache(ssl.create_default_context)
 def certificates_read_once(monkeypatch):
     """Each beat makes a client, and reading them is most of what a small beat costs."""
     monkeypatch.setattr(ssl, "create_default_context", _context)
-
-
-@pytest.fixture(autouse=True)
-def not_on_a_runner(monkeypatch):
-    for name in (*_CI, "GITLAB_CI", "GITEA_ACTIONS", "CI_API_V4_URL"):
-        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture

@@ -32,7 +32,7 @@ MAX_RACES = 12
 _FETCHED, _OUTGOING = "refs/redproof/state", "refs/redproof/outgoing"
 _BASE = "state-branch-base"  # the commit that this clone last merged
 _FOR_THE_GATE = (_BASE, "breaker.json", "journal.jsonl")
-_CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "GITEA_ACTIONS", "TF_BUILD", "JENKINS_URL")
+CI_VARIABLES = ("CI", "GITHUB_ACTIONS", "GITLAB_CI", "GITEA_ACTIONS", "TF_BUILD", "JENKINS_URL")
 
 Result = TypeVar("Result")
 Tree = dict[str, str]  # blob ids by path
@@ -48,7 +48,7 @@ def was_used(memory: Memory) -> bool:
 
 
 def on_runner(environ: Mapping[str, str]) -> bool:
-    return any(environ.get(name, "").lower() not in ("", "0", "false") for name in _CI_VARIABLES)
+    return any(environ.get(name, "").lower() not in ("", "0", "false") for name in CI_VARIABLES)
 
 
 def pull(memory: Memory) -> None:
