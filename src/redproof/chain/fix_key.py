@@ -7,7 +7,7 @@ mistake comes back as a change from those words, and so under another key.
 from functools import partial
 
 from redproof.chain.case import Case, failure_of
-from redproof.code.paths import is_documentation, tests_among
+from redproof.code.paths import is_source, tests_among
 from redproof.diagnose.changes.delta import Delta
 from redproof.diagnose.changes.describe import describe
 from redproof.diagnose.changes.hints import Hints
@@ -29,7 +29,7 @@ def fix_key(case: Case, progress: Progress) -> str | None:
             source = {
                 change.new_path: change.new
                 for change in changed_entries(git, red.tree, apply_diff(git, red.tree, patch))
-                if not is_test(change.new_path) and not is_documentation(change.new_path)
+                if is_source(change.new_path, is_test)
             }
             if not source:
                 return None

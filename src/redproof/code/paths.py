@@ -75,6 +75,10 @@ def is_documentation(path: str) -> bool:
     return bool(_DOCUMENT.fullmatch(path.rpartition("/")[2]) or _DOCUMENT_ASSET.search(path))
 
 
+def is_source(path: str, is_test: Callable[[str], bool]) -> bool:
+    return not is_test(path) and not is_documentation(path)
+
+
 def matches(path: str, globs: Sequence[str]) -> bool:
     """Whether `path` matches globs written as in `.gitignore`."""
     return bool(globs) and _compile(tuple(globs)).match_file(path)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from redproof.code.hunks import Hunk, hunks_between
-from redproof.code.paths import is_documentation, is_test, tests_among
+from redproof.code.paths import is_source, is_test, tests_among
 from redproof.config import Settings
 from redproof.git import Git
 from redproof.loop.trees import GITLINK, Entry, changed_entries, list_tree, read_blobs
@@ -107,7 +107,7 @@ class Context:
         return lambda path: by_content(path) or (path in runs and is_test(path))
 
     def is_source(self, path: str) -> bool:
-        return not self.is_test(path) and not is_documentation(path)
+        return is_source(path, self.is_test)
 
     def read(self, path: str) -> str:
         return decode((self.git.read(self.red_tree, path) or b"")[:MAX_FILE_BYTES])

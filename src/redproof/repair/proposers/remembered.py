@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import partial
 
-from redproof.code.paths import is_documentation, tests_among
+from redproof.code.paths import is_source, tests_among
 from redproof.repair.patches import diff_between
 from redproof.repair.proposers.base import Declined, Proposal, Task
 from redproof.repair.replay import file_diffs, replay
@@ -23,7 +23,7 @@ class Remembered:
         diffs = file_diffs(self.diff)
         is_test = tests_among(partial(task.git.read, task.red_tree), self.test_globs)
         # The tests and release notes that came with a fix belong to that occasion.
-        source = [d for d in diffs if not is_test(d.path) and not is_documentation(d.path)]
+        source = [diff for diff in diffs if is_source(diff.path, is_test)]
         tree = replay(task.git, task.red_tree, source or diffs)
         if tree is None or tree == task.red_tree:
             return Declined(f"the fix from {self.incident_id} has no place in today's files")
