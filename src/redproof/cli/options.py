@@ -1,9 +1,12 @@
 """Options that mean the same in every command that has them."""
 
 import shlex
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from redproof.model.request import Request
 
 Command = Annotated[
     list[str] | None,
@@ -48,6 +51,31 @@ Repository = Annotated[
 Branch = Annotated[
     str | None, typer.Option(metavar="NAME", help="The branch to watch, if not the default.")
 ]
+
+
+def request(
+    command: Command,
+    expect: Expect,
+    tries: Tries,
+    budget: Budget,
+    timeout: Timeout,
+    jobs: Jobs,
+    *,
+    good: Good = None,
+    good_freeze: GoodFreeze = None,
+) -> "Request":
+    from redproof.model.request import Request
+
+    return Request(
+        command=shell_line(command),
+        good=good,
+        good_freeze=good_freeze,
+        expect=expect,
+        tries=tries,
+        budget_minutes=budget,
+        timeout_seconds=timeout,
+        jobs=jobs,
+    )
 
 
 def shell_line(words: list[str] | None) -> str:

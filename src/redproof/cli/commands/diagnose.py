@@ -41,17 +41,9 @@ def diagnose(
     from redproof.config import load_settings
     from redproof.diagnose import engine
     from redproof.git import Git
-    from redproof.model.request import Request
 
-    request = Request(
-        command=options.shell_line(command),
-        good=good,
-        good_freeze=good_freeze,
-        expect=expect,
-        tries=tries,
-        budget_minutes=budget,
-        timeout_seconds=timeout,
-        jobs=jobs,
+    request = options.request(
+        command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze
     )
     git = Git.discover(Path.cwd())
     with progress() as watcher:

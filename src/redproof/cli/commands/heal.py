@@ -41,17 +41,9 @@ def heal(
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
     from redproof.git import Git
-    from redproof.model.request import Request
 
-    request = Request(
-        command=options.shell_line(command),
-        good=good,
-        good_freeze=good_freeze,
-        expect=expect,
-        tries=tries,
-        budget_minutes=budget,
-        timeout_seconds=timeout,
-        jobs=jobs,
+    request = options.request(
+        command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze
     )
     git = Git.discover(Path.cwd())
     with shared(git, required=False), progress() as watcher:

@@ -55,17 +55,9 @@ def probe(
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
     from redproof.git import Git
-    from redproof.model.request import Request
     from redproof.report.document import Paragraph
 
-    request = Request(
-        command=options.shell_line(command),
-        expect=expect,
-        tries=tries,
-        budget_minutes=budget,
-        timeout_seconds=timeout,
-        jobs=jobs,
-    )
+    request = options.request(command, expect, tries, budget, timeout, jobs)
     git = Git.discover(Path.cwd())
     patch = None if diff is None else read_diff(diff)
     with shared(git, required=False), progress() as watcher:
