@@ -32,6 +32,7 @@ TEST_RUNNERS: tuple[Reader, ...] = (
     jvm.read_surefire,
     jvm.read_gradle_tests,
     numbered.read_rspec,
+    numbered.read_rspec_errors,
     numbered.read_minitest,
     numbered.read_phpunit,
     numbered.EXUNIT,

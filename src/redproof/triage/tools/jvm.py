@@ -1,6 +1,7 @@
 """Maven, Gradle, javac, kotlinc and sbt."""
 
 import re
+from bisect import bisect
 from collections.abc import Iterator
 from itertools import islice
 
@@ -12,7 +13,10 @@ _SUREFIRE = re.compile(
     r"(?:.{0,40}(?:\[ERROR\]|\[error\]|^Error:) *+)?+(?!Tests run:)(?P<name>\S.*?)"
     r"(?<! ) ++(?:-- )?Time elapsed: .*<<< (?:FAILURE|ERROR)!"
 )
+SUREFIRE_CLASS = re.compile(r".{0,60}Tests run: \d.* -?- in (?P<owner>[\w$.]+)$")
 _METHOD_FIRST = re.compile(r"(?P<method>.+)\((?P<owner>[\w$*]+(?:\.[\w$*]+)+)\)$")
+_BARE_METHOD = re.compile(r"\w+(?:[(\[{].*)?")
+_INNER_FRAME = re.compile(r"\s+at ([\w.]+\$[\w$]+)\.(\w+)\(")
 _SUREFIRE_END = re.compile(r"\[(?:INFO|ERROR|WARNING)\]|Running |Tests run:|Results ?:|.*<<< ")
 _STACK = re.compile(r"\s+at ")
 _RESULTS = re.compile(r"(?:\[ERROR\] )?(?:Failures|Errors|Failed tests|Tests in error): *(.*)")
@@ -25,6 +29,9 @@ _RESULT = re.compile(
 _FLAKES = re.compile(r"(?:\[WARNING\] )?(?:Flakes|Flaked tests): *$")
 _TOTALS = re.compile(r"(?:\[\w+\] )?Tests run:")
 _GRADLE_TEST = re.compile(r"(?!> Task)(?P<owner>\S.*?) > (?P<name>.+) FAILED$")
+_GRADLE_NAME = re.compile(
+    r"(?P<method>(?:[\w$]+\.)+\w+)(?:[(\[].*)?|(?P<owner>(?:[a-z]\w*\.)*[A-Z][\w$]*)\..*"
+)
 _GRADLE_END = re.compile(r"\S")
 _WENT_WRONG_END = re.compile(r"\* Try:|\* Exception is|={20}")
 _TASK_FAILED = re.compile("Execution failed for task")
@@ -48,19 +55,22 @@ def read_surefire(log: Log) -> Iterator[Finding]:
     listed = dict(_listed(log))
     listed_at = {_method(match["test"]): index for index, match in listed.items()}
     methods = set()
+    headings = [(at, found["owner"]) for at, found in log.grep("- in ", SUREFIRE_CLASS)]
     for index, match in log.grep("<<< ", _SUREFIRE) if log.has("<<< ") else ():
-        test = _qualified(match["name"])
-        methods.add(method := _method(test))
+        above = bisect(headings, (index, ""))
+        owner = headings[above - 1][1] if above else ""
+        methods.add(method := _method(qualified(match["name"], owner)))
         if method in flaky and method not in listed_at:
             continue
         span = range(index, log.until(index, _SUREFIRE_END, 80))
+        test = qualified(match["name"], _nested(log, span, owner, method))
         message = log.text(range(index + 1, min(log.until(index, _STACK), span.stop)))
         also = (listed_at[method],) if method in listed_at else ()
         yield _test("maven", log, test, span, message, also)
     for index, match in listed.items():
         if _method(match["test"]) not in methods:
             span = range(index, index + 1)
-            yield _test("maven", log, _qualified(match["test"]), span, match["message"], ())
+            yield _test("maven", log, qualified(match["test"]), span, match["message"], ())
 
 
 def _listed(log: Log) -> Iterator[tuple[int, re.Match[str]]]:
@@ -71,9 +81,35 @@ def _listed(log: Log) -> Iterator[tuple[int, re.Match[str]]]:
                     yield index, match
 
 
-def _qualified(name: str) -> str:
-    match = _METHOD_FIRST.match(name)
-    return f"{match['owner']}.{match['method']}" if match else name
+def qualified(name: str, owner: str = "") -> str:
+    """With JUnit 5, Surefire 2 prints a bare method, below a line that names its class."""
+    if match := _METHOD_FIRST.match(name):
+        return f"{match['owner']}.{match['method']}"
+    return f"{owner}.{name}" if owner and _BARE_METHOD.fullmatch(name) else name
+
+
+def _nested(log: Log, span: range, owner: str, method: str) -> str:
+    """Only the stack tells that the method is in an inner class of `owner`."""
+    frames = (_INNER_FRAME.match(log.lines[index]) for index in span)
+    inner = (f[1] for f in frames if f and f[2] == method and f[1].startswith(f"{owner}$"))
+    return next(inner, owner)
+
+
+def gradle_filter(test: str) -> str:
+    """What `--tests` takes, or "". It knows classes and methods, but not their display names."""
+    match = _GRADLE_NAME.fullmatch(test)
+    return match["method"] or match["owner"] if match else ""
+
+
+def _command(tool: str, test: str, owner: str) -> tuple[str, ...]:
+    if tool == "maven":
+        return (
+            "mvn",
+            "test",
+            f"-Dtest={owner}#{_method(test)}" if owner else f"-Dtest={_method(test)}",
+        )
+    chosen = gradle_filter(test)
+    return ("./gradlew", "test", "--tests", chosen) if chosen else ()
 
 
 def _method(test: str) -> str:
@@ -88,7 +124,6 @@ def _test(
     file = re.escape(owner.rpartition(".")[2].partition("$")[0])
     frames = (re.search(rf"\b({file}\.\w+):(\d{{1,9}})", log.lines[i]) for i in span[1:30])
     frame = next(filter(None, frames), None) if file else None
-    maven = ("mvn", "test", f"-Dtest={owner}#{_method(test)}" if owner else f"-Dtest={plain}")
     return Finding(
         tool=tool,
         kind="test",
@@ -98,7 +133,7 @@ def _test(
         test=test,
         path=frame and frame[1],
         line=frame and int(frame[2]),
-        command=maven if tool == "maven" else ("./gradlew", "test", "--tests", plain),
+        command=_command(tool, test, owner),
         also=also,
     )
 

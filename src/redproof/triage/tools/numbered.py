@@ -11,8 +11,16 @@ _RSPEC_END = re.compile(r" {2}\d+\) |\S")
 _RSPEC_FRAME = re.compile(r"\s+# (?P<path>\S+?_spec\.rb):(?P<line>\d{1,9})")
 _RSPEC_STACK = re.compile(r"\s+# ")
 _RSPEC_RERUN = re.compile(r"rspec '?(?P<place>\S+?)'? # (?P<test>.+)")
+_RSPEC_OUTSIDE = re.compile(
+    r"(?:An error occurred (?:while loading (?P<path>\S+)|in an? `\S+` hook)"
+    r"|While loading (?P<raised>\S+) a `raise SyntaxError` occurred, RSpec will now quit)\.$"
+)
+_RSPEC_OUTSIDE_END = re.compile(r"An error occurred |No examples found|Finished in ")
+_RSPEC_OUTSIDE_STACK = re.compile(r"# ")
 _PHPUNIT_HEAD = re.compile(r"There (?:was 1|were \d+) (?:failure|error)s?:$")
-_PHPUNIT_TITLE = re.compile(r"\d+\) (?P<test>[\w\\]+(?:::\w+)?)(?P<data> with data set \S+|#\d+)?")
+_PHPUNIT_TITLE = re.compile(
+    r'\d+\) (?P<test>[\w\\]+(?:::\w+)?)(?P<data> with data set (?:".*?"(?= \(|$)|\S+)|#\d+)?'
+)
 _PHPUNIT_END = re.compile(r"--$|FAILURES!|ERRORS!|There w(?:as|ere) \d")
 _PHPUNIT_FRAME = re.compile(rf"{PATH}:{LINE}$")
 
@@ -42,6 +50,21 @@ def read_rspec(log: Log) -> Iterator[Finding]:
             )
 
 
+def read_rspec_errors(log: Log) -> Iterator[Finding]:
+    """A file that does not load, or a hook of the whole suite: no example is named."""
+    for index, match in log.grep(" occurred", _RSPEC_OUTSIDE):
+        span = range(index, log.until(index, _RSPEC_OUTSIDE_END, 40))
+        stack = min(log.until(index, _RSPEC_OUTSIDE_STACK), span.stop)
+        yield Finding(
+            tool="rspec",
+            kind="test",
+            index=index,
+            span=span,
+            message=log.text(range(index + 1, stack)).removeprefix("Failure/Error: "),
+            path=match["path"] or match["raised"],
+        )
+
+
 def read_phpunit(log: Log) -> Iterator[Finding]:
     for start, _ in [*log.grep(" error", _PHPUNIT_HEAD), *log.grep(" failure", _PHPUNIT_HEAD)]:
         stop = log.until(start, _PHPUNIT_END, 5000)
@@ -65,6 +88,10 @@ def read_phpunit(log: Log) -> Iterator[Finding]:
 
 _MINITEST_TITLE = re.compile(rf"(?P<test>[^\s#][^#]*#.+?)(?: \[{PATH}:{LINE}\])?:$")
 _MINITEST_HEAD = re.compile(r"(?: +\d+\) )?(?:Failure|Error):$")
+_MINITEST_FRAME = re.compile(rf"\s+{PATH}:{LINE}:in ")
+_MINITEST_OWN_FRAME = re.compile(
+    rf"(?=\s+\S*(?:_test|_spec|/test_\w+)\.rb:){_MINITEST_FRAME.pattern}"
+)
 _BLANK = re.compile(r"\s*$")
 
 
@@ -72,15 +99,17 @@ def read_minitest(log: Log) -> Iterator[Finding]:
     for index, _ in [*log.grep("Failure:", _MINITEST_HEAD), *log.grep("Error:", _MINITEST_HEAD)]:
         if title := log.first(_MINITEST_TITLE, range(index + 1, index + 2)):
             span = range(index, log.until(index, _BLANK, 40))
+            stack = min(log.until(index, _MINITEST_FRAME), span.stop)
+            path, line = place(log, _MINITEST_OWN_FRAME, span)
             yield Finding(
                 tool="minitest",
                 kind="test",
                 index=title[0],
                 span=span,
-                message=log.text(span[2:], 2),
+                message=log.text(range(index + 2, stack), 2),
                 test=title[1]["test"],
-                path=title[1]["path"],
-                line=int(title[1]["line"]) if title[1]["line"] else None,
+                path=title[1]["path"] or path,
+                line=int(title[1]["line"]) if title[1]["line"] else line,
             )
 
 
