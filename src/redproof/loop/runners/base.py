@@ -59,6 +59,7 @@ class Report:
     targets: tuple[str, ...] | None = None  # the arguments that it took for paths, if it told us
     switches: tuple[str, ...] = ()  # what would make it run every test, serially and unshuffled
     verbose: str = ""  # the option that makes it name every test
+    counts_only: bool = False  # it names the tests that pass only in a narrowed run
 
     def called(self, name: str) -> list[Result]:
         found = self._index.get(spelling(name), [])

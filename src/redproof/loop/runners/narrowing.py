@@ -28,7 +28,9 @@ def narrow(command: str, symptom: Symptom, outcome: Outcome) -> str | None:
     report, tests = found
     tally, select = report.tally, _BY_NAME[report.runner].select
     counts_all = report.unit == "tests" and "--maxfail=0" not in report.switches
-    if tally and counts_all and tally.passed + tally.failed <= len(tests):
+    is_alone = tally and counts_all and tally.passed + tally.failed <= len(tests)
+    # Even then: a count of one does not show that the test which passed was ours.
+    if is_alone and not report.counts_only:
         return None
     line = _rewrite(command, report, outcome, lambda words: select(words, tests, report, False))
     return None if line == command else line

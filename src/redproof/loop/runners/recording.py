@@ -1,4 +1,4 @@
-"""Read what inject/redproof_pytest.py recorded."""
+"""Read what inject/redproof_pytest.py and the hooks of toolchains/ruby.py recorded."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -49,6 +49,9 @@ def read_sessions(folder: Path, tidy: Callable[[str], str]) -> tuple[list[Report
         if any(event.event == "session" for event in events):
             reports.append(_report(events))
             errors += [_error(e, tidy) for e in events if e.event in ("failed", "broken")]
+    for runner in ("rspec", "minitest"):
+        for file in sorted(folder.glob(f"{runner}-*.jsonl")):
+            reports.append(_ruby_report(runner, list(_events(file)), tidy))
     return reports, list({error.failure.signature: error for error in errors}.values())
 
 
@@ -83,6 +86,24 @@ def _report(events: list[_Event]) -> Report:
         broken=broken,
         targets=session.targets,
         switches=session.switches,
+    )
+
+
+def _ruby_report(runner: str, events: list[_Event], tidy: Callable[[str], str]) -> Report:
+    """Examples may share a name, so each event is a result of its own."""
+    results = tuple(
+        Result((tidy(event.test),), _STATUSES[event.event], source=tidy(event.path or ""))
+        for event in events
+        if event.event in _STATUSES
+    )
+    seen = [result.status for result in results]
+    tally = Tally(seen.count("passed"), seen.count("failed"), seen.count("skipped"))
+    aliases = (Result((tidy(e.test),), "passed", group=True) for e in events if e.event == "alias")
+    return Report(
+        runner=runner,
+        tally=tally if events and events[-1].event == "finished" else None,
+        results=(*results, *aliases),
+        broken=tuple(tidy(event.test) for event in events if event.event == "broken"),
     )
 
 

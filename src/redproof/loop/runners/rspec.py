@@ -1,14 +1,15 @@
-"""RSpec, by its tally."""
+"""RSpec. Its tally is read only where toolchains/ruby.py could not have its examples recorded."""
 
 import re
 from collections.abc import Sequence
 
-from redproof.loop.runners.base import Report, Tally, after, cannot_select, counted
+from redproof.loop.runners.base import Edit, Report, Result, Tally, after, counted, operands, option
+from redproof.loop.shell import Word
 
 NAME = "rspec"
-select = cannot_select
 
 _SUMMARY = re.compile(r"^\d+ examples?, \d+ failures?.*", re.MULTILINE)
+_FLAGS = r"-[bw]|-f\w+|--(?:no-\S+|backtrace|warnings|colou?r|force-colou?r|tty|fail-fast)"
 
 
 def read(text: str) -> Report | None:
@@ -23,3 +24,20 @@ def read(text: str) -> Report | None:
 
 def find(words: Sequence[str]) -> int | None:
     return after(words, "rspec")
+
+
+def select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> Edit | None:
+    if ordered or not all(test.source for test in tests):
+        return None
+    # A position shifts when its file is edited, so it serves only an example that has no name.
+    named = all(not test.source.endswith("]") for test in tests)
+    examples = [part for test in tests for part in ("--example", test.id)] if named else []
+    return Edit(
+        drop=[
+            *operands(arguments, _FLAGS),
+            *option(arguments, "-e", "--example", "-E", "--example-matches"),
+        ],
+        first=[*dict.fromkeys(test.source for test in tests), *examples],
+    )

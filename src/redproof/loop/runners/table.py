@@ -7,6 +7,7 @@ from redproof.loop.runners import (
     gradle,
     jest,
     maven,
+    minitest,
     mocha,
     node,
     phpunit,
@@ -29,6 +30,7 @@ RUNNERS: tuple[Runner, ...] = (
     maven,
     gradle,
     rspec,
+    minitest,
     phpunit,
     dotnet,
 )

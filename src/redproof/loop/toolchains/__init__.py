@@ -7,8 +7,11 @@ from redproof.loop.job import Job
 from redproof.loop.project import Project
 from redproof.loop.toolchains.cargo import Cargo
 from redproof.loop.toolchains.go import Go
+from redproof.loop.toolchains.gradle import Gradle
 from redproof.loop.toolchains.node import Node
 from redproof.loop.toolchains.python import Python
+from redproof.loop.toolchains.ruby import Ruby
+from redproof.loop.toolchains.vendored import Vendored
 
 
 class Toolchain(Protocol):
@@ -26,7 +29,7 @@ class Toolchain(Protocol):
         """Apply the world's package versions, and name the builds that the loop needs."""
 
 
-TOOLCHAINS: tuple[type[Toolchain], ...] = (Python, Node, Cargo, Go)
+TOOLCHAINS: tuple[type[Toolchain], ...] = (Python, Node, Cargo, Go, Gradle, Ruby, Vendored)
 
 
 def create(project: Project, home: Path) -> list[Toolchain]:

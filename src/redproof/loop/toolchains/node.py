@@ -12,7 +12,7 @@ from pathlib import Path
 from redproof.loop.job import Job, PreparationFailed
 from redproof.loop.project import Project, folder_of, manifests, relocate
 from redproof.loop.scratch import copy_tree, remove
-from redproof.loop.toolchains import node_packages
+from redproof.loop.toolchains import node_packages, yarn
 from redproof.loop.toolchains.node_builds import NodeBuilds, parse_object
 
 _INSTALLS = {
@@ -41,6 +41,7 @@ class Node:
         locks = [path for name in _INSTALLS for path in manifests(project.files, name)]
         self._lock = project.nearest(*_INSTALLS) or (locks[0] if len(locks) == 1 else "")
         self._builds = NodeBuilds(project, _INSTALLS.get(Path(self._lock).name, "npm").split()[0])
+        self._plug_n_play = yarn.plug_n_play(project) if self._needed else None
         self._failed: set[str] = set()
         self._in_use = ""
         self._folders: list[str] = []
@@ -63,6 +64,12 @@ class Node:
         if not self._needed:
             return
         job.env.setdefault("npm_config_update_notifier", "false")
+        # pnpm takes modules that were moved for stale, and would fail or install them anew.
+        job.env |= {f"{tool}_config_verify_deps_before_run": "false" for tool in ("npm", "pnpm")}
+        if self._plug_n_play is not None:
+            if self._project.settings.setup is None:
+                yarn.install(job, self._plug_n_play)
+            return
         packages = map(folder_of, manifests(job.checkout.files, "package.json"))
         folders = {f"{folder}/node_modules".lstrip("/") for folder in packages}
         folders |= {name for name in self._theirs if (job.root / name).parent.is_dir()}

@@ -1,43 +1,60 @@
-"""Exact versions of npm packages, swapped into a checkout's own `node_modules` for one run."""
+"""Exact versions of npm packages, swapped into a checkout's own `node_modules` for one run.
+
+A package is `npm:NAME`. Where it is installed in several versions, that is the one nearest to the
+project's own code, and each other one is `npm:NAME@VERSION`.
+"""
 
 import contextlib
 import json
 import os
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from redproof.loop.checkout import Checkout
 from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.scratch import copy_tree, remove
-from redproof.loop.toolchains.node_builds import parse_object
-from redproof.loop.toolchains.registry import ask, cached_install
-from redproof.text import decode
+from redproof.loop.toolchains import node_clients, yarn
+from redproof.loop.toolchains.node_modules import Copy, copies, find, manifest
+from redproof.loop.toolchains.node_ranges import satisfies
+from redproof.loop.toolchains.registry import ask, cached_install, setting
 
 PREFIX = "npm:"
 _NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
 _VERSION = re.compile(r"\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
+_Held = TypeVar("_Held", Copy, yarn.Locked)
+
+
+def any_copy(full_name: str) -> str:
+    """The name without the version that tells one copy from another."""
+    return re.sub(r"(?<=[^:])@.*", "", full_name)
+
 
 def installed(project: Project, checkout: Checkout) -> dict[str, str]:
-    """Where a package is there in several versions, the one nearest to the project's own code."""
-    packages = sorted(manifests(checkout.files, "package.json"), key=len)
-    folders = [project.subfolder, "", *map(folder_of, packages)]
+    held: Sequence[Copy | yarn.Locked]
+    if (folder := yarn.plug_n_play(project)) is not None:
+        held = yarn.locked_in(checkout.root / folder)
+    else:
+        packages = sorted(manifests(checkout.files, "package.json"), key=len)
+        folders = [project.subfolder, "", *map(folder_of, packages)]
+        held = copies((checkout.root / each / "node_modules" for each in folders), checkout.root)
     versions: dict[str, str] = {}
-    for modules in _with_hoisted(checkout.root / folder / "node_modules" for folder in folders):
-        for package in (*modules.glob("[!.@]*"), *modules.glob("@*/*")):
-            if "node_modules" in package.resolve().parts and (version := _version(package)):
-                versions.setdefault(PREFIX + package.relative_to(modules).as_posix(), version)
+    for each in held:
+        if versions.setdefault(PREFIX + each.name, each.version) != each.version:
+            versions[f"{PREFIX}{each.name}@{each.version}"] = each.version
     return versions
 
 
 def published(project: Project, name: str) -> list[str]:
-    name = name.removeprefix(PREFIX)
+    name = any_copy(name).removeprefix(PREFIX)
     if not _NAME.fullmatch(name):
         return []
-    answer = ask(["npm", "view", name, "versions", "--json", "--fetch-retries=0"], project)
+    options = ["--json", "--fetch-retries=0", *node_clients.registry_options(project, name)]
+    answer = ask(["npm", "view", name, "versions", *options], project)
     try:
         listed = json.loads(answer)
     except ValueError:
@@ -48,30 +65,95 @@ def published(project: Project, name: str) -> list[str]:
 
 
 def pin(job: Job, folders: list[Path], undo: contextlib.ExitStack) -> None:
+    if not any(name.startswith(PREFIX) for name, _ in job.world.packages):
+        return
+    if (folder := yarn.plug_n_play(job.project)) is not None:
+        pins = _pins(job, yarn.locked_in(job.root / folder))
+        yarn.resolve(job, folder, [(name, to, held) for name, to, held in pins if to])
+        return
+    swapped: dict[Path, Path] = {}
+    for name, version, held in _pins(job, copies(folders, job.root)):
+        places = [each.place for each in held]
+        if not version:
+            for place in places:
+                _replace(job, place, undo)
+            continue
+        if not places:
+            places = [job.root / "node_modules" / name]
+            if places[0].exists() and manifest(places[0]).get("name", name) != name:
+                raise job.failure(f"{name}@{version} cannot be tried: here, that name is an alias.")
+        source = _install(job, name, version)
+        for place in places:
+            _swap(job, source, place, undo)
+            swapped[place] = source
+        for modules in folders:
+            _link_programs(job, modules, name, undo)
+    for place, source in swapped.items():
+        _supply(job, source, place, undo)
+    if folders:
+        node_clients.keep_through_installs(job, folders)
+
+
+def _pins(job: Job, held: Sequence[_Held]) -> Iterator[tuple[str, str | None, list[_Held]]]:
+    """Each package, its wanted version, and the copies which that replaces."""
+    today = job.project.node_packages
     for full_name, version in job.world.packages:
         if not full_name.startswith(PREFIX):
             continue
-        name = full_name.removeprefix(PREFIX)
+        name = any_copy(full_name).removeprefix(PREFIX)
         if not _NAME.fullmatch(name) or (version and not _VERSION.fullmatch(version)):
             raise job.failure(f"{name!r} {version!r} is not a package's name and version.")
-        source = _install(job, name, version) if version else None
-        places = _places(job, folders, name, every_version=source is None)
-        for place in places or [job.root / "node_modules" / name]:
-            _replace(job, place, undo)
-            if source:
-                copy_tree(source, place, source, place)
-        for modules in folders if source else []:
-            _link_programs(job, modules, name, undo)
+        every = [each for each in held if each.name == name]
+        same = [each for each in every if each.version == today.get(full_name)]
+        # At another commit, the copy that is meant has another version.
+        others = {v for key, v in today.items() if any_copy(key) == PREFIX + name}
+        moved = [each for each in every if each.version not in others]
+        yield name, version, (version and (same or moved)) or every
 
 
-def _places(job: Job, folders: list[Path], name: str, every_version: bool) -> list[Path]:
-    """The real folders behind the package; a copy nested for another's sake keeps its version."""
-    found = [modules / name for modules in _with_hoisted(folders) if (modules / name).exists()]
-    if not every_version:
-        usual = job.project.node_packages.get(PREFIX + name)
-        found = [place for place in found if _version(place) == usual] or found
-    inside = (p.resolve() if p.resolve().is_relative_to(job.root) else p for p in found)
-    return list(dict.fromkeys(inside))
+def _swap(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
+    """Change the package's own files. Those nested in it are other packages, and stay."""
+    if place.is_symlink() or not place.is_dir():
+        _replace(job, place, undo)
+        place.mkdir()
+    for name in {path.name for path in (*place.iterdir(), *source.iterdir())} - {"node_modules"}:
+        _replace(job, place / name, undo)
+        copy_tree(source / name, place / name, source, place)
+
+
+def _supply(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
+    """Add what the swapped package needs and the project lacks.
+
+    Its fresh install holds the newest of everything, which must not hide the versions under test.
+    """
+    own = manifest(source)
+    bundles = own.get("bundleDependencies") or own.get("bundledDependencies")
+    needy, added = [source], set()
+    for package in needy:
+        for name, wanted in _needs(package).items():
+            fresh, ours = find(name, package, source), find(name, place, job.root)
+            if fresh is None or fresh in added:
+                continue
+            if fresh == source / "node_modules" / name:
+                bundled = bundles is True or name in (bundles or ())
+                if not bundled and ours and _will_do(ours, fresh, wanted):
+                    continue
+                target = place / "node_modules" / name
+                _replace(job, target, undo)
+                copy_tree(fresh, target, source, place)
+            added.add(fresh)
+            needy.append(fresh)
+
+
+def _needs(package: Path) -> dict[str, str]:
+    tables = map(manifest(package).get, ("dependencies", "optionalDependencies"))
+    pairs = (pair for table in tables if isinstance(table, dict) for pair in table.items())
+    return {name: str(wanted) for name, wanted in pairs if _NAME.fullmatch(name)}
+
+
+def _will_do(ours: Path, fresh: Path, wanted: str) -> bool:
+    version = str(manifest(ours).get("version"))
+    return version == manifest(fresh).get("version") or satisfies(version, wanted)
 
 
 def _replace(job: Job, place: Path, undo: contextlib.ExitStack) -> None:
@@ -90,7 +172,7 @@ def _put_back(aside: Path, place: Path) -> None:
 
 
 def _link_programs(job: Job, modules: Path, name: str, undo: contextlib.ExitStack) -> None:
-    programs = _manifest(modules / name).get("bin")
+    programs = manifest(modules / name).get("bin")
     if isinstance(programs, str):
         programs = {name: programs}
     for program, script in programs.items() if isinstance(programs, dict) else []:
@@ -100,33 +182,23 @@ def _link_programs(job: Job, modules: Path, name: str, undo: contextlib.ExitStac
 
 
 def _install(job: Job, name: str, version: str) -> Path:
+    project = job.project
+    wanted = [
+        f"{name}@{version}",
+        *node_clients.registry_options(project, name),
+        *node_clients.script_options(project, name),
+    ]
+
     def line(target: Path) -> str:
         # With --prefix, npm reads the project's settings from there. They may hold a token.
-        settings = job.project.root / (job.project.nearest(".npmrc") or ".npmrc")
+        settings = project.root / (project.nearest(".npmrc") or ".npmrc")
         link = shlex.join(["ln", "-s", str(settings), str(target / ".npmrc")])
         options = ["--install-strategy=shallow", "--legacy-peer-deps", "--no-audit", "--no-fund"]
-        install = ["npm", "install", "--prefix", str(target), *options, f"{name}@{version}"]
+        install = ["npm", "install", "--prefix", str(target), *options, *wanted]
         return f"{link} && {shlex.join(install)} --fetch-retries=0"
 
-    node = ask(
-        ["node", "-p", "process.platform + process.arch + process.versions.modules"], job.project
+    node = setting(
+        ["node", "-p", "process.platform + process.arch + process.versions.modules"], project
     )
-    folder = cached_install(job, ("npm", node.strip()), f"{name}@{version}", line)
+    folder = cached_install(job, ("npm", node.strip()), " ".join(wanted), line)
     return folder / "node_modules" / name
-
-
-def _with_hoisted(folders: Iterable[Path]) -> list[Path]:
-    """pnpm links indirect dependencies from a folder of its own."""
-    direct = list(dict.fromkeys(folders))
-    return direct + [folder / ".pnpm/node_modules" for folder in direct]
-
-
-def _manifest(package: Path) -> dict[str, object]:
-    try:
-        return parse_object(decode((package / "package.json").read_bytes()))
-    except OSError:
-        return {}
-
-
-def _version(package: Path) -> str:
-    return str(_manifest(package).get("version", ""))

@@ -1,0 +1,45 @@
+"""What Composer and Bundler install inside the tree is copied, once for each checkout.
+
+A link will not do: Composer's autoloader finds the project's classes from its own real path.
+"""
+
+from pathlib import Path, PurePosixPath
+
+from redproof.loop.job import Job
+from redproof.loop.project import Project, manifests
+from redproof.loop.scratch import copy_tree
+
+_INSTALLED = {
+    "composer": ("composer.json", ("vendor",)),
+    "bundle": ("Gemfile", ("vendor/bundle", ".bundle", "Gemfile.lock")),
+}
+
+
+class Vendored:
+    def __init__(self, project: Project, home: Path) -> None:
+        self._project = project
+        self._theirs = {
+            path: manifest
+            for program, (name, installed) in _INSTALLED.items()
+            if program not in (project.settings.setup or "")
+            for manifest in manifests(project.files, name)
+            for path in (str(PurePosixPath(manifest).parent / each) for each in installed)
+            if project.is_ignored(project.root / path) and (project.root / path).exists()
+        }
+        self._kept: list[str] = []
+
+    def tidy(self) -> list[str]:
+        return self._kept
+
+    def provide(self, job: Job) -> None:
+        for path, manifest in self._theirs.items():
+            source, target = (self._project.root / path).resolve(), job.root / path
+            if manifest in job.checkout.files and not target.exists():
+                self._project.note(f"borrowed, as a copy: {path}")
+                target.parent.mkdir(parents=True, exist_ok=True)
+                copy_tree(source, target, self._project.root, job.root)
+                if target.is_dir():
+                    self._kept.append(path)
+
+    def finish(self, job: Job) -> None:
+        pass

@@ -1,0 +1,79 @@
+"""Yarn's lock file, and Plug'n'Play, which has no `node_modules` to copy or to swap versions in."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from redproof.loop.job import Job
+from redproof.loop.project import Project, folder_of
+from redproof.loop.toolchains.node_modules import manifest
+
+_NAME = r"(?:@\w[\w.-]{0,200}/)?\w[\w.-]{0,200}"
+_ENTRY = re.compile(r'^(\S.*):\n +version:? "?(\d+\.\d+\.\d+[\w.+-]*)', re.MULTILINE)
+# A colon or a slash in the range means a workspace, a patch, a file or a repository.
+_REQUEST = re.compile(rf"(?:{_NAME}@npm:)?({_NAME})@(?:npm:)?[^:/]*")
+_OTHER_LINKER = re.compile(r"""^nodeLinker: *["']?(node-modules|pnpm)""", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Locked:
+    name: str
+    version: str
+    requests: tuple[str, ...]  # such as `left-pad@npm:^1.0.0`
+
+
+def locked(text: str) -> list[Locked]:
+    """The packages that come from a registry."""
+    found = []
+    for heading, version in _ENTRY.findall(text):
+        requests = tuple(heading.replace('"', "").split(", "))
+        if match := _REQUEST.fullmatch(requests[0]):
+            found.append(Locked(match[1], version, requests))
+    return found
+
+
+def plug_n_play(project: Project) -> str | None:
+    """The folder of the lock file, if the project is installed that way."""
+    lock, settings = project.nearest("yarn.lock"), project.nearest(".yarnrc.yml") or ""
+    if not lock:
+        return None
+    folder = project.root / folder_of(lock)
+    if (folder / ".pnp.cjs").exists():
+        return folder_of(lock)
+    texts = project.read(project.files, [lock, settings])
+    by_default = "\n__metadata:" in texts[lock] and not (folder / "node_modules").exists()
+    other = _OTHER_LINKER.search(texts.get(settings, ""))
+    return folder_of(lock) if by_default and not other else None
+
+
+def locked_in(folder: Path) -> list[Locked]:
+    try:
+        return locked((folder / "yarn.lock").read_text(errors="replace"))
+    except OSError:
+        return []
+
+
+def install(job: Job, folder: str) -> None:
+    """Before every run: Yarn only writes a map of its cache."""
+    if (job.root / folder / "package.json").exists():
+        job.project.note("setup (inferred): yarn install, in the checkout")
+        job.require("setup", "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install", folder)
+
+
+def resolve(job: Job, folder: str, pins: Iterable[tuple[str, str, list[Locked]]]) -> None:
+    """Install each name at its version, in place of the entries given with it."""
+    package, entries = manifest(job.root / folder), locked_in(job.root / folder)
+    ours: dict[str, str] = {}
+    for name, version, replaced in pins:
+        if not replaced:
+            package["dependencies"] = {**package.get("dependencies", {}), name: version}
+        for request in (request for entry in replaced for request in entry.requests):
+            ours[request] = f"npm:{name}@{version}" if f"@npm:{name}@" in request else version
+        if all(entry in replaced for entry in entries if entry.name == name):
+            ours[name] = version  # also for the ranges that other pins bring
+    # Yarn takes the first that matches.
+    package["resolutions"] = ours | package.get("resolutions", {}) | ours
+    (job.root / folder / "package.json").write_text(json.dumps(package, indent=2) + "\n")
+    install(job, folder)

@@ -1,0 +1,87 @@
+"""Real runs of the runners that print no passing test, with the files that each run left."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from redproof.config import TriageSettings
+from redproof.loop.judge import judge
+from redproof.loop.outcome import read_outcome
+from redproof.loop.runners import narrow
+from redproof.loop.symptom import refocus, symptoms
+from redproof.loop.world import Run, World
+
+RECORDED = json.loads((Path(__file__).parent / "quiet_outputs.json").read_text(encoding="utf-8"))
+
+
+@pytest.fixture
+def read(tmp_path_factory):
+    def read(runner, variant, **changes):
+        seen, folder = RECORDED[runner][variant] | changes, tmp_path_factory.mktemp(variant)
+        for name, text in {**seen["files"], "log": "\n".join([*seen["lines"], ""])}.items():
+            (folder / name).write_text(text, encoding="utf-8")
+        world = World("", "", seen["command"])
+        run = Run(world, "loop", seen["code"], 0, folder / "log", Path("/srv/shop"), folder)
+        return read_outcome(run, TriageSettings())
+
+    return read
+
+
+def narrowed(red):
+    return narrow(red.command, symptoms(red, None)[0], red)
+
+
+@pytest.mark.parametrize("runner", RECORDED)
+def test_only_a_real_pass_is_green(read, runner):
+    red, alone = read(runner, "whole"), read(runner, "failing")
+    [symptom] = symptoms(red, None)
+    assert (narrowed(red) or red.command) == alone.command
+    verdicts = {"failing": "red", "fixed": "green", "skipped": "other", "replaced": "other"}
+    for each in (symptom, refocus(symptom, alone)):
+        assert {name: judge(each, read(runner, name)).verdict for name in verdicts} == verdicts
+
+
+@pytest.mark.parametrize("runner", ["maven", "phpunit"])
+def test_a_lone_test_is_still_chosen_by_name(read, runner):
+    red = read(runner, "failing", command=RECORDED[runner]["whole"]["command"])
+    assert narrowed(red) == RECORDED[runner]["failing"]["command"]
+
+
+def test_minitest_without_its_recording_is_judged_by_its_tally(read):
+    [symptom] = symptoms(read("minitest", "whole", files={}), None)
+    runs = [read("minitest", name, files={}) for name in ("fixed", "skipped")]
+    assert [judge(symptom, run).verdict for run in runs] == ["green", "other"]
+
+
+def test_a_pass_from_gradles_cache_is_no_run(read):
+    [symptom] = symptoms(read("gradle", "failing"), None)
+    cached = read("gradle", "fixed", lines=["> Task :test FROM-CACHE", "BUILD SUCCESSFUL in 1s"])
+    assert judge(symptom, cached).verdict == "other"
+
+
+@pytest.mark.parametrize(
+    ("runner", "command", "expected"),
+    [
+        (
+            "gradle",
+            "./gradlew clean check --build-cache",
+            "./gradlew clean :test --tests CartTest.adds",
+        ),
+        ("gradle", "gradle test --tests 'Cart*' -i", "gradle -i :test --tests CartTest.adds"),
+        ("gradle", "gradle everything -x check", None),
+        ("maven", "mvn verify -DskipTests", None),
+        (
+            "rspec",
+            "bundle exec rspec spec -e a",
+            "bundle exec rspec ./spec/cart_spec.rb --example 'Cart adds'",
+        ),
+    ],
+)
+def test_narrowing_replaces_the_users_own_choice(read, runner, command, expected):
+    assert narrowed(read(runner, "whole", command=command)) == expected
+
+
+def test_a_test_of_failsafes_is_not_handed_to_surefire(read):
+    lines = [line.replace("surefire", "failsafe") for line in RECORDED["maven"]["whole"]["lines"]]
+    assert narrowed(read("maven", "whole", command="mvn verify", lines=lines)) is None
