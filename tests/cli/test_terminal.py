@@ -13,6 +13,7 @@ import pytest
 
 import redproof
 from cli_support import COMMANDS, EVERY, options_of
+from redproof.cli.help import summary
 from support import needs
 
 COLOUR = re.compile(rb"\x1b\[(?:\d+;)*(?:3[0-8]|4[0-8]|9[0-7])[;m]")
@@ -39,6 +40,25 @@ def test_bash_completes_commands_options_and_incidents(repo, tmp_path, monkeypat
     """
     done = subprocess.run(["bash", "-c", script], cwd=repo.root, capture_output=True, text=True)
     assert (done.stdout.splitlines(), done.stderr) == (["heal", "INC-1", "gitlab"], "")
+
+
+def test_the_zsh_script_also_completes_when_it_is_first_loaded(monkeypatch, capsys):
+    monkeypatch.setattr("shellingham.detect_shell", lambda: ("zsh", "zsh"))
+    with pytest.raises(SystemExit):
+        EVERY[""](["--show-completion"], prog_name="redproof")
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[0] == "#compdef redproof"
+    assert '_redproof_completion "$@"' in lines[-1]
+
+
+def test_zsh_and_fish_are_offered_whole_summaries(monkeypatch, capsys):
+    monkeypatch.setenv("_REDPROOF_COMPLETE", "complete_fish")
+    monkeypatch.setenv("_TYPER_COMPLETE_FISH_ACTION", "get-args")
+    monkeypatch.setenv("_TYPER_COMPLETE_ARGS", "redproof ")
+    with pytest.raises(SystemExit):
+        EVERY[""]([], prog_name="redproof")
+    offers = dict(line.split("\t") for line in capsys.readouterr().out.splitlines())
+    assert offers == {name: summary(each) for name, each in EVERY[""].commands.items()}
 
 
 def offered(line, monkeypatch, capsys, cwd="."):

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from redproof.cli import commands
+from redproof.cli.completion import use_our_zsh_script
 from redproof.cli.help import Command, Group
 
 _HELP = """Find out why a test went red, and prove it by switching the failure off and on.
@@ -31,6 +32,7 @@ def build_app() -> typer.Typer:
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(app)
     _use_our_help(app)
+    use_our_zsh_script()
     return app
 
 

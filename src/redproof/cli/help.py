@@ -30,10 +30,16 @@ class Command(TyperCommand):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _write(self, ctx, formatter)
 
+    def get_short_help_str(self, limit: int = 0) -> str:
+        return summary(self)  # what a shell shows beside a completion
+
 
 class Group(TyperGroup):
     def format_help(self, ctx: Any, formatter: Any) -> None:
         _write(self, ctx, formatter)
+
+    def get_short_help_str(self, limit: int = 0) -> str:
+        return summary(self)
 
 
 def summary(command: Any) -> str:
