@@ -4,6 +4,7 @@ import json
 import pytest
 
 from redproof.diagnose.dependencies.freeze import read_freeze
+from redproof.diagnose.dependencies.versions import Drift, drifts
 from redproof.errors import BadInput
 
 PYTHON = {
@@ -31,6 +32,16 @@ NPM = {
     "pnpm log": "dependencies:\n+ @my/lib 1.2.0 (2.0.0 is available)\n\nDone in 1s\n",
     "pnpm ls": "dependencies:\n@my/lib 1.2.0\n",
     "yarn.lock": '# yarn lockfile v1\n\n"@my/lib@^1.0.0":\n  version "1.2.0"\n',
+    "berry lock": '__metadata:\n  version: 10\n\n"app@workspace:.":\n  version: 0.0.0-use.local\n\n'
+    '"@my/lib@npm:^1.0.0, @my/lib@npm:^1.1.0":\n  version: 1.2.0\n',
+    "yarn info": "├─ app@workspace:.\n└─ @my/lib@npm:1.2.0\n",
+    "nested": json.dumps({"packages": {"node_modules/a/node_modules/@my/lib": ENTRY}}),
+    "alias in package-lock": json.dumps(
+        {"packages": {"node_modules/a": {"name": "@my/lib", **ENTRY}}}
+    ),
+    "alias in yarn.lock": '# yarn lockfile v1\n\n"nick@npm:@my/lib@^1.0.0":\n  version "1.2.0"\n',
+    "alias in npm ls": "app@1.0.0 /x\n└── nick@npm:@my/lib@1.2.0\n",
+    "alias in pnpm log": "dependencies:\n+ nick <- @my/lib 1.2.0\n",
 }
 SAVED = (
     str.encode,
@@ -56,3 +67,11 @@ def test_a_file_without_versions_is_refused(tmp_path, data):
     (tmp_path / "green").write_bytes(data)
     with pytest.raises(BadInput, match="--good-freeze"):
         read_freeze(str(tmp_path / "green"))
+
+
+def test_each_copy_of_an_npm_package_drifts_from_the_version_that_has_gone():
+    green = {"npm:a": ("1.0.0", "2.0.0")}
+    moved = drifts(green, {"npm:a": "2.0.0", "npm:a@3.0.0": "3.0.0"}, every_copy=True)
+    assert moved == [Drift("npm:a@3.0.0", "1.0.0", "3.0.0")]
+    assert drifts(green, {"npm:a": "2.0.0"}, every_copy=True) == [Drift("npm:a", "1.0.0", "2.0.0")]
+    assert drifts(green, {"npm:a": "2.0.0"}) == []

@@ -1,5 +1,6 @@
 import io
 import json
+import os
 import shutil
 import tarfile
 import threading
@@ -20,6 +21,21 @@ def package(name, **fields):
     return json.dumps({"name": name, "version": "1.0.0", **fields})
 
 
+def publish(folder, url, name, version, files, **fields):
+    """It becomes the latest release."""
+    manifest = {"name": name, "version": version, **fields}
+    with tarfile.open(folder / f"{name}-{version}.tgz", "w:gz") as archive:
+        for path, text in {"package.json": json.dumps(manifest), **files}.items():
+            member = tarfile.TarInfo(f"package/{path}")
+            member.size = len(text)
+            archive.addfile(member, io.BytesIO(text.encode()))
+    listing = folder / name
+    versions = json.loads(listing.read_text())["versions"] if listing.exists() else {}
+    versions[version] = {**manifest, "dist": {"tarball": f"{url}/{name}-{version}.tgz"}}
+    latest = {"latest": version}
+    listing.write_text(json.dumps({"name": name, "versions": versions, "dist-tags": latest}))
+
+
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
     """Releases of `dep`, on loopback."""
@@ -27,19 +43,11 @@ def registry(tmp_path, monkeypatch):
     folder.mkdir()
     handler = partial(SimpleHTTPRequestHandler, directory=folder)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        url, versions = f"http://127.0.0.1:{server.server_port}", {}
-        for version in ("1.0.0", "10.0.0", "2.0.0", "11.0.0-rc.1"):
-            manifest = {"name": "dep", "version": version, "bin": {"dep": "cli.js"}}
-            files = {"package.json": json.dumps(manifest), "index.js": f"exports.v = '{version}'"}
+        url = f"http://127.0.0.1:{server.server_port}"
+        for version in ("1.0.0", "2.0.0", "11.0.0-rc.1", "10.0.0"):
+            files = {"index.js": f"exports.v = '{version}'"}
             files["cli.js"] = "#!/usr/bin/env node\nconsole.log(require('./index').v)"
-            with tarfile.open(folder / f"dep-{version}.tgz", "w:gz") as archive:
-                for name, text in files.items():
-                    member = tarfile.TarInfo(f"package/{name}")
-                    member.size = len(text)
-                    archive.addfile(member, io.BytesIO(text.encode()))
-            versions[version] = {**manifest, "dist": {"tarball": f"{url}/dep-{version}.tgz"}}
-        listing = {"name": "dep", "versions": versions, "dist-tags": {"latest": "10.0.0"}}
-        (folder / "dep").write_text(json.dumps(listing))
+            publish(folder, url, "dep", version, files, bin={"dep": "cli.js"})
         settings = {"registry": url, "cache": tmp_path / "npm", "store_dir": tmp_path / "store"}
         settings |= {"audit": "false", "update_notifier": "false", "noproxy": "127.0.0.1"}
         for name, value in settings.items():
@@ -125,6 +133,28 @@ def test_an_npm_package_and_its_first_bad_release_are_proven(repo, registry, tmp
     answer = [found[name] for name in ("status", "package", "first_bad", "commit")]
     assert answer == ["proven", "dep", "2.0.0", None]
     assert "dep@1.0.0" in found["suggestion"]
+    assert contents(repo.root) == before
+
+
+@needs("npm", "pnpm")
+def test_an_indirect_pnpm_package_is_found_in_the_lock_files_history(repo, registry, monkeypatch):
+    """Its parent moves too, and a fresh install of the old parent would bring the newest `dep`."""
+    url = os.environ["npm_config_registry"]  # noqa: SIM112
+    for version in ("1.0.0", "1.1.0"):
+        files, needed = {"index.js": "exports.v = require('dep').v"}, {"dep": "*"}
+        publish(registry, url, "mid", version, files, dependencies=needed)
+    check = "require('assert').ok(require('mid').v == '1.0.0', 'too new');\n"
+    for mid, dep in (("1.0.0", "1.0.0"), ("1.1.0", "10.0.0")):
+        manifest = package("app", dependencies={"mid": mid}, pnpm={"overrides": {"dep": dep}})
+        repo.write({".gitignore": "node_modules\n", "package.json": manifest, "check.js": check})
+        shell("pnpm install", repo.root)
+        bump = repo.commit()
+    monkeypatch.setenv("CI", "true")
+    before = contents(repo.root)
+    found = diagnosis_of(repo, "node check.js")
+    answer = [found[name] for name in ("status", "package", "first_bad", "commit")]
+    assert answer == ["proven", "dep", "2.0.0", bump]
+    assert "`dep@1.0.0`" in found["suggestion"] and "`pnpm.overrides`" in found["suggestion"]
     assert contents(repo.root) == before
 
 

@@ -9,27 +9,29 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from redproof.diagnose.dependencies.versions import Versions
+from redproof.loop.toolchains import yarn
 from redproof.loop.toolchains.node_packages import PREFIX
 
 Pairs = Iterator[tuple[str, object]]
 
 _PY = r"(?P<name>[A-Za-z0-9][\w.-]{0,200})"
 _NPM = r"(?P<npm>(?:@\w[\w.-]{0,200}/)?\w[\w.-]{0,200})"
+_ALIAS = r"(?:[\w@./-]{1,400}(?:@npm:| <- ))?"
 _ANY_VERSION = r"\d[\w.!+-]{0,100}"
 _VERSION = rf"(?P<version>{_ANY_VERSION})"
 _SEMVER = r"(?P<version>\d+\.\d+\.\d+(?:[-+][\w.+-]{1,100})?)"
 _PNPM_ENTRY = re.compile(rf"^  ['\"]?/?{_NPM}[@/]{_SEMVER}\S*:", re.MULTILINE)
-_YARN_ENTRY = re.compile(rf'^"?{_NPM}@(?!workspace:).*:\n +version:? "?{_SEMVER}', re.MULTILINE)
 
+# Of `npm ls`, in whatever characters a terminal or an editor left it.
+_BRANCH = r"(?:[^\x00-\x7f]|[|+`?\\ -]){2,200}"
 _LISTED = (
     re.compile(rf"{_PY}(?:\[[\w, .-]*\])? *===? *{_VERSION}(?:$|\s*[;\\#]|\s+--)"),
-    # The branches of `npm ls`, in whatever characters a terminal or an editor left them.
-    re.compile(rf"(?:[^\x00-\x7f]|[|+`?\\ -]){{2,200}} {_NPM}[@ ]{_SEMVER}(?: (?!->)|$)"),
+    re.compile(rf"{_BRANCH} {_ALIAS}{_NPM}(?:@npm:|[@ ]){_SEMVER}(?: (?!->)|::|$)"),
 )
 # An installer's word replaces what was said before it.
 _INSTALLED = (
     re.compile(rf"[+~] {_PY}=={_VERSION}$"),  # uv
-    re.compile(rf"\+ {_NPM}[ @]{_SEMVER}(?: \(|$)"),  # pnpm
+    re.compile(rf"\+ {_ALIAS}{_NPM}[ @]{_SEMVER}(?: \(|$)"),  # pnpm
     re.compile(rf"[-•] (?:Installing|Updating|Downgrading) {_PY} \((?:\S+ -> )?{_VERSION}\)"),
     re.compile(rf"Requirement already satisfied: {_PY}.* \({_VERSION}\)$"),
 )
@@ -72,14 +74,15 @@ def _structured(text: str) -> Pairs:
     elif re.search(r"^lockfileVersion:", text, re.MULTILINE):
         yield from map(_pair, _PNPM_ENTRY.finditer(text))
     elif re.search(r"^(# yarn lockfile|__metadata:)", text, re.MULTILINE):
-        yield from map(_pair, _YARN_ENTRY.finditer(text))
+        yield from ((PREFIX + each.name, each.version) for each in yarn.locked(text))
 
 
 def _from_json(document: dict[str, Any], *, listed: bool) -> Pairs:
     if "packages" in document:  # package-lock.json
         for path, package in document["packages"].items():
-            if path.count("node_modules/") == 1 and not package.get("optional"):
-                yield PREFIX + path.rpartition("node_modules/")[2], package.get("version")
+            if "node_modules/" in path and not package.get("optional"):
+                name = package.get("name") or path.rpartition("node_modules/")[2]  # of an alias
+                yield PREFIX + name, package.get("version")
     elif "_meta" in document:  # Pipfile.lock
         for name, package in {**document.get("develop", {}), **document["default"]}.items():
             yield canonicalize_name(name), package.get("version", "").removeprefix("==")

@@ -67,11 +67,13 @@ class Locks:
                 own.update(PREFIX + name for name in _OWN_NPM_NAME.findall(text)[:1])
             elif is_manifest(path):
                 own.update(map(canonicalize_name, _OWN_NAME.findall(text)))
-        return [each for each in drifts(green, self._lab.installed()) if each.name not in own]
+        found = drifts(green, self._lab.installed(), every_copy=True)
+        return [each for each in found if each.listed_as not in own]
 
     def unheeded(self) -> list[Drift]:
         """Packages that are installed at another version than today's files pin."""
-        return [each for each in self.drifts_from(self._today) if each.green and each.red]
+        changed = (each for each in self.drifts_from(self._today) if each.green and each.red)
+        return [each for each in changed if not self._follows_the_pin(each)]
 
     def bumps(self) -> Iterator[Bump]:
         """Latest first. Only pins that the loop's environment follows count."""
@@ -92,7 +94,7 @@ class Locks:
         return any(is_lock(change.new_path) for change in changes)
 
     def _follows_the_pin(self, drift: Drift) -> bool:
-        pinned = self._today.get(drift.name, ())
+        pinned = self._today.get(drift.listed_as, ())
         return among(drift.red, pinned) if pinned else drift.green is not None
 
     @cached_property

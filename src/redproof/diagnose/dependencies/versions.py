@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from redproof.loop.toolchains.node_packages import PREFIX
+from redproof.loop.toolchains.node_packages import PREFIX, any_copy
 
 # A lock file may hold a package in several versions: for other Pythons, or nested.
 Versions = Mapping[str, tuple[str, ...]]
@@ -20,8 +20,13 @@ class Drift:
     red: str | None
 
     @property
+    def listed_as(self) -> str:
+        """Its name in a green set, which does not tell one copy from another."""
+        return any_copy(self.name)
+
+    @property
     def package(self) -> str:
-        return self.name.removeprefix(PREFIX)
+        return self.listed_as.removeprefix(PREFIX)
 
     @property
     def is_npm(self) -> bool:
@@ -47,14 +52,35 @@ def among(version: str | None, versions: Iterable[str]) -> bool:
     return any((parsed(each) or each) == (parsed(version) or version) for each in versions)
 
 
-def drifts(green: Versions, installed: Mapping[str, str]) -> list[Drift]:
-    """How the installed packages differ, in the ecosystems that both sets cover."""
+def drifts(
+    green: Versions, installed: Mapping[str, str], *, every_copy: bool = False
+) -> list[Drift]:
+    """How the installed packages differ, in the ecosystems that both sets cover.
+
+    Only if `installed` holds `every_copy` can a green version be known to have gone.
+    """
     shared = {n.startswith(PREFIX) for n in green} & {n.startswith(PREFIX) for n in installed}
+    held: dict[str, dict[str, str]] = {}
+    for copy, version in installed.items():
+        held.setdefault(any_copy(copy), {})[copy] = version
     return [
-        Drift(name, _nearest(green.get(name, ()), installed.get(name)), installed.get(name))
-        for name in sorted({*green, *installed})
-        if name.startswith(PREFIX) in shared and not among(installed.get(name), green.get(name, ()))
+        drift
+        for name in sorted({*green, *held})
+        if name.startswith(PREFIX) in shared
+        for drift in _drifts_of(name, green.get(name, ()), held.get(name, {}), every_copy)
     ]
+
+
+def _drifts_of(
+    name: str, green: tuple[str, ...], copies: Mapping[str, str], every_copy: bool
+) -> list[Drift]:
+    if not (green and copies):
+        return [Drift(name, _nearest(green, None), copies.get(name))]
+    gone = [version for version in green if not among(version, copies.values())]
+    new = {copy: version for copy, version in copies.items() if not among(version, green)}
+    if every_copy and gone and not new and name.startswith(PREFIX):
+        new = dict(copies)  # what used it has moved to a version that others used already
+    return [Drift(copy, _nearest(gone or green, version), version) for copy, version in new.items()]
 
 
 def _nearest(versions: Iterable[str], red: str | None) -> str | None:

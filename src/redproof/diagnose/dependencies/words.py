@@ -1,8 +1,15 @@
 """A dependency cause in words: what changed, and the pin that turns the loop green."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from redproof.diagnose.dependencies.releases import Turn
+
+# Each client silently ignores the others' field, or may.
+_OVERRIDES = {
+    "package-lock.json": "`overrides` for npm",
+    "pnpm-lock.yaml": "`pnpm.overrides` for pnpm",
+    "yarn.lock": "`resolutions` for Yarn",
+}
 
 
 def cause(turns: Sequence[Turn], surface: str) -> str:
@@ -30,7 +37,9 @@ def _range(turn: Turn) -> str:
     return f", which passes with {turn.passes}, the release {side} it"
 
 
-def suggestion(pins: Sequence[tuple[Turn, str | None]]) -> str:
+def suggestion(
+    pins: Sequence[tuple[Turn, str | None]], files: Collection[str], copies: Collection[str]
+) -> str:
     wanted = [f"`{turn.drift.pin(version)}`" for turn, version in pins if version]
     unwanted = [f"`{turn.drift.package}`" for turn, version in pins if not version]
     actions = [f"pin {' and '.join(wanted)}"] if wanted else []
@@ -39,7 +48,15 @@ def suggestion(pins: Sequence[tuple[Turn, str | None]]) -> str:
     installed = [t.drift.pin(t.drift.red) for t, version in pins if version and t.drift.red]
     notes = [f"Installed now: {', '.join(installed)}."] if installed else []
     if any(turn.drift.is_npm and version for turn, version in pins):
-        notes.append("An indirect dependency is pinned under `overrides`.")
+        names = {path.rpartition("/")[2] for path in files}
+        fields = [field for lock, field in _OVERRIDES.items() if lock in names]
+        where = ", ".join(fields or _OVERRIDES.values())
+        notes.append(f"An indirect dependency is pinned in package.json, under {where}.")
+    notes += [
+        f"Leave the other installed versions of {turn.drift.package} as they are."
+        for turn, version in pins
+        if version and any(copy.startswith(f"{turn.drift.listed_as}@") for copy in copies)
+    ]
     notes += [
         f"The first bad release of {turn.drift.package} is not known: {turn.doubt}."
         for turn, _ in pins

@@ -52,6 +52,19 @@ def _older_code_passes(commit: str) -> Ruling:
     return Ruling("rejected", f"the code of {commit[:10]} passes with today's packages")
 
 
+def _unless_partial(ruling: Ruling, drifts: Sequence[Drift]) -> Ruling:
+    """pnpm's log and a plain `npm ls` name direct dependencies only, and clear no others."""
+    unlisted = [drift.package for drift in drifts if drift.is_npm and not drift.green]
+    if ruling.result != "rejected" or not unlisted:
+        return ruling
+    return Ruling(
+        "inconclusive",
+        f"{ruling.reason}, but it leaves out {count(len(unlisted), 'installed package')}, "
+        f"such as {unlisted[0]}",
+        "Give --good-freeze a green run's lock file, `npm ls --all` or `pnpm ls --depth Infinity`.",
+    )
+
+
 class _Search:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry = inquiry
@@ -66,7 +79,8 @@ class _Search:
         drifts = self._locks.drifts_from(green)
         found = self._culprits.among(drifts, was_green=True)
         if not found:
-            return self._not_found(drifts, "in the green set")
+            ruling = self._not_found(drifts, "in the green set")
+            return _unless_partial(ruling, drifts)
         blamed = self._blame(found, list(self._locks.bumps()))
         return self._candidate(found, None if isinstance(blamed, Ruling) else blamed)
 
@@ -162,14 +176,15 @@ class _Search:
             on_label="as installed",
             cause=words.cause(turned, _surface(inquiry)),
             key=cause_key(
-                "dependency", sorted((t.drift.name, t.fails if t.passes else "any") for t in turned)
+                "dependency",
+                sorted((t.drift.listed_as, t.fails if t.passes else "any") for t in turned),
             ),
             evidence=tuple(dict.fromkeys(lines)),
             commit=culprit.commit if culprit and not culprit.uncommitted else None,
             uncommitted=bool(culprit and culprit.uncommitted),
             package=found[0].package,
             first_bad=turned[0].first_bad,
-            suggestion=words.suggestion(pins),
+            suggestion=words.suggestion(pins, self._locks.files, inquiry.trials.lab.installed()),
         )
 
 

@@ -12,7 +12,8 @@ from redproof.loop.toolchains.registry import setting
 _ALLOWED_BUILDS = re.compile(
     r"""(?:onlyBuiltDependencies|allowBuilds)"?: *(\[[^\]]*|\{[^}]*|(?:\n[ #-].*)*)"""
 )
-_YARN_SOURCE = re.compile(r"registry|npmScopes", re.IGNORECASE)
+# Yarn's own default is another name for npm's, so it is no choice of the user's.
+_CHOSEN_REGISTRY = re.compile(r"https?://(?![\w.]*\byarnpkg\.)\S+")
 # It installs for real, since that may be what fails. Then our modules take the new ones' place.
 _WRAPPER = """#!/bin/sh
 installs={bare}
@@ -31,16 +32,15 @@ exit $code
 
 def registry_options(project: Project, name: str) -> list[str]:
     """npm does not read Yarn's settings, and another registry's package of that name may be any."""
-    settings = project.nearest(".yarnrc.yml", ".yarnrc")
-    if not settings or not _YARN_SOURCE.search(project.read(project.files, [settings])[settings]):
+    if not project.nearest("yarn.lock", ".yarnrc.yml", ".yarnrc"):
         return []
     scope = name.partition("/")[0] if name.startswith("@") else ""
-    if settings.endswith(".yml"):
+    if not setting(["yarn", "--version"], project).startswith("1."):
         keys = [f'npmScopes["{scope[1:]}"].npmRegistryServer', "npmRegistryServer"]
     else:
         keys = [f"{scope}:registry", "registry"]
     for key in keys if scope else keys[1:]:
-        if address := re.match(r"https?://\S+", setting(["yarn", "config", "get", key], project)):
+        if address := _CHOSEN_REGISTRY.match(setting(["yarn", "config", "get", key], project)):
             return [f"--{scope}:registry={address[0]}" if scope else f"--registry={address[0]}"]
     return []
 

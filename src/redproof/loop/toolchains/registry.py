@@ -29,6 +29,7 @@ def setting(command: list[str], project: Project) -> str:
 def ask(command: list[str], project: Project) -> str:
     """A read-only command's output in the user's folder; nothing if it cannot be run."""
     env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1"}
+    env["COREPACK_ENABLE_AUTO_PIN"] = "0"  # or it writes to the user's package.json
     try:
         done = subprocess.run(
             command,
