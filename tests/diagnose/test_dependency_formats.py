@@ -3,7 +3,9 @@ import json
 
 import pytest
 
+from redproof.diagnose.dependencies.formats import versions_in
 from redproof.diagnose.dependencies.freeze import read_freeze
+from redproof.diagnose.dependencies.locks import direct_apart
 from redproof.diagnose.dependencies.versions import Drift, drifts
 from redproof.errors import BadInput
 
@@ -35,7 +37,6 @@ NPM = {
     "berry lock": '__metadata:\n  version: 10\n\n"app@workspace:.":\n  version: 0.0.0-use.local\n\n'
     '"@my/lib@npm:^1.0.0, @my/lib@npm:^1.1.0":\n  version: 1.2.0\n',
     "yarn info": "├─ app@workspace:.\n└─ @my/lib@npm:1.2.0\n",
-    "nested": json.dumps({"packages": {"node_modules/a/node_modules/@my/lib": ENTRY}}),
     "alias in package-lock": json.dumps(
         {"packages": {"node_modules/a": {"name": "@my/lib", **ENTRY}}}
     ),
@@ -75,3 +76,13 @@ def test_each_copy_of_an_npm_package_drifts_from_the_version_that_has_gone():
     assert moved == [Drift("npm:a@3.0.0", "1.0.0", "3.0.0")]
     assert drifts(green, {"npm:a": "2.0.0"}, every_copy=True) == [Drift("npm:a", "1.0.0", "2.0.0")]
     assert drifts(green, {"npm:a": "2.0.0"}) == []
+
+
+def test_a_direct_move_is_seen_though_other_packages_hold_both_versions():
+    places = {"node_modules/a": "1.0.0", "node_modules/b/node_modules/a": "2.0.0"}
+    lock = json.dumps({"packages": {path: {"version": v} for path, v in places.items()}})
+    flat = direct_apart({"npm:a": ("1.0.0", "2.0.0")}, ['{"dependencies": {"a": "^1"}}'])
+    for green in (versions_in(lock), flat):
+        moved = drifts(green, {"npm:a": "2.0.0", "npm:a@1.0.0": "1.0.0"}, every_copy=True)
+        assert moved == [Drift("npm:a", "1.0.0", "2.0.0")]
+        assert drifts(green, {"npm:a": "1.0.0", "npm:a@2.0.0": "2.0.0"}, every_copy=True) == []

@@ -12,7 +12,7 @@ from redproof.loop.toolchains import node_packages
 from redproof.loop.toolchains.node_ranges import satisfies
 
 IGNORE = {".gitignore": "node_modules\n.pnp.cjs\n", "package.json": '{"name": "app"}'}
-# As Yarn 4 wrote it, less the checksums.
+# In the form that Yarn 4 writes, less the checksums.
 BERRY_LOCK = """# Manual changes might be lost - proceed with caution!
 
 __metadata:
@@ -21,14 +21,16 @@ __metadata:
 "app@workspace:.":
   version: 0.0.0-use.local
   resolution: "app@workspace:."
-
-"dep@npm:2.0.0":
-  version: 2.0.0
-  resolution: "dep@npm:2.0.0"
+  dependencies:
+    dep: "npm:^2.0.0"
 
 "dep@npm:^1.0.0":
   version: 1.3.0
   resolution: "dep@npm:1.3.0"
+
+"dep@npm:^2.0.0":
+  version: 2.0.0
+  resolution: "dep@npm:2.0.0"
 """
 
 

@@ -82,7 +82,8 @@ def _from_json(document: dict[str, Any], *, listed: bool) -> Pairs:
         for path, package in document["packages"].items():
             if "node_modules/" in path and not package.get("optional"):
                 name = package.get("name") or path.rpartition("node_modules/")[2]  # of an alias
-                yield PREFIX + name, package.get("version")
+                nested = f"@{package.get('version')}" if path.count("node_modules/") > 1 else ""
+                yield PREFIX + name + nested, package.get("version")
     elif "_meta" in document:  # Pipfile.lock
         for name, package in {**document.get("develop", {}), **document["default"]}.items():
             yield canonicalize_name(name), package.get("version", "").removeprefix("==")

@@ -1,7 +1,7 @@
 """The versions that the repository pins, now and at earlier commits."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -10,9 +10,11 @@ from packaging.utils import canonicalize_name
 
 from redproof.diagnose.changes.timeline import Revision, main_line
 from redproof.diagnose.dependencies.formats import versions_in
-from redproof.diagnose.dependencies.versions import Drift, Versions, among, drifts
+from redproof.diagnose.dependencies.versions import Drift, Versions, all_copies, among, drifts
 from redproof.diagnose.inquiry import Inquiry
+from redproof.loop.toolchains.node_builds import parse_object
 from redproof.loop.toolchains.node_packages import PREFIX
+from redproof.loop.toolchains.node_ranges import satisfies
 from redproof.loop.trees import changed_entries, list_tree, read_blobs
 from redproof.text import decode
 
@@ -82,9 +84,11 @@ class Locks:
         steps = pairwise(main_line(self._lab, self._good))
         changes = [step for step in steps if any(map(is_lock, step[1].paths))]
         later: tuple[Drift, ...] = ()
+        standing = self.drifts_from(self._today) if changes else []  # no bump explains these
         for before, revision in reversed(changes[-MAX_CHANGES:]):
             pinned = self._pinned(before.tree)
-            found = tuple(filter(self._follows_the_pin, self.drifts_from(pinned)))
+            moved = (each for each in self.drifts_from(pinned) if each not in standing)
+            found = tuple(filter(self._follows_the_pin, moved))
             if found and found != later:
                 yield Bump(revision, before, found)
             later = found
@@ -94,20 +98,42 @@ class Locks:
         return any(is_lock(change.new_path) for change in changes)
 
     def _follows_the_pin(self, drift: Drift) -> bool:
-        pinned = self._today.get(drift.listed_as, ())
+        pinned = self._every_pin.get(drift.listed_as, ())
         return among(drift.red, pinned) if pinned else drift.green is not None
 
     @cached_property
     def _today(self) -> Versions:
         return self._pinned(self._red)
 
+    @cached_property
+    def _every_pin(self) -> Versions:
+        return all_copies(self._today)
+
     def _pinned(self, tree: str) -> Versions:
-        oids = [e.oid for path, e in list_tree(self._lab.git, tree).items() if is_lock(path)]
+        files = list_tree(self._lab.git, tree).items()
+        oids = [e.oid for path, e in files if is_lock(path)]
         found: dict[str, tuple[str, ...]] = {}
         for data in read_blobs(self._lab.git, oids).values():
             for name, versions in _read(data).items():
                 found[name] = found.get(name, ()) + versions
-        return found
+        oids = [e.oid for path, e in files if path.endswith("package.json") and is_manifest(path)]
+        return direct_apart(found, map(decode, read_blobs(self._lab.git, oids).values()))
+
+
+def direct_apart(pinned: Versions, manifests: Iterable[str]) -> Versions:
+    """The project may move to a version that was there already, and others keep its old one."""
+    direct: dict[str, set[str]] = {}
+    for package in map(parse_object, manifests):
+        for table in (package.get("dependencies"), package.get("devDependencies")):
+            for name, wanted in table.items() if isinstance(table, dict) else []:
+                fitting = (v for v in pinned.get(PREFIX + name, ()) if satisfies(v, str(wanted)))
+                direct.setdefault(PREFIX + name, set()).update(fitting)
+    found = dict(pinned)
+    for name, versions in direct.items():
+        if versions:
+            found |= {f"{name}@{v}": (v,) for v in pinned[name] if v not in versions}
+            found[name] = tuple(sorted(versions))
+    return found
 
 
 @lru_cache(maxsize=16)

@@ -8,6 +8,7 @@ from packaging.version import InvalidVersion, Version
 from redproof.loop.toolchains.node_packages import PREFIX, any_copy
 
 # A lock file may hold a package in several versions: for other Pythons, or nested.
+# Those known to be for other packages' use only are under `npm:NAME@VERSION`.
 Versions = Mapping[str, tuple[str, ...]]
 
 
@@ -63,16 +64,28 @@ def drifts(
     held: dict[str, dict[str, str]] = {}
     for copy, version in installed.items():
         held.setdefault(any_copy(copy), {})[copy] = version
-    return [
-        drift
-        for name in sorted({*green, *held})
-        if name.startswith(PREFIX) in shared
-        for drift in _drifts_of(name, green.get(name, ()), held.get(name, {}), every_copy)
-    ]
+    found = []
+    known = all_copies(green)
+    for name in sorted({*known, *held}):
+        if name.startswith(PREFIX) in shared:
+            was, nearest = known.get(name, ()), green.get(name, ())
+            found += _drifts_of(name, was, nearest, held.get(name, {}), every_copy)
+    return found
+
+
+def all_copies(versions: Versions) -> Versions:
+    found: dict[str, tuple[str, ...]] = {}
+    for copy, held in versions.items():
+        found[any_copy(copy)] = found.get(any_copy(copy), ()) + held
+    return found
 
 
 def _drifts_of(
-    name: str, green: tuple[str, ...], copies: Mapping[str, str], every_copy: bool
+    name: str,
+    green: tuple[str, ...],
+    nearest: tuple[str, ...],
+    copies: Mapping[str, str],
+    every_copy: bool,
 ) -> list[Drift]:
     if not (green and copies):
         return [Drift(name, _nearest(green, None), copies.get(name))]
@@ -80,7 +93,10 @@ def _drifts_of(
     new = {copy: version for copy, version in copies.items() if not among(version, green)}
     if every_copy and gone and not new and name.startswith(PREFIX):
         new = dict(copies)  # what used it has moved to a version that others used already
-    return [Drift(copy, _nearest(gone or green, version), version) for copy, version in new.items()]
+    found = {copy: _nearest(gone or green, version) for copy, version in new.items()}
+    if nearest and name in copies and not among(copies[name], nearest):
+        found[name] = _nearest(nearest, copies[name])
+    return [Drift(copy, version, copies[copy]) for copy, version in found.items()]
 
 
 def _nearest(versions: Iterable[str], red: str | None) -> str | None:

@@ -14,6 +14,7 @@ _NAME = r"(?:@\w[\w.-]{0,200}/)?\w[\w.-]{0,200}"
 _ENTRY = re.compile(r'^(\S.*):\n +version:? "?(\d+\.\d+\.\d+[\w.+-]*)', re.MULTILINE)
 # A colon or a slash in the range means a workspace, a patch, a file or a repository.
 _REQUEST = re.compile(rf"(?:{_NAME}@npm:)?({_NAME})@(?:npm:)?[^:/]*")
+_NEED = re.compile(rf'^    "?({_NAME})"?: "?([^"\n]+)', re.MULTILINE)
 _OTHER_LINKER = re.compile(r"""^nodeLinker: *["']?(node-modules|pnpm)""", re.MULTILINE)
 
 
@@ -25,13 +26,15 @@ class Locked:
 
 
 def locked(text: str) -> list[Locked]:
-    """The packages that come from a registry."""
+    """The packages that come from a registry; first, any that a workspace is said to ask for."""
     found = []
     for heading, version in _ENTRY.findall(text):
         requests = tuple(heading.replace('"', "").split(", "))
         if match := _REQUEST.fullmatch(requests[0]):
             found.append(Locked(match[1], version, requests))
-    return found
+    workspaces = (block for block in text.split("\n\n") if "@workspace:" in block.split("\n")[0])
+    direct = {f"{name}@{wanted}" for name, wanted in _NEED.findall("\n".join(workspaces))}
+    return sorted(found, key=lambda entry: direct.isdisjoint(entry.requests))
 
 
 def plug_n_play(project: Project) -> str | None:
