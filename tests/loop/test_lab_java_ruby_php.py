@@ -2,6 +2,7 @@ import pytest
 
 from diagnose_support import diagnosis_of
 from lab_support import lab_for, output
+from redproof.loop.filed import filed_results, keep_results
 from support import needs
 
 
@@ -57,3 +58,17 @@ def test_another_minitest_passing_in_its_place_is_not_green(repo):
     repo.commit({"test/cart_test.rb": tests, "chosen": "old\n"})
     repo.commit({"chosen": "new\n"})
     assert diagnosis_of(repo, "ruby test/cart_test.rb")["status"] == "unproven"
+
+
+def test_rows_that_gradle_names_alike_keep_their_worst_result(tmp_path):
+    rows = {"[1] 1": ("<failure/>", ""), "[2] 2": ("<skipped/>", ""), "[3] 3": ("", "")}
+    cases = "".join(
+        f'<testcase classname="Cart" name="{name}">{mark}</testcase>'
+        for name, marks in rows.items()
+        for mark in marks
+    )
+    report = tmp_path / "build/test-results/test/TEST-Cart.xml"
+    report.parent.mkdir(parents=True)
+    report.write_text(f"<testsuite>{cases}</testsuite>")
+    keep_results(tmp_path, ["build.gradle"], tmp_path)
+    assert list(filed_results(tmp_path).values()) == ["failed", "skipped", "passed"]

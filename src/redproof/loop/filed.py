@@ -12,6 +12,7 @@ _RECORD = "filed-results.json"
 _MODULE = re.compile(r"(^|.*/)(pom\.xml|(build|settings)\.gradle(\.kts)?)")
 _REPORTS = ("target/*-reports/TEST-*.xml", "build/test-results/*/TEST-*.xml")
 _MARKS: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped": "skipped"}
+_BEST_FIRST: tuple[Status, ...] = ("passed", "skipped", "failed")
 
 
 def keep_results(checkout: Path, files: Iterable[str], folder: Path) -> None:
@@ -19,7 +20,10 @@ def keep_results(checkout: Path, files: Iterable[str], folder: Path) -> None:
     modules = {found[1] for path in files if (found := _MODULE.fullmatch(path))}
     reports = [r for m in modules for pattern in _REPORTS for r in (checkout / m).glob(pattern)]
     if reports:
-        results = dict(result for report in reports for result in _results(report))
+        # Gradle names the rows of different methods alike, and a pass must not hide a failure.
+        results: dict[str, Status] = {}
+        for name, status in (result for report in reports for result in _results(report)):
+            results[name] = max(status, results.get(name, status), key=_BEST_FIRST.index)
         (folder / _RECORD).unlink(missing_ok=True)
         (folder / _RECORD).write_text(json.dumps(results))
 
