@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from redproof.triage.junit import read_junit
 from redproof.triage.reader import read_log
 from redproof.triage.tools.jvm import gradle_filter
 
@@ -58,3 +59,13 @@ def test_a_spec_that_does_not_load_is_a_failure():
     [failure] = saved("rspec-load").failures
     assert (failure.tool, failure.test, failure.path) == ("rspec", None, "./spec/cart_spec.rb")
     assert "syntax error" in failure.message
+
+
+def test_phpunits_stack_is_no_part_of_a_junit_message():
+    report = b"""<testsuite><testcase name="testThrows" classname="CartTest">
+<error type="RuntimeException">RuntimeException: bang
+
+/shop/src/Cart.php:17
+/shop/tests/CartTest.php:7</error></testcase></testsuite>"""
+    (failure,) = read_junit(report, [report], "junit.xml").failures
+    assert (failure.message, failure.line) == ("RuntimeException: bang", 17)

@@ -29,7 +29,9 @@ _SAYS_NOTHING = re.compile(
     r"|exited with error code \d+|Traceback \(most recent call last\))?\W*",
     re.IGNORECASE,
 )
-_FRAME = re.compile(r"\s*(?:at \S|File \"|\.\.\. \d+ more|note: run with|stack backtrace|❯ )")
+_FRAME = re.compile(
+    r"\s*(?:at \S|File \"|\.\.\. \d+ more|note: run with|stack backtrace|❯ |\S{1,300}\.php:\d+$)"
+)
 _NOISE = re.compile(r"\s*(?:=== (?:RUN|PAUSE|CONT)|--- FAIL)")
 _EXCEPTION = re.compile(r"[\w.]{0,200}(?:Error|Exception)\b|.{0,200}\b(?i:error|fatal|panic):")
 _PLACE = re.compile(
