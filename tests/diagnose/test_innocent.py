@@ -158,3 +158,11 @@ def test_a_quiet_maven_is_green_only_if_its_files_show_the_test_passing(repo, be
     repo.commit({"state": "fails\n"})
     found = diagnosis_of(repo, "sh mvnw -q test")
     assert found["status"] == ("proven" if before == "passes" else "unproven")
+
+
+def test_a_patch_to_a_lock_file_comes_with_the_advice_to_install(repo):
+    repo.commit({"yarn.lock": "dep from the first fork\n", "check.sh": "grep first yarn.lock\n"})
+    repo.commit({"yarn.lock": "dep from the second fork\n"})
+    found = diagnosis_of(repo, "sh check.sh")
+    assert (found["status"], found["family"]) == ("proven", "code")
+    assert "yarn.lock" in found["suggestion"] and "install" in found["suggestion"]

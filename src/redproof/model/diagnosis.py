@@ -81,7 +81,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     patch: str | None = None
     package: str | None = None
     first_bad: str | None = None
-    suggestion: str | None = None  # what to do about a cause that has no patch
+    suggestion: str | None = None  # what to do, where no patch is enough by itself
     search: tuple[SearchStep, ...] = ()
     toggle: tuple[ToggleStep, ...] = ()
     rate: Rate | None = None

@@ -15,9 +15,11 @@ from redproof.diagnose.changes.symptom_hints import hints_for
 from redproof.diagnose.changes.timeline import subject_of
 from redproof.diagnose.changes.units import Unit, units_of
 from redproof.diagnose.changes.values import watch
+from redproof.diagnose.dependencies.locks import is_lock
 from redproof.diagnose.families.base import Candidate, Lead, Ruling
 from redproof.diagnose.inquiry import Inquiry
 from redproof.git import Git
+from redproof.loop.trees import changed_entries
 from redproof.model.diagnosis import Hypothesis
 from redproof.text import count, one_line
 
@@ -132,7 +134,7 @@ def _candidate(inquiry: Inquiry, cure: Cure, hints: Hints, roles: set[Role]) -> 
         patch=patch_between(git, red, cure.tree),
         commit=culprit.commit if culprit and not culprit.uncommitted else None,
         uncommitted=bool(culprit and culprit.uncommitted),
-        suggestion=_submodule_advice(inquiry, cure),
+        suggestion=_submodule_advice(inquiry, cure) or _install_advice(inquiry, cure),
         notes=_several_commits(git, cure.authors),
         watch=watch(described.units[0]) if inquiry.can_trace else None,
     )
@@ -144,6 +146,15 @@ def _submodule_advice(inquiry: Inquiry, cure: Cure) -> str | None:
         return None
     path, commit = moved[0].new_path, moved[0].new.oid[:10]
     return f"Put the submodule {path} back at {commit}. The patch does as much to its files."
+
+
+def _install_advice(inquiry: Inquiry, cure: Cure) -> str | None:
+    """A checkout installs from each state's lock file. The user's tree does not by itself."""
+    changes = changed_entries(inquiry.trials.lab.git, inquiry.red.tree, cure.tree)
+    locks = [change.new_path for change in changes if is_lock(change.new_path)]
+    if not locks:
+        return None
+    return f"Apply the patch, then install from {locks[0]}, unless the command does so itself."
 
 
 def _several_commits(git: Git, commits: tuple[str, ...]) -> tuple[str, ...]:
