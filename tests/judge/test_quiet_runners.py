@@ -85,3 +85,27 @@ def test_narrowing_replaces_the_users_own_choice(read, runner, command, expected
 def test_a_test_of_failsafes_is_not_handed_to_surefire(read):
     lines = [line.replace("surefire", "failsafe") for line in RECORDED["maven"]["whole"]["lines"]]
     assert narrowed(read("maven", "whole", command="mvn verify", lines=lines)) is None
+
+
+def test_an_example_with_no_name_is_not_chosen_by_its_position(read):
+    """Without it, the next example would have that position, and pass in its place."""
+    files = RECORDED["rspec"]["whole"]["files"]
+    placed = {name: text.replace("_spec.rb", "_spec.rb[1:1]") for name, text in files.items()}
+    assert narrowed(read("rspec", "whole", files=placed)) == "rspec ./spec/cart_spec.rb"
+
+
+def test_minitest_that_is_merely_loaded_beside_rspec_casts_no_doubt(read):
+    red = read("rspec", "whole", lines=["Error: no such file"], files={})
+    lines = [
+        *RECORDED["rspec"]["fixed"]["lines"],
+        "0 runs, 0 assertions, 0 failures, 0 errors, 0 skips",
+    ]
+    assert judge(symptoms(red, None)[0], read("rspec", "fixed", lines=lines)).verdict == "green"
+
+
+@pytest.mark.parametrize(("folder", "verdict"), [("main", "green"), ("test", "other")])
+def test_a_maven_project_with_no_tests_is_green_once_it_compiles(read, folder, verdict):
+    error = f"[ERROR] /srv/shop/src/{folder}/java/A.java:[1,28] cannot find symbol"
+    red = read("maven", "whole", lines=[error], files={})
+    now = read("maven", "whole", code=0, lines=["[INFO] No tests to run."], files={})
+    assert judge(symptoms(red, None)[0], now).verdict == verdict

@@ -115,6 +115,9 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
         and (report := runner.read(short))
         and not any(runner.read(printed) for printed in quoted)
     ]
+    if any(report.runner == "rspec" for report in reports):
+        # Specs that merely load Minitest, as for its assertions, make it report an empty run.
+        reports = [r for r in reports if r.runner != "minitest" or r.tally != Tally()]
     failures = [_as_reported(failure, reports) for failure in failures]
     return Outcome(
         command=run.world.command,

@@ -75,7 +75,8 @@ def doubt_about_suite(red: Outcome, now: Outcome) -> str | None:
             continue
         if not after:
             due = called[name] or (before and red.command == now.command)
-            doubt = f"{name} reported no tests" if due and not _passes_silently(name, now) else None
+            excused = _passes_silently(name, now) or (name == "maven" and _has_no_tests(red, now))
+            doubt = f"{name} reported no tests" if due and not excused else None
         elif any(report.tally is None for report in after):
             doubt = f"{name} ended before its summary"
         elif not _total(after).passed and (before or name != "gradle"):
@@ -100,6 +101,13 @@ def _runner_of(test: str, red: Outcome) -> str | None:
 def _passes_silently(runner: str, now: Outcome) -> bool:
     """Gradle, and Maven with -q, count tests only when one fails."""
     return runner == "gradle" or (runner == "maven" and "[INFO]" not in now.text)
+
+
+def _has_no_tests(red: Outcome, now: Outcome) -> bool:
+    """Taking the tests away cannot be what cured an error in Maven's main sources."""
+    paths = [failure.path for failure in red.failures if failure.path]
+    in_main = bool(paths) and all("src/main/" in path for path in paths)
+    return in_main and not red.reports and "[INFO] No tests to run." in now.text
 
 
 def _doubt_about_loading(before: list[Report], after: list[Report]) -> str | None:

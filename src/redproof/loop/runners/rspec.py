@@ -9,6 +9,7 @@ from redproof.loop.shell import Word
 NAME = "rspec"
 
 _SUMMARY = re.compile(r"^\d+ examples?, \d+ failures?.*", re.MULTILINE)
+_POSITION = re.compile(r"\[[\d:]+\]$")
 _FLAGS = r"-[bw]|-f\w+|--(?:no-\S+|backtrace|warnings|colou?r|force-colou?r|tty|fail-fast)"
 
 
@@ -31,13 +32,14 @@ def select(
 ) -> Edit | None:
     if ordered or not all(test.source for test in tests):
         return None
-    # A position shifts when its file is edited, so it serves only an example that has no name.
+    # An example with no name runs with its whole file: another can take its position, and pass.
     named = all(not test.source.endswith("]") for test in tests)
     examples = [part for test in tests for part in ("--example", test.id)] if named else []
+    files = (_POSITION.sub("", test.source) for test in tests)
     return Edit(
         drop=[
             *operands(arguments, _FLAGS),
             *option(arguments, "-e", "--example", "-E", "--example-matches"),
         ],
-        first=[*dict.fromkeys(test.source for test in tests), *examples],
+        first=[*dict.fromkeys(files), *examples],
     )
