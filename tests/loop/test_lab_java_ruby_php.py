@@ -17,6 +17,13 @@ def test_vendored_packages_are_copied_into_the_checkout(repo, manifest, installe
         assert [output(lab), output(lab)] == ["theirs", "theirs"]
 
 
+def test_bundler_is_not_sent_back_to_the_users_tree(repo):
+    repo.commit({"Gemfile": "\n", ".gitignore": ".bundle/\n"})
+    repo.write({".bundle/config": f'BUNDLE_PATH: "{repo.root}/vendor/bundle"\n'})
+    with lab_for(repo, 'grep -cF "$PWD/vendor/bundle" .bundle/config') as lab:
+        assert [output(lab), output(lab)] == ["1", "1"]
+
+
 def test_a_setup_that_installs_them_starts_from_nothing(repo):
     repo.commit({"composer.json": "{}\n", ".gitignore": "vendor/\n"})
     repo.write({"vendor/autoload.php": "theirs\n"})

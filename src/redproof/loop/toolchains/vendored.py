@@ -3,10 +3,11 @@
 A link will not do: Composer's autoloader finds the project's classes from its own real path.
 """
 
+import os
 from pathlib import Path, PurePosixPath
 
 from redproof.loop.job import Job
-from redproof.loop.project import Project, manifests
+from redproof.loop.project import Project, manifests, relocate
 from redproof.loop.scratch import copy_tree
 
 _INSTALLED = {
@@ -38,8 +39,18 @@ class Vendored:
                 self._project.note(f"borrowed, as a copy: {path}")
                 target.parent.mkdir(parents=True, exist_ok=True)
                 copy_tree(source, target, self._project.root, job.root)
+                if target.name == ".bundle":
+                    _relocate_settings(target / "config", job)
                 if target.is_dir():
                     self._kept.append(path)
 
     def finish(self, job: Job) -> None:
         pass
+
+
+def _relocate_settings(config: Path, job: Job) -> None:
+    """With an absolute BUNDLE_PATH, `bundle install` would write to the user's tree."""
+    if config.is_file():
+        text = relocate(os.fsdecode(config.read_bytes()), job.moves)
+        config.unlink()  # it may be a link
+        config.write_bytes(os.fsencode(text))
