@@ -86,6 +86,7 @@ def seen(lab, **pins):
         (">=1.0.0-0 <2.0.0-0", "1.0.0", "2.0.0"),
         ("*", "0.0.1", ""),
         ("npm:other@^1", "", "1.0.0"),
+        pytest.param("1" * 5000, "", "1.0.0", id="endless"),
     ],
 )
 def test_ranges(wanted, inside, outside):
@@ -158,7 +159,7 @@ def test_npm_fetches_as_the_projects_client_would(repo, client, files, options):
 def test_plug_n_play_is_installed_for_each_run_with_our_resolutions(repo, client):
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     client("yarn", "tr -d '\\n' <package.json >.pnp.cjs")
-    with lab_for(repo, "cat .pnp.cjs") as lab:
+    with lab_for(repo, ": yarn; cat .pnp.cjs") as lab:
         assert lab.installed() == {"npm:dep": "2.0.0", "npm:dep@1.3.0": "1.3.0"}
         pinned = json.loads(seen(lab, **{"dep@1.3.0": "1.1.0"}))
         assert pinned["resolutions"] == {"dep@npm:^1.0.0": "1.1.0"}
@@ -172,3 +173,43 @@ def test_a_log_of_direct_dependencies_does_not_clear_the_indirect_ones(repo, tmp
     found = diagnosis_of(repo, "echo Error: off; false", good_freeze=str(tmp_path / "green.log"))
     ruling = next(each for each in found["hypotheses"] if each["family"] == "dependency")
     assert ruling["result"] == "inconclusive" and "such as dep" in ruling["reason"]
+
+
+def test_plug_n_plays_install_does_not_mend_a_stale_lock_file(repo, client):
+    repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
+    client("yarn", "echo mended >>yarn.lock; echo map >.pnp.cjs")
+    with lab_for(repo, ": yarn; cat .pnp.cjs; git diff --exit-code") as lab:
+        assert output(lab) == "map"
+
+
+@pytest.mark.parametrize(
+    ("command", "files"), [("echo ran", {}), (": pytest; echo ran", {".pnp.cjs": ""})]
+)
+def test_a_loop_that_needs_no_yarn_gets_no_install(repo, client, command, files):
+    repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
+    repo.write(files)
+    client("yarn", "exit 1")
+    with lab_for(repo, command) as lab:
+        assert (output(lab), lab.installed()) == ("ran", {})
+
+
+def test_fields_of_the_wrong_type_do_not_stop_a_pin(repo, client):
+    manifest = '{"resolutions": null, "dependencies": []}'
+    repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK, "package.json": manifest})
+    client("yarn", "true")
+    with lab_for(repo, ": yarn; tr -d '\\n' <package.json") as lab:
+        pinned = json.loads(seen(lab, new="1.0.0"))
+        assert pinned == {"resolutions": {"new": "1.0.0"}, "dependencies": {"new": "1.0.0"}}
+
+
+def test_nothing_is_swapped_behind_a_link_out_of_the_checkout(repo, fresh, tmp_path):
+    shared = tmp_path / "shared/node_modules/@scope"
+    for path, text in module(shared / "dep", "@scope/dep", "2.0.0").items():
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        Path(path).write_text(text)
+    repo.commit(IGNORE)
+    (repo.root / "node_modules").mkdir()
+    (repo.root / "node_modules/@scope").symlink_to(shared)
+    with lab_for(repo, "true") as lab:
+        run = lab.run(replace(lab.red, packages=(("npm:@scope/dep", "1.0.0"),)), timeout=60)
+        assert (run.phase, (shared / "dep/v").read_text()) == ("setup", "@scope/dep@2.0.0\n")

@@ -6,7 +6,6 @@ A link to the user's folder will not do: Node resolves links, and would run the 
 import contextlib
 import hashlib
 import os
-import re
 from pathlib import Path
 
 from redproof.loop.job import Job, PreparationFailed
@@ -14,6 +13,7 @@ from redproof.loop.project import Project, folder_of, manifests, relocate
 from redproof.loop.scratch import copy_tree, remove
 from redproof.loop.toolchains import node_packages, yarn
 from redproof.loop.toolchains.node_builds import NodeBuilds, parse_object
+from redproof.loop.toolchains.node_clients import calls_node, may_need_node
 
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile --prefer-offline",
@@ -22,16 +22,12 @@ _INSTALLS = {
     "yarn.lock": "yarn install --frozen-lockfile",
 }
 _CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
-_NODE_COMMAND = re.compile(r"\b(node|node_modules|np[mx]|pnp[mx]|yarn|bun|jest|vitest|mocha|tsc)\b")
-_OTHER_COMMAND = re.compile(r"\b(pytest|python[\d.]*|mypy|ruff|cargo|go (test|vet|build)|mvn)\b")
 _BORROWED = "borrowed"
 
 
 class Node:
     def __init__(self, project: Project, home: Path) -> None:
-        lines = project.shell_lines
-        # Copying a front end's modules would only slow down the tests of its back end.
-        self._needed = bool(_NODE_COMMAND.search(lines) or not _OTHER_COMMAND.search(lines))
+        self._needed = may_need_node(project)
         self._project = project
         self._root = home / "checkout"
         self._shelves = home / "node"  # modules wait here between runs, by lock file
@@ -41,7 +37,7 @@ class Node:
         locks = [path for name in _INSTALLS for path in manifests(project.files, name)]
         self._lock = project.nearest(*_INSTALLS) or (locks[0] if len(locks) == 1 else "")
         self._builds = NodeBuilds(project, _INSTALLS.get(Path(self._lock).name, "npm").split()[0])
-        self._plug_n_play = yarn.plug_n_play(project) if self._needed else None
+        self._plug_n_play = yarn.plug_n_play(project)
         self._failed: set[str] = set()
         self._in_use = ""
         self._folders: list[str] = []
@@ -103,7 +99,7 @@ class Node:
         entry = job.checkout.files.get(self._lock)
         if entry is None or self._project.settings.setup is not None:
             return _BORROWED
-        if not (self._theirs or _NODE_COMMAND.search(self._project.shell_lines)):
+        if not (self._theirs or calls_node(self._project)):
             return _BORROWED
         if self._theirs and entry == self._project.files[self._lock]:
             return _BORROWED

@@ -9,6 +9,8 @@ from redproof.loop.job import Job
 from redproof.loop.project import Project
 from redproof.loop.toolchains.registry import setting
 
+_NODE_COMMAND = re.compile(r"\b(node|node_modules|np[mx]|pnp[mx]|yarn|bun|jest|vitest|mocha|tsc)\b")
+_OTHER_COMMAND = re.compile(r"\b(pytest|python[\d.]*|mypy|ruff|cargo|go (test|vet|build)|mvn)\b")
 _ALLOWED_BUILDS = re.compile(
     r"""(?:onlyBuiltDependencies|allowBuilds)"?: *(\[[^\]]*|\{[^}]*|(?:\n[ #-].*)*)"""
 )
@@ -28,6 +30,15 @@ code=$?
 {restore}
 exit $code
 """
+
+
+def calls_node(project: Project) -> bool:
+    return bool(_NODE_COMMAND.search(project.shell_lines))
+
+
+def may_need_node(project: Project) -> bool:
+    """Providing a front end's modules would only slow down the tests of its back end."""
+    return calls_node(project) or not _OTHER_COMMAND.search(project.shell_lines)
 
 
 def registry_options(project: Project, name: str) -> list[str]:

@@ -158,6 +158,8 @@ def _will_do(ours: Path, fresh: Path, wanted: str) -> bool:
 
 def _replace(job: Job, place: Path, undo: contextlib.ExitStack) -> None:
     """Clear `place`, until the next switch."""
+    if not place.parent.resolve().is_relative_to(job.root):
+        raise job.failure(f"{place.name} cannot be changed: a link leads out of the checkout.")
     place.parent.mkdir(parents=True, exist_ok=True)
     if os.path.lexists(place):
         aside = job.folder / f"aside-{os.urandom(6).hex()}"

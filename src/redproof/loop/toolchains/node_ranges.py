@@ -3,6 +3,7 @@
 import operator
 import re
 
+_MAX_LENGTH = 1000
 _RELEASE = re.compile(r"\d+\.\d+\.\d+")
 _TERM = re.compile(r"(\^|~|[<>]?=?)v?((?:\d+|[xX*])(?:\.(?:\d+|[xX*])){0,2})(-[\w.-]+)?")
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -10,7 +11,7 @@ _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator
 
 def satisfies(version: str, wanted: str) -> bool:
     """False for what only npm can judge: pre-releases, tags, aliases and addresses."""
-    if not _RELEASE.fullmatch(version):
+    if len(version) + len(wanted) > _MAX_LENGTH or not _RELEASE.fullmatch(version):
         return False
     have = _numbers(version)
     wanted = re.sub(r"(\S+) +- +(\S+)", r">=\1 <=\2", wanted)

@@ -2,12 +2,15 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of
+from redproof.loop.toolchains.node_clients import calls_node, may_need_node
 from redproof.loop.toolchains.node_modules import manifest
 
 _NAME = r"(?:@\w[\w.-]{0,200}/)?\w[\w.-]{0,200}"
@@ -38,9 +41,9 @@ def locked(text: str) -> list[Locked]:
 
 
 def plug_n_play(project: Project) -> str | None:
-    """The folder of the lock file, if the project is installed that way."""
+    """The folder of the lock file, if the project is installed that way and the loop may use it."""
     lock, settings = project.nearest("yarn.lock"), project.nearest(".yarnrc.yml") or ""
-    if not lock:
+    if not (lock and may_need_node(project) and shutil.which("yarn")):
         return None
     folder = project.root / folder_of(lock)
     if (folder / ".pnp.cjs").exists():
@@ -48,7 +51,7 @@ def plug_n_play(project: Project) -> str | None:
     texts = project.read(project.files, [lock, settings])
     by_default = "\n__metadata:" in texts[lock] and not (folder / "node_modules").exists()
     other = _OTHER_LINKER.search(texts.get(settings, ""))
-    return folder_of(lock) if by_default and not other else None
+    return folder_of(lock) if by_default and not other and calls_node(project) else None
 
 
 def locked_in(folder: Path) -> list[Locked]:
@@ -60,6 +63,15 @@ def locked_in(folder: Path) -> list[Locked]:
 
 def install(job: Job, folder: str) -> None:
     """Before every run: Yarn only writes a map of its cache."""
+    lock = job.root / folder / "yarn.lock"
+    before = lock.read_bytes() if lock.is_file() else None
+    _install(job, folder)
+    # A stale lock file may be the very failure, and the install has just mended it.
+    if before is not None and lock.read_bytes() != before:
+        lock.write_bytes(before)
+
+
+def _install(job: Job, folder: str) -> None:
     if (job.root / folder / "package.json").exists():
         job.project.note("setup (inferred): yarn install, in the checkout")
         job.require("setup", "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install", folder)
@@ -71,12 +83,17 @@ def resolve(job: Job, folder: str, pins: Iterable[tuple[str, str, list[Locked]]]
     ours: dict[str, str] = {}
     for name, version, replaced in pins:
         if not replaced:
-            package["dependencies"] = {**package.get("dependencies", {}), name: version}
+            package["dependencies"] = {**_table(package, "dependencies"), name: version}
         for request in (request for entry in replaced for request in entry.requests):
             ours[request] = f"npm:{name}@{version}" if f"@npm:{name}@" in request else version
         if all(entry in replaced for entry in entries if entry.name == name):
             ours[name] = version  # also for the ranges that other pins bring
     # Yarn takes the first that matches.
-    package["resolutions"] = ours | package.get("resolutions", {}) | ours
+    package["resolutions"] = ours | _table(package, "resolutions") | ours
     (job.root / folder / "package.json").write_text(json.dumps(package, indent=2) + "\n")
-    install(job, folder)
+    _install(job, folder)
+
+
+def _table(package: dict[str, Any], name: str) -> dict[str, Any]:
+    table = package.get(name)
+    return table if isinstance(table, dict) else {}
