@@ -11,11 +11,12 @@ from packaging.utils import canonicalize_name
 from redproof.diagnose.dependencies.versions import Versions
 from redproof.loop.toolchains import yarn
 from redproof.loop.toolchains.node_packages import PREFIX
+from redproof.loop.toolchains.package_json import PACKAGE_NAME
 
 Pairs = Iterator[tuple[str, object]]
 
 _PY = r"(?P<name>[A-Za-z0-9][\w.-]{0,200})"
-_NPM = r"(?P<npm>(?:@\w[\w.-]{0,200}/)?\w[\w.-]{0,200})"
+_NPM = rf"(?P<npm>{PACKAGE_NAME})"
 _ALIAS = r"(?:[\w@./-]{1,400}(?:@npm:| <- ))?"
 _ANY_VERSION = r"\d[\w.!+-]{0,100}"
 _VERSION = rf"(?P<version>{_ANY_VERSION})"

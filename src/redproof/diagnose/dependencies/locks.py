@@ -12,9 +12,9 @@ from redproof.diagnose.changes.timeline import Revision, main_line
 from redproof.diagnose.dependencies.formats import versions_in
 from redproof.diagnose.dependencies.versions import Drift, Versions, all_copies, among, drifts
 from redproof.diagnose.inquiry import Inquiry
-from redproof.loop.toolchains.node_builds import parse_object
 from redproof.loop.toolchains.node_packages import PREFIX
 from redproof.loop.toolchains.node_ranges import satisfies
+from redproof.loop.toolchains.package_json import parse_object, table
 from redproof.loop.trees import changed_entries, list_tree, read_blobs
 from redproof.text import decode
 
@@ -124,8 +124,8 @@ def direct_apart(pinned: Versions, manifests: Iterable[str]) -> Versions:
     """The project may move to a version that was there already, and others keep its old one."""
     direct: dict[str, set[str]] = {}
     for package in map(parse_object, manifests):
-        for table in (package.get("dependencies"), package.get("devDependencies")):
-            for name, wanted in table.items() if isinstance(table, dict) else []:
+        for kind in ("dependencies", "devDependencies"):
+            for name, wanted in table(package, kind).items():
                 fitting = (v for v in pinned.get(PREFIX + name, ()) if satisfies(v, str(wanted)))
                 direct.setdefault(PREFIX + name, set()).update(fitting)
     found = dict(pinned)

@@ -12,8 +12,9 @@ from redproof.loop.job import Job, PreparationFailed
 from redproof.loop.project import Project, folder_of, manifests, relocate
 from redproof.loop.scratch import copy_tree, remove
 from redproof.loop.toolchains import node_packages, yarn
-from redproof.loop.toolchains.node_builds import NodeBuilds, parse_object
+from redproof.loop.toolchains.node_builds import NodeBuilds
 from redproof.loop.toolchains.node_clients import calls_node, may_need_node
+from redproof.loop.toolchains.package_json import parse_object
 
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile --prefer-offline",

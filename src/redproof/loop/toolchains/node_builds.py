@@ -1,7 +1,6 @@
 """Which packages of a Node project must be built before its loop can run."""
 
 import graphlib
-import json
 import posixpath
 import re
 import shlex
@@ -10,6 +9,7 @@ from typing import Any
 
 from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.toolchains.package_json import parse_object, table
 
 _OUTPUT_FOLDERS = ("dist", "build", "lib", "out")
 _BUILDS_EVERYTHING = re.compile(r"\b(npm run|pnpm|yarn)( -r| --recursive)?( run)? build(?![\w:-])")
@@ -36,7 +36,7 @@ class NodeBuilds:
         lines = []
         for folder in _in_order(needs):
             package = packages[folder]
-            if "build" not in _table(package, "scripts"):
+            if "build" not in table(package, "scripts"):
                 continue
             imported = any(folder in needed for needed in needs.values())
             outputs = [
@@ -59,7 +59,7 @@ class NodeBuilds:
             return True
         if not (is_entry or (self._project.root / folder / output).exists()):
             return False
-        scripts = [text for name, text in _table(package, "scripts").items() if "test" in name]
+        scripts = [text for name, text in table(package, "scripts").items() if "test" in name]
         if re.search(rf"\b{re.escape(output)}\b", f"{self._project.command} {scripts}"):
             return True
         targets = [rf"[^\"']*\./([^\"']*/)?{re.escape(output)}[/\"']"]
@@ -75,23 +75,9 @@ class NodeBuilds:
         return self._mentions[folder, pattern]
 
 
-def parse_object(text: str) -> dict[str, Any]:
-    """A broken manifest is for the user's own tools to report."""
-    try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def _table(package: dict[str, Any], name: str) -> dict[str, Any]:
-    value = package.get(name)
-    return value if isinstance(value, dict) else {}
-
-
 def _dependencies(package: dict[str, Any]) -> list[str]:
     kinds = ("dependencies", "devDependencies", "peerDependencies")
-    return [name for kind in kinds for name in _table(package, kind)]
+    return [name for kind in kinds for name in table(package, kind)]
 
 
 def _entry_folders(package: dict[str, Any]) -> list[str]:

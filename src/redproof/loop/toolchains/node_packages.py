@@ -18,8 +18,9 @@ from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.scratch import copy_tree, remove
 from redproof.loop.toolchains import node_clients, yarn
-from redproof.loop.toolchains.node_modules import Copy, copies, find, manifest
+from redproof.loop.toolchains.node_modules import Copy, copies, find
 from redproof.loop.toolchains.node_ranges import satisfies
+from redproof.loop.toolchains.package_json import manifest, table
 from redproof.loop.toolchains.registry import ask, cached_install, setting
 
 PREFIX = "npm:"
@@ -146,9 +147,9 @@ def _supply(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> 
 
 
 def _needs(package: Path) -> dict[str, str]:
-    tables = map(manifest(package).get, ("dependencies", "optionalDependencies"))
-    pairs = (pair for table in tables if isinstance(table, dict) for pair in table.items())
-    return {name: str(wanted) for name, wanted in pairs if _NAME.fullmatch(name)}
+    declared = manifest(package)
+    needs = table(declared, "dependencies") | table(declared, "optionalDependencies")
+    return {name: str(wanted) for name, wanted in needs.items() if _NAME.fullmatch(name)}
 
 
 def _will_do(ours: Path, fresh: Path, wanted: str) -> bool:

@@ -6,18 +6,16 @@ import shutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of
 from redproof.loop.toolchains.node_clients import calls_node, may_need_node
-from redproof.loop.toolchains.node_modules import manifest
+from redproof.loop.toolchains.package_json import PACKAGE_NAME, manifest, table
 
-_NAME = r"(?:@\w[\w.-]{0,200}/)?\w[\w.-]{0,200}"
 _ENTRY = re.compile(r'^(\S.*):\n +version:? "?(\d+\.\d+\.\d+[\w.+-]*)', re.MULTILINE)
 # A colon or a slash in the range means a workspace, a patch, a file or a repository.
-_REQUEST = re.compile(rf"(?:{_NAME}@npm:)?({_NAME})@(?:npm:)?[^:/]*")
-_NEED = re.compile(rf'^    "?({_NAME})"?: "?([^"\n]+)', re.MULTILINE)
+_REQUEST = re.compile(rf"(?:{PACKAGE_NAME}@npm:)?({PACKAGE_NAME})@(?:npm:)?[^:/]*")
+_NEED = re.compile(rf'^    "?({PACKAGE_NAME})"?: "?([^"\n]+)', re.MULTILINE)
 _OTHER_LINKER = re.compile(r"""^nodeLinker: *["']?(node-modules|pnpm)""", re.MULTILINE)
 
 
@@ -83,17 +81,12 @@ def resolve(job: Job, folder: str, pins: Iterable[tuple[str, str, list[Locked]]]
     ours: dict[str, str] = {}
     for name, version, replaced in pins:
         if not replaced:
-            package["dependencies"] = {**_table(package, "dependencies"), name: version}
+            package["dependencies"] = {**table(package, "dependencies"), name: version}
         for request in (request for entry in replaced for request in entry.requests):
             ours[request] = f"npm:{name}@{version}" if f"@npm:{name}@" in request else version
         if all(entry in replaced for entry in entries if entry.name == name):
             ours[name] = version  # also for the ranges that other pins bring
     # Yarn takes the first that matches.
-    package["resolutions"] = ours | _table(package, "resolutions") | ours
+    package["resolutions"] = ours | table(package, "resolutions") | ours
     (job.root / folder / "package.json").write_text(json.dumps(package, indent=2) + "\n")
     _install(job, folder)
-
-
-def _table(package: dict[str, Any], name: str) -> dict[str, Any]:
-    table = package.get(name)
-    return table if isinstance(table, dict) else {}
