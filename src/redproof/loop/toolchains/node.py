@@ -91,7 +91,7 @@ class Node:
             }
             for folder in folders
         }
-        node_packages.pin(job, folders, self._undo)
+        node_packages.pin(job, folders, self._plug_n_play, self._undo)
         if self._needed and self._project.settings.build is None:
             job.builds += self._builds.lines(job)
 

@@ -65,12 +65,12 @@ def published(project: Project, name: str) -> list[str]:
     return sorted(releases, key=lambda version: [int(part) for part in version.split(".")])
 
 
-def pin(job: Job, folders: list[Path], undo: contextlib.ExitStack) -> None:
+def pin(job: Job, folders: list[Path], plug_n_play: str | None, undo: contextlib.ExitStack) -> None:
     if not any(name.startswith(PREFIX) for name, _ in job.world.packages):
         return
-    if (folder := yarn.plug_n_play(job.project)) is not None:
-        pins = _pins(job, yarn.locked_in(job.root / folder))
-        yarn.resolve(job, folder, [(name, to, held) for name, to, held in pins if to])
+    if plug_n_play is not None:
+        pins = _pins(job, yarn.locked_in(job.root / plug_n_play))
+        yarn.resolve(job, plug_n_play, [(name, to, held) for name, to, held in pins if to])
         return
     swapped: dict[Path, Path] = {}
     for name, version, held in _pins(job, copies(folders, job.root)):
