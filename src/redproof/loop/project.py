@@ -48,6 +48,7 @@ class Project:
     files: Mapping[str, Entry]
     ignored: list[str]
     notes: list[str] = field(default_factory=list)
+    answers: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the command asked
     # Learnt from the first run of the red state:
     interpreter: Interpreter | None = None
     node_packages: dict[str, str] = field(default_factory=dict)

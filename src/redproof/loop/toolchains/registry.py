@@ -15,15 +15,14 @@ from redproof.loop.project import Project
 from redproof.loop.scratch import cache_folder, remove
 
 _ANSWER_SECONDS = 60
-_settings: dict[tuple[object, ...], str] = {}
 
 
 def setting(command: list[str], project: Project) -> str:
     """As `ask`, for what does not change while the lab is open."""
-    key = (project.git.root, *command)
-    if key not in _settings:
-        _settings[key] = ask(command, project)
-    return _settings[key]
+    key = tuple(command)
+    if key not in project.answers:
+        project.answers[key] = ask(command, project)
+    return project.answers[key]
 
 
 def ask(command: list[str], project: Project) -> str:
