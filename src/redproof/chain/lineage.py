@@ -1,6 +1,6 @@
 """An incident and the work that continues it. A person may name any of them."""
 
-from collections.abc import Iterator
+import itertools
 from dataclasses import dataclass
 
 from redproof.chain import records
@@ -23,11 +23,13 @@ class Lineage:
 def lineage_of(memory: Memory, incident_id: str) -> Lineage:
     chains = [chain for chain in list_progress(memory) if chain.state != "done"]
     parents: dict[str, str | None] = {}
+    fixed: list[Incident] = []
     withdrawn: dict[str, str] = {}
     named = None
-    for incident in _incidents(memory, chains):
+    for incident in itertools.chain(memory.incidents(), (chain.incident for chain in chains)):
         parents.setdefault(incident.id, incident.continues)
         withdrawn |= dict.fromkeys(withdrawn_ids(incident), incident.id or "a correction")
+        fixed += [incident] if incident.outcome == "fixed" and incident.verified else []
         named = named or (incident if incident.id == incident_id else None)
     # A stash or another branch can hide a record; the chain's own file is still there.
     progress = load_progress(memory, incident_id) if incident_id else None
@@ -41,7 +43,6 @@ def lineage_of(memory: Memory, incident_id: str) -> Lineage:
         progress = Progress(incident=named, state="done", diagnosis=diagnosis)
     parents.setdefault(incident_id, progress.incident.continues)
     original = _root(parents, incident_id)
-    fixed = (i for i in _incidents(memory, chains) if i.outcome == "fixed" and i.verified)
     return Lineage(
         original,
         progress,
@@ -51,11 +52,6 @@ def lineage_of(memory: Memory, incident_id: str) -> Lineage:
         ),
         withdrawn.get(incident_id) or withdrawn.get(original),
     )
-
-
-def _incidents(memory: Memory, chains: list[Progress]) -> Iterator[Incident]:
-    yield from memory.incidents()
-    yield from (chain.incident for chain in chains)
 
 
 def _root(parents: dict[str, str | None], incident_id: str) -> str:
