@@ -53,7 +53,6 @@ def registry(tmp_path, monkeypatch):
         for name, value in settings.items():
             monkeypatch.delenv(f"NPM_CONFIG_{name.upper()}", raising=False)
             monkeypatch.setenv(f"npm_config_{name}", str(value))
-        monkeypatch.delenv("CI", raising=False)
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         yield folder
         server.shutdown()
