@@ -11,7 +11,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from diagnose_support import diagnosis_of
-from lab_support import at, contents, lab_for, output, shell
+from lab_support import at, contents, lab_for, make_venv, output, shell
+from redproof.loop import job
 from support import needs
 
 MANAGERS = [pytest.param(name, marks=needs(name)) for name in ("npm", "pnpm")]
@@ -155,6 +156,18 @@ def test_an_indirect_pnpm_package_is_found_in_the_lock_files_history(repo, regis
     assert answer == ["proven", "dep", "2.0.0", bump]
     assert "`dep@1.0.0`" in found["suggestion"] and "`pnpm.overrides`" in found["suggestion"]
     assert contents(repo.root) == before
+
+
+@needs("node")
+def test_node_is_traced_where_redproof_is_installed_in_the_projects_environment(repo, monkeypatch):
+    repo.commit({".gitignore": ".venv\n"})
+    installed = shutil.copytree(job.INJECT, make_venv(repo.root / ".venv") / "inject")
+    monkeypatch.setattr(job, "INJECT", installed)
+    monkeypatch.setenv("PATH", str(repo.root / ".venv/bin"), prepend=os.pathsep)
+    with lab_for(repo, "node -p process.env.NODE_OPTIONS") as lab:
+        run = lab.run(lab.red, timeout=60, inject={"redproof_trace": ""})
+        assert run.exit_code == 0, run.log.read_text()
+        assert str(installed / "redproof_trace.cjs") in run.log.read_text()
 
 
 @needs("cargo")

@@ -56,6 +56,10 @@ class Job:
     builds: list[str] = field(default_factory=list)  # inferred shell lines
     copied_programs: list[str] = field(default_factory=list)  # ignored files that the loop names
 
+    def __post_init__(self) -> None:
+        # redproof may be installed in the user's environment, whose stand-in lacks these files.
+        self.moves[str(INJECT)] = str(INJECT)
+
     @property
     def root(self) -> Path:
         return self.checkout.root
