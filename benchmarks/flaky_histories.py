@@ -18,7 +18,7 @@ from pathlib import Path
 from redproof.config import Settings
 from redproof.diagnose.engine import diagnose_in
 from redproof.diagnose.trials import OutOfBudget, Trial, Trials
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.lab import Lab
 from redproof.model.request import Request, Unwatched
 

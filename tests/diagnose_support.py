@@ -7,7 +7,7 @@ import msgspec
 
 from redproof.config import load_settings
 from redproof.diagnose import engine
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.request import Request, Unwatched
 
 # It starts several times as fast as pytest, so it serves wherever the runner is beside the point.

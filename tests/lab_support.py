@@ -9,7 +9,7 @@ import zipfile
 from pathlib import Path
 
 from redproof.config import LoopSettings
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.lab import Lab
 
 TOOLS = Path(sys.executable).parent

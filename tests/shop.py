@@ -15,7 +15,7 @@ from redproof.chain import heal as healing
 from redproof.chain import people
 from redproof.chain.resume import resume
 from redproof.cli.app import build_app
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.progress import load_progress
 from redproof.memory.store import Memory
 from redproof.model.moment import timestamp, utc_now

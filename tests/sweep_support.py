@@ -4,7 +4,7 @@ import json
 import subprocess
 from datetime import UTC, datetime, timedelta
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.sweep.beat import beat
 from redproof.sweep.standing import standing
 from shop import Shop

@@ -1,7 +1,7 @@
 import pytest
 
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
 
 FENCE = Fence(
     hosts=("db.example.com", "*.prod.internal"),

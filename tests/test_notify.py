@@ -5,7 +5,7 @@ import pytest
 
 from loopback import DROP, serve
 from redproof.config import NotifySettings, Settings
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.store import Memory
 from redproof.notify import notify, retry_pending
 

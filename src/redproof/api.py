@@ -15,7 +15,7 @@ from redproof.chain.handled import Handled
 from redproof.config import load_settings
 from redproof.diagnose import engine
 from redproof.errors import BadInput, RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import state_branch
 from redproof.memory.remote import Unreachable
 from redproof.memory.store import Memory

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.triage import Kind
 from redproof.text import decode
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from redproof.config import FenceSettings, committed_settings, load_settings
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.shell import MAX_NESTING, TooDeep, commands, push_targets
 from redproof.text import decode
 

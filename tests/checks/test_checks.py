@@ -3,7 +3,7 @@
 import pytest
 
 from redproof.config import Settings
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.diagnosis import Diagnosis
 from redproof.repair.checks import mechanical_findings
 from support import Repo

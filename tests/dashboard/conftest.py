@@ -6,7 +6,7 @@ import pytest
 
 from redproof.dashboard.page import page
 from redproof.dashboard.view import gather
-from redproof.git import Git
+from redproof.git.command import Git
 from shop import BAD, GOOD, TESTS, Shop
 from support import Repo
 

@@ -10,7 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 from forge_support import PASS, FakeGitHub
 from redproof.dashboard.page import page as page_of
 from redproof.dashboard.payload import BLOCK
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.progress import list_progress
 from redproof.model.moment import utc_now
 from redproof.sweep.beat import beat

@@ -4,7 +4,7 @@ import re
 
 from forge_support import PASS, FakeGitHub
 from redproof.dashboard.page import page
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.sweep.beat import beat
 from redproof.sweep.levels import pause
 

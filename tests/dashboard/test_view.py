@@ -11,7 +11,7 @@ from redproof.dashboard.history import Item
 from redproof.dashboard.outcomes import headline_of, label_of
 from redproof.dashboard.page import render
 from redproof.dashboard.view import gather
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.progress import Progress, list_progress, save_progress
 from redproof.model.diagnosis import Diagnosis, Rate
 from redproof.model.incident import Incident

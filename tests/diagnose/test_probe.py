@@ -5,7 +5,7 @@ import pytest
 from diagnose_support import UNITTEST, cases, diagnosis_of
 from redproof.chain import probe as probing
 from redproof.errors import BadInput, Denied
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.request import Request, Unwatched
 
 CHECK = "python check.py"

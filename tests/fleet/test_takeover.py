@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from fleet_support import SETTINGS, Hub, Site, until
 from forge_support import PASS
 from redproof.cli.app import build_app
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.state_branch import sync
 from redproof.sweep.levels import promote
 from shop import BAD, GOOD, LOOP, TESTS, Shop

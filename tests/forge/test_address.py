@@ -9,7 +9,7 @@ from redproof.errors import BadInput
 from redproof.forge.address import Address, locate, parse_remote
 from redproof.forge.discover import find_address
 from redproof.forge.tokens import find_token
-from redproof.git import Git
+from redproof.git.command import Git
 
 GITHUB, GITLAB = "https://api.github.com", "https://gitlab.com/api/v4"
 OWN = "https://code.example"

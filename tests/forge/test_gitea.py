@@ -5,7 +5,7 @@ import json
 import pytest
 
 from gitea_support import running_gitea, workflow
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import state_branch
 from redproof.setup.init import Asked, initialise
 from redproof.sweep.beat import beat

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from redproof.chain.classify import classify
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.store import Memory
 
 CAUSE = "total() in price.py adds the tax twice"

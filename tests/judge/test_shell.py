@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.loop.shell import rebuild, steps
+from redproof.shell.steps import rebuild, steps
 
 
 @given(st.lists(st.text(st.characters(codec="utf-8"), max_size=8), max_size=5))

@@ -6,7 +6,7 @@ import pytest
 
 from redproof.config import LoopSettings, VerifySettings
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.isolation import Isolation
 from redproof.loop.lab import Lab
 from redproof.loop.sandbox import why_unavailable

@@ -7,9 +7,9 @@ import pytest
 
 from lab_support import at, contents, lab_for, output, shell
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.trees import changed_entries, list_tree
 from redproof.loop.lab import require_history
-from redproof.loop.trees import changed_entries, list_tree
 from support import Repo, needs
 
 

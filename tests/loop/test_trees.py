@@ -1,7 +1,7 @@
 import pytest
 
-from redproof.git import Git, GitError
-from redproof.loop.trees import (
+from redproof.git.command import Git, GitError
+from redproof.git.trees import (
     GITLINK,
     Change,
     Entry,

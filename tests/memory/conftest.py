@@ -3,7 +3,7 @@ from datetime import timedelta
 
 import pytest
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.files import Busy
 from redproof.memory.store import INCIDENTS, Memory
 from redproof.model.moment import timestamp, utc_now

@@ -15,7 +15,7 @@ from redproof.chain.breaker import (
     reset_breaker,
 )
 from redproof.errors import Denied
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import jsonl
 from redproof.memory.store import INCIDENTS, JOURNAL, Memory
 from redproof.model.moment import parse_time, utc_now

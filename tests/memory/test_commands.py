@@ -3,7 +3,7 @@ import json
 import pytest
 
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import intake
 from redproof.memory.check import check
 from redproof.memory.intake import parse_incidents, refuse_idle_corrections

@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from redproof.errors import BadInput, Denied
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import jsonl, store
 from redproof.memory.files import Busy
 from redproof.memory.progress import (

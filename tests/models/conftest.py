@@ -1,7 +1,7 @@
 import pytest
 
 from loopback import serve
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis, Evidence
 from redproof.repair.proposers.base import Task

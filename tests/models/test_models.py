@@ -12,9 +12,9 @@ from openai.types.chat import ChatCompletion
 
 from loopback import DROP, HANG
 from redproof.config import RepairSettings, ReviewSettings, Settings
+from redproof.git.patches import apply_diff
 from redproof.memory.tokens import OverBudget, reserve, tokens_used
 from redproof.model.moment import utc_now
-from redproof.repair.patches import apply_diff
 from redproof.repair.proposers import model as proposing
 from redproof.repair.proposers.base import Declined
 from redproof.repair.review import review

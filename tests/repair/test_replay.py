@@ -1,8 +1,8 @@
 import pytest
 
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.patches import DoesNotApply, apply_diff, diff_between
 from redproof.model.diagnosis import Diagnosis
-from redproof.repair.patches import DoesNotApply, apply_diff, diff_between
 from redproof.repair.proposers.base import Declined, Task
 from redproof.repair.proposers.remembered import Remembered
 

@@ -7,7 +7,7 @@ import pytest
 
 from forge_support import PASS, FakeGitHub
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.serve.pace import Pace
 from redproof.serve.run import listen
 from redproof.serve.sweeper import Sweeper

@@ -4,7 +4,7 @@ from datetime import timedelta
 import pytest
 
 from forge_support import PASS, FakeGitHub
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.moment import timestamp, utc_now
 from redproof.setup.doctor import examine
 from redproof.setup.init import Asked, initialise

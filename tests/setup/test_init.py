@@ -8,7 +8,7 @@ import yaml
 
 from redproof.config import load_settings
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.setup import init as initialising
 from redproof.setup.init import Asked, initialise, unmerged_records
 from redproof.setup.project_ci import includes, parse

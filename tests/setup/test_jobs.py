@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from forge_support import PASS, TOKEN, Answer, FakeGitHub, Server
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.setup.init import Asked, initialise
 from runner_support import WHEEL, act, job_env, wheel
 from shop import BAD, GOOD

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from forge_support import PASS, FakeJob
 from redproof.chain import delivery
 from redproof.chain.breaker import breaker_status, reserve, reset_breaker
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.progress import list_progress, save_progress
 from redproof.memory.state_branch import pull, sync
 from redproof.model.incident import Incident, by_person

@@ -10,7 +10,7 @@ import pytest
 
 from forge_support import PASS, TOKEN, Answer, FakeJob, Server
 from redproof.errors import BadInput, Denied
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.incident import Incident
 from redproof.sweep import lease, levels
 from redproof.sweep.advice import PLACEHOLDER

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from forge_support import TOKEN
 from redproof import api
 from redproof.chain.breaker import reserve
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.state_branch import sync
 from redproof.model.incident import Incident, by_person
 from redproof.model.moment import timestamp, utc_now

@@ -7,7 +7,7 @@ from collections import Counter
 
 from forge_support import PASS
 from redproof.chain.breaker import breaker_status, ledger_path, reserve
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.state_branch import pull, sync, transact
 from redproof.sweep import levels
 from sweep_support import Swept, failing, sha

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from forge_support import MISSING, PASS, FakeGitHub, FakeJob
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.report.sweep import report_text, state_text
 from redproof.sweep import verifier
 from redproof.sweep.beat import beat

@@ -12,7 +12,7 @@ import msgspec
 from redproof.agents import claude_settings as claude
 from redproof.agents.claude_settings import Document
 from redproof.errors import BadInput, how_to_install
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.project_files import read_file, write_file
 from redproof.memory.store import Memory
 from redproof.text import count, decode

@@ -5,7 +5,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from redproof.chain.classify import classify
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import preview
 from redproof.memory.store import Memory

@@ -12,6 +12,7 @@ from redproof.config import committed_settings
 from redproof.diagnose.rates import clean_runs_needed
 from redproof.errors import Denied
 from redproof.fence import Fence
+from redproof.git.patches import DoesNotApply, adds_mask, apply_diff, diff_between
 from redproof.loop.isolation import Isolation
 from redproof.loop.lab import Lab
 from redproof.memory.progress import Progress
@@ -20,7 +21,6 @@ from redproof.model.repair import Attempt, Verification
 from redproof.model.request import Request
 from redproof.repair.checks import mechanical_findings
 from redproof.repair.failing_tests import source_of_tests
-from redproof.repair.patches import DoesNotApply, adds_mask, apply_diff, diff_between
 from redproof.repair.proposers.base import Declined, Failed, Proposer, Task
 from redproof.repair.proposers.table import proposers_for
 from redproof.repair.red_state import restore

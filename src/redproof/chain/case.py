@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from redproof.chain import records
 from redproof.config import Settings, load_settings
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.progress import Progress
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis

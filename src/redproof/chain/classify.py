@@ -16,7 +16,7 @@ from redproof.gate.decide import Facts, decide, failed
 from redproof.gate.known import bearing_on
 from redproof.gate.radius import judge_radius, unassessed
 from redproof.gate.surfaces import PIPELINE
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.search import similar
 from redproof.memory.store import INCIDENTS, Memory
 from redproof.model.gate import Decision, Radius, Similar

@@ -10,6 +10,7 @@ from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.chain.fix_key import fix_key
 from redproof.errors import Denied
 from redproof.fence import Fence
+from redproof.git.patches import apply_diff
 from redproof.memory.progress import Progress, list_progress, progress_path, save_progress
 from redproof.memory.state_branch import transact
 from redproof.model.diagnosis import Diagnosis
@@ -18,7 +19,6 @@ from redproof.model.moment import utc_now
 from redproof.redact import redact
 from redproof.repair.deliver import branch_name, deliver, has_branch
 from redproof.repair.immunise import immunisation
-from redproof.repair.patches import apply_diff
 
 _CUT_SHORT = ("breaker", "unreadable-memory", "error", "crash", "duplicate")
 

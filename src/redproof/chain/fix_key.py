@@ -12,9 +12,9 @@ from redproof.diagnose.changes.delta import Delta
 from redproof.diagnose.changes.describe import describe
 from redproof.diagnose.changes.hints import Hints
 from redproof.errors import RedproofError
-from redproof.loop.trees import changed_entries, edit_tree
+from redproof.git.patches import DoesNotApply, apply_diff
+from redproof.git.trees import changed_entries, edit_tree
 from redproof.memory.progress import Progress
-from redproof.repair.patches import DoesNotApply, apply_diff
 
 
 def fix_key(case: Case, progress: Progress) -> str | None:

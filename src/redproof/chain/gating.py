@@ -10,9 +10,9 @@ from redproof.chain.case import Case, failure_of, stop
 from redproof.chain.classify import assess_radius, classify
 from redproof.config import committed_settings
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.trees import changed_entries
 from redproof.loop.checkout import Checkout
-from redproof.loop.trees import changed_entries
 from redproof.memory.progress import Progress
 from redproof.model.gate import Decision, Radius
 from redproof.model.repair import RedState, Waiver

@@ -15,7 +15,7 @@ from redproof.chain.handled import Handled, standing
 from redproof.chain.steps import advance, failed
 from redproof.diagnose.engine import checked, diagnose
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.files import Busy
 from redproof.memory.progress import (
     Progress,

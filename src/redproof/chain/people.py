@@ -16,12 +16,12 @@ from redproof.chain.lineage import Lineage, lineage_of
 from redproof.chain.steps import advance, failed
 from redproof.errors import BadInput
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.patches import apply_diff, diff_between
 from redproof.memory.progress import Progress, hold, save_progress
 from redproof.model.journal import require_person
 from redproof.model.repair import Approval, Attempt, RedState
 from redproof.model.request import Watcher
-from redproof.repair.patches import apply_diff, diff_between
 from redproof.repair.persons_fix import readings
 from redproof.repair.red_state import committed
 from redproof.repair.replay import file_diffs

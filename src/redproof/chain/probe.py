@@ -16,7 +16,7 @@ from redproof.diagnose.probe import Probe
 from redproof.diagnose.surroundings.variables import NAME, Setting
 from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.incident import Incident, new_incident

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from redproof.chain.case import Case, stop
 from redproof.chain.handled import Handled, standing
 from redproof.chain.steps import advance
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.files import Busy
 from redproof.memory.progress import (
     REPEATABLE,

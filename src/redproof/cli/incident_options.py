@@ -14,7 +14,7 @@ _PLAIN_ID = re.compile(r"\w[\w.-]*", re.ASCII)
 
 def incident_ids() -> list[str]:
     """For shell completion, which must stay quiet whatever is wrong."""
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.memory.store import Memory
 
     try:

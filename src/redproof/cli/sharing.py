@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from redproof.cli.output import show_error
 from redproof.errors import BadInput, RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import state_branch
 from redproof.memory.remote import Unreachable
 from redproof.memory.store import Memory

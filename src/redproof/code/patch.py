@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.text import one_line
 
 MAX_PATCH_BYTES = 16 << 20

@@ -12,7 +12,7 @@ from redproof.code.outline import Import, Outline, Unit
 from redproof.code.patch import Applied
 from redproof.code.reading import read_outline
 from redproof.code.syntax import MAX_SOURCE_BYTES, Parsed
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.text import decode
 
 MAX_PARSED_BYTES = 40 << 20

@@ -15,7 +15,7 @@ from redproof.dashboard.payload import blocks
 from redproof.dashboard.story import Storyteller
 from redproof.dashboard.view import View, gather
 from redproof.dashboard.waiting import PATIENCE
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.moment import parse_time, timestamp, utc_now
 from redproof.model.sweep import MAX_RUNS, MAX_TOKENS
 from redproof.redact import redactor

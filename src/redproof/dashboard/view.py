@@ -12,7 +12,7 @@ from redproof.dashboard.outcomes import group_of
 from redproof.dashboard.trends import Chart, Recurring, chart_of, recurring_causes
 from redproof.dashboard.waiting import Task, waiting
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.store import Memory
 from redproof.model.sweep import Standing
 from redproof.sweep.standing import standing as sweeper_standing

@@ -17,7 +17,7 @@ from redproof.diagnose.reproduce import one_test_each
 from redproof.diagnose.trials import OutOfBudget, Trials
 from redproof.errors import BadInput
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.judge import judge
 from redproof.loop.lab import Lab, require_history
 from redproof.loop.symptom import Symptom, symptoms

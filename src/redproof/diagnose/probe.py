@@ -8,7 +8,6 @@ from redproof.code.patch import FileChange
 from redproof.diagnose.changes.delta import Delta
 from redproof.diagnose.changes.describe import describe as describe_change
 from redproof.diagnose.changes.held import Held
-from redproof.diagnose.changes.patch import patch_between
 from redproof.diagnose.changes.reduce import Reducer
 from redproof.diagnose.changes.symptom_hints import hints_for
 from redproof.diagnose.families.base import Candidate, Lead, Ruling
@@ -19,7 +18,8 @@ from redproof.diagnose.search import minimal
 from redproof.diagnose.sources import Sources
 from redproof.diagnose.surroundings import describe
 from redproof.diagnose.surroundings.variables import Setting, changed
-from redproof.loop.trees import Entry, edit_tree, write_blob
+from redproof.git.patches import patch_between
+from redproof.git.trees import Entry, edit_tree, write_blob
 from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis
 from redproof.redact import MASK

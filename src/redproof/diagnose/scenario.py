@@ -11,9 +11,9 @@ from dataclasses import replace
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.scenario_inputs import report_needed_inputs
 from redproof.diagnose.search import boundary, minimal
-from redproof.loop.shell import Step, rebuild, steps
 from redproof.loop.symptom import refocus
 from redproof.loop.world import World
+from redproof.shell.steps import Step, rebuild, steps
 from redproof.text import one_line
 
 # These shape what later steps do, or take no time. Neither kind is worth a run.

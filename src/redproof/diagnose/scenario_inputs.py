@@ -12,7 +12,7 @@ from redproof.code.hunks import split_lines
 from redproof.code.paths import matches
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import minimal
-from redproof.loop.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
+from redproof.git.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
 from redproof.text import count, one_line
 
 T = TypeVar("T", str, int)

@@ -10,7 +10,7 @@ from redproof.code.paths import is_documentation
 from redproof.diagnose.changes.hints import places_in
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
-from redproof.loop.trees import GITLINK, Entry, list_tree, read_blobs
+from redproof.git.trees import GITLINK, Entry, list_tree, read_blobs
 from redproof.model.diagnosis import Evidence
 
 MAX_FILES = 2000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from redproof.errors import BadInput
 from redproof.fleet.repositories import Repository
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.scratch import remove
 from redproof.memory.files import file_name, lock
 from redproof.memory.remote import Unreachable, fetch

@@ -17,7 +17,7 @@ from redproof.fleet.variables import token_name
 from redproof.forge.base import Forge
 from redproof.forge.table import CLIENTS
 from redproof.forge.tokens import Token
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.files import Busy
 from redproof.memory.progress import list_progress
 from redproof.memory.store import Memory

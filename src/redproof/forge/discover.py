@@ -7,7 +7,7 @@ from redproof.config import SweepSettings
 from redproof.forge.address import Address, locate, parse_remote
 from redproof.forge.base import Forge
 from redproof.forge.tokens import find_token
-from redproof.git import Git
+from redproof.git.command import Git
 
 
 def find_forge(

@@ -6,9 +6,9 @@ import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from redproof.git import Git, GitError
+from redproof.git.command import Git, GitError
+from redproof.git.trees import GITLINK, Entry, edit_tree, list_tree
 from redproof.loop.scratch import make_writable, remove
-from redproof.loop.trees import GITLINK, Entry, edit_tree, list_tree
 
 
 class Checkout:

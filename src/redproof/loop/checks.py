@@ -8,8 +8,9 @@ from pathlib import Path
 from redproof.errors import BadInput
 from redproof.loop.job import INJECT, OUTSIDE
 from redproof.loop.processes import SHELL_NAME
-from redproof.loop.project import Project, words
+from redproof.loop.project import Project
 from redproof.loop.world import Run
+from redproof.shell.pieces import pieces
 from redproof.text import one_line
 
 _MISSING = re.compile(
@@ -71,7 +72,7 @@ def refuse_missing_program(run: Run) -> None:
 def _missing_script(run: Run, log: str) -> re.Match[str] | None:
     """One that the command itself names. What a script in turn misses is a failure to explain."""
     found = _MISSING_SCRIPT.search(log) if log.count("\n") < 3 else None
-    named = {Path(word).name for word in words(run.world.command)}
+    named = {Path(word).name for word in pieces(run.world.command)}
     return found if found and Path(found[found.lastindex or 0]).name in named else None
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from redproof.config import VerifySettings
 from redproof.errors import BadInput
+from redproof.git.trees import list_tree
 from redproof.loop.processes import MARKER, SHELL_NAME, Processes
 from redproof.loop.project import Project
 from redproof.loop.sandbox import Sandbox, why_unavailable
-from redproof.loop.trees import list_tree
 from redproof.loop.variables import NETWORK, allowed_variables, without_forge_tokens
 
 _DOT_ENV = re.compile(r"(^|/)\.env(rc|\.[\w.-]+)?$")

@@ -15,11 +15,12 @@ import msgspec
 from redproof.config import TriageSettings
 from redproof.loop.filed import filed_results
 from redproof.loop.runners.base import Report, Result, Status, Tally, spelling
-from redproof.loop.runners.calls import Call, calls, commands, scripts
+from redproof.loop.runners.calls import Call, calls, scripts
 from redproof.loop.runners.recording import Error, read_sessions
 from redproof.loop.runners.table import RUNNERS
 from redproof.loop.world import Run
 from redproof.model.triage import Failure, Kind
+from redproof.shell.steps import commands
 from redproof.triage.clean import clean
 from redproof.triage.reader import read_log
 

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from redproof.config import LoopSettings
-from redproof.git import Git
-from redproof.loop.trees import Entry, read_blobs
+from redproof.git.command import Git
+from redproof.git.trees import Entry, read_blobs
+from redproof.shell.pieces import pieces
 from redproof.text import decode
 
 # Manifests below these folders describe samples, not the project.
@@ -87,7 +88,7 @@ class Project:
         """Each word of the shell lines, as the path that it would be in the user's folder."""
         return {
             word: Path(os.path.abspath(self.cwd / os.path.expanduser(os.path.expandvars(word))))  # noqa: PTH100, PTH111
-            for word in words(self.shell_lines)
+            for word in pieces(self.shell_lines)
         }
 
     def spellings(self) -> set[str]:
@@ -107,18 +108,6 @@ def _same_folder(one: Path, other: Path) -> bool:
         return one.samefile(other)
     except OSError:
         return False
-
-
-def words(line: str) -> list[str]:
-    """A shell line's words, and the parts of those such as `A=x:y` or `sh -c 'x y'`."""
-    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        whole = list(lexer)
-    except ValueError:
-        whole = line.split()
-    parts = [part for word in whole for gap in ("[=:]", r"[=:\s]") for part in re.split(gap, word)]
-    return [word for word in dict.fromkeys(whole + parts) if 0 < len(word) < 250]
 
 
 def manifests(files: Iterable[str], name: str = "") -> list[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 
 # These decide which bytes a blob becomes on disk.
 _CONVERSION_SETTINGS = r"^(core\.(autocrlf|eol|symlinks|attributesfile)|filter\..*)$"

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.job import INJECT
 from redproof.loop.project import Project
 from redproof.loop.scratch import cache_folder

@@ -9,10 +9,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
 from redproof.loop.checkout import exact_pattern
 from redproof.loop.repository import borrow_objects
-from redproof.loop.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
 
 # Never part of the red state, even in a project that forgot to ignore them.
 LITTER = (

@@ -7,7 +7,7 @@ from typing import Literal
 
 import msgspec
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import jsonl
 from redproof.memory.store import INCIDENTS, JOURNAL, Memory
 from redproof.model.incident import read_incident

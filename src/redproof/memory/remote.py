@@ -4,7 +4,7 @@ import os
 import subprocess
 
 from redproof.errors import Exit, RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.files import file_name
 from redproof.redact import redact
 from redproof.text import one_line

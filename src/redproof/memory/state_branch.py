@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from redproof.config import load_settings
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import jsonl, state_files
 from redproof.memory.files import write_atomically
 from redproof.memory.remote import Unreachable, fetch, push, remote_name

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory import jsonl
 from redproof.memory.files import file_name, lock, write_atomically
 from redproof.model.incident import (

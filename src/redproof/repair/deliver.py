@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from redproof.git import Git
-from redproof.loop.trees import changed_entries, edit_tree
+from redproof.git.command import Git
+from redproof.git.trees import changed_entries, edit_tree
 from redproof.model.incident import Incident
 from redproof.model.repair import RedState
 from redproof.redact import redact

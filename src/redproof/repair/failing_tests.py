@@ -7,10 +7,10 @@ from functools import partial
 from redproof.code.paths import tests_among
 from redproof.code.statements import statements_of
 from redproof.config import Settings
-from redproof.git import Git
-from redproof.loop.project import words
-from redproof.loop.trees import list_tree
+from redproof.git.command import Git
+from redproof.git.trees import list_tree
 from redproof.model.diagnosis import Diagnosis
+from redproof.shell.pieces import pieces
 from redproof.text import decode
 
 MAX_TEST_FILES = 20
@@ -30,7 +30,7 @@ def short_names(diagnosis: Diagnosis) -> list[str]:
 
 def named_files(text: str, paths: list[str]) -> list[str]:
     """The paths that a shell line or a test's name mentions, from any folder."""
-    named = {"/" + re.sub(r"^(\.\.?/)+", "", word) for word in words(text)}
+    named = {"/" + re.sub(r"^(\.\.?/)+", "", word) for word in pieces(text)}
     return [path for path in paths if f"/{path}".endswith(tuple(named))]
 
 

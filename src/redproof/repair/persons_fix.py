@@ -2,10 +2,10 @@
 
 from collections.abc import Callable, Iterable
 
-from redproof.git import Git
-from redproof.loop.trees import Entry, changed_entries, edit_tree, list_tree
+from redproof.git.command import Git
+from redproof.git.patches import diff_between
+from redproof.git.trees import Entry, changed_entries, edit_tree, list_tree
 from redproof.model.repair import RedState
-from redproof.repair.patches import diff_between
 from redproof.repair.replay import file_diffs, replay
 
 _MEMORY = ".harness/"

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.repository import create_private
 from redproof.loop.scratch import scratch_folder
 from redproof.loop.snapshot import take_snapshot

@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from redproof.code.transplant import transplant
-from redproof.git import Git
-from redproof.loop.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
-from redproof.repair.patches import DoesNotApply, apply_diff
+from redproof.git.command import Git
+from redproof.git.patches import DoesNotApply, apply_diff
+from redproof.git.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
 
 # Code that has left its file is looked for in at most this many others of its type.
 MAX_FILES_SEARCHED = 2000

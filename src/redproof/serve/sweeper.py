@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from redproof.errors import BadInput, RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.files import Busy
 from redproof.model.sweep import Beat
 from redproof.serve.pace import Pace

@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from redproof.config import Settings
 from redproof.forge.base import ForgeKind
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.project_files import read_file
 from redproof.model.sweep import Standing
 from redproof.setup import ci_files, project_ci

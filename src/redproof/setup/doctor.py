@@ -14,7 +14,7 @@ from redproof.errors import RedproofError, how_to_install
 from redproof.forge.discover import find_address
 from redproof.forge.table import CLIENTS
 from redproof.forge.tokens import find_token, how_to_give_token
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.repository import require_history
 from redproof.loop.sandbox import why_unavailable
 from redproof.memory import state_branch

@@ -14,7 +14,7 @@ from redproof.errors import BadInput
 from redproof.fence import current_branches, default_branches
 from redproof.forge.base import ForgeKind
 from redproof.forge.discover import find_address
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.project_files import read_file, write_file
 from redproof.memory.remote import remote_name
 from redproof.memory.store import INCIDENTS, JOURNAL

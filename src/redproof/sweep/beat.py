@@ -11,7 +11,7 @@ from redproof.config import load_settings
 from redproof.errors import BadInput
 from redproof.forge.base import Forge
 from redproof.forge.discover import find_forge
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import on_runner, pull
 from redproof.memory.store import Memory

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from redproof.chain.heal import heal
 from redproof.diagnose.engine import diagnose
 from redproof.errors import BadInput, RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.remote import Unreachable, fetch_tip
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.request import Request, Watcher

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.progress import Progress, load_progress
 from redproof.memory.search import similar
 from redproof.memory.store import Memory

@@ -8,7 +8,7 @@ from redproof.chain.breaker import breaker_status
 from redproof.config import Settings, load_settings
 from redproof.errors import BadInput, Denied, Exit, RedproofError
 from redproof.gate.breaker import LIMIT
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.state_branch import on_runner
 from redproof.memory.store import Memory
 from redproof.model.journal import JournalEntry, require_person

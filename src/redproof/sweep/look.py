@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from redproof.errors import BadInput
 from redproof.forge.base import ForgeError, NotFound, RateLimited
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import BRANCH
 from redproof.model.moment import parse_time, timestamp

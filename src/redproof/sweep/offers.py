@@ -5,12 +5,12 @@ from msgspec.structs import replace
 from redproof.chain.case import Case, failure_of
 from redproof.errors import BadInput, RedproofError
 from redproof.forge.base import Forge, RateLimited
+from redproof.git.patches import apply_diff
 from redproof.memory import remote
 from redproof.memory.progress import Progress
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.sweep import Offer
 from redproof.repair.deliver import deliver, has_branch
-from redproof.repair.patches import apply_diff
 from redproof.report.document import Paragraph
 from redproof.report.incident import incident_parts
 from redproof.report.markdown import markdown

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from redproof.config import Settings
 from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.lab import Lab
 from redproof.memory.remote import fetch_tip
 from redproof.model.moment import timestamp

@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from redproof.config import Settings
 from redproof.forge.base import Forge
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import transact
 from redproof.memory.state_files import RUN_LOG, SWEEP_REPORT, SWEEP_STATE

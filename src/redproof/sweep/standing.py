@@ -5,7 +5,7 @@ from datetime import datetime
 
 from msgspec.structs import replace
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.memory.store import Memory
 from redproof.model.moment import utc_now
 from redproof.model.sweep import QUIET_BEATS, FlakyTest, SeenRun, Standing, Watch, pauses

@@ -7,7 +7,7 @@ from pathlib import Path
 from redproof.agents import places
 from redproof.agents.guard import writes
 from redproof.agents.guard.calls import UNKNOWN, Arguments, Call, Write
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.text import decode
 
 _WITH_VALUE = ("-b", "-B", "-c", "-C", "-s", "--source", "-e", "--exclude", "-m", "--output")

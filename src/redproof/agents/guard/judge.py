@@ -14,7 +14,7 @@ from redproof.agents.guard.writes import writes
 from redproof.agents.places import project_root
 from redproof.errors import Denied
 from redproof.fence import SELECTS_TESTS, changes_embedded_settings, current_branches
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.shell import push_targets
 
 STATE_BRANCH = "redproof-state"

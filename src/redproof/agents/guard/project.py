@@ -11,7 +11,7 @@ from redproof.agents import places
 from redproof.config import Settings, committed_settings, load_settings
 from redproof.errors import RedproofError
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
 
 INCIDENTS = ".harness/incidents.jsonl"
 JOURNAL = ".harness/journal.jsonl"

@@ -10,7 +10,7 @@ from redproof.agents.learning import patterns
 from redproof.agents.library import Enforcement, FailureClass
 from redproof.code.syntax import MAX_SOURCE_BYTES
 from redproof.errors import BadInput, RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.text import decode, one_line
 
 Rule = tuple[FailureClass, Enforcement]

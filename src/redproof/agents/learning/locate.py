@@ -11,7 +11,7 @@ from redproof.agents.learning.fix_diff import changed_files
 from redproof.agents.scoring import DEFAULT_THRESHOLDS
 from redproof.agents.shape.signature import signature, similarity
 from redproof.errors import RedproofError
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.text import decode
 
 _COMMITS = 3

@@ -12,13 +12,13 @@ from redproof.code.paths import is_test
 from redproof.config import Settings, load_settings
 from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.trees import Entry, edit_tree, list_tree, write_blob
 from redproof.loop.judge import judge
 from redproof.loop.lab import Lab
 from redproof.loop.outcome import INJECT, Outcome, read_outcome
 from redproof.loop.passes import doubt_about_suite
 from redproof.loop.symptom import symptoms
-from redproof.loop.trees import Entry, edit_tree, list_tree, write_blob
 from redproof.text import one_line
 
 _TIMEOUT_SECONDS = 300

@@ -33,7 +33,7 @@ def approve(
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
 
     git = Git.discover(Path.cwd())
     with shared(git), progress() as watcher:

@@ -9,7 +9,7 @@ import typer
 from redproof.cli.incident_options import By
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import Exit
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.redact import redact, redact_fields
 from redproof.text import one_line, printable
 

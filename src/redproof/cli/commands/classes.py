@@ -213,7 +213,7 @@ def _library() -> "Library":
 
 def _fix(diff: str | None, incident_id: str | None) -> tuple[str | None, str]:
     """The diff to learn from, and the incident's cause."""
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.memory.store import Memory
 
     patch = None if diff is None else read_diff(diff)

@@ -47,7 +47,7 @@ def classify(
     """
     from redproof.chain.ask_gate import ask_gate
     from redproof.config import load_settings
-    from redproof.git import Git
+    from redproof.git.command import Git
 
     if not cause.strip():
         raise BadInput("--cause is empty.", "Name the mechanism and the surface in one sentence.")

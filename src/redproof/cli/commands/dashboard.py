@@ -8,7 +8,7 @@ import typer
 
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.moment import utc_now
 from redproof.report.document import safe
 from redproof.text import count

@@ -40,7 +40,7 @@ def diagnose(
     from redproof.cli.progress import progress
     from redproof.config import load_settings
     from redproof.diagnose import engine
-    from redproof.git import Git
+    from redproof.git.command import Git
 
     request = options.request(
         command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze

@@ -7,7 +7,7 @@ import typer
 
 from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import Exit
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.text import count
 
 if TYPE_CHECKING:

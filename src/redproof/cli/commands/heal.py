@@ -40,7 +40,7 @@ def heal(
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
 
     request = options.request(
         command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze

@@ -9,7 +9,7 @@ import typer
 from redproof.cli import options
 from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import BadInput
-from redproof.git import Git
+from redproof.git.command import Git
 
 if TYPE_CHECKING:
     from redproof.setup.init import Done

@@ -10,7 +10,7 @@ import typer
 from redproof.cli.incident_options import By, incident_ids
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import BadInput, Exit
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.redact import redact_fields
 from redproof.text import count, printable
 

@@ -29,7 +29,7 @@ def pause(
       redproof pause --off
     """
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.sweep import levels
 
     git = Git.discover(Path.cwd())

@@ -54,7 +54,7 @@ def probe(
     from redproof.chain import probe as probing
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.report.document import Paragraph
 
     request = options.request(command, expect, tries, budget, timeout, jobs)

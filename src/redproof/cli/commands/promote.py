@@ -33,7 +33,7 @@ def promote(
     Example: redproof promote --by Ada --reason "two weeks of right reports"
     """
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.report.document import Paragraph
     from redproof.report.sweep_record import record_parts
     from redproof.sweep import levels

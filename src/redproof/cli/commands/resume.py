@@ -23,7 +23,7 @@ def resume(as_json: JsonFlag = False) -> None:
     from redproof.cli.handled import show_briefly
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
 
     git = Git.discover(Path.cwd())
     with shared(git, required=False), progress() as watcher:

@@ -30,7 +30,7 @@ def review(
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
-    from redproof.git import Git
+    from redproof.git.command import Git
 
     if passed == failed:
         raise BadInput("A review needs one verdict.", "Give either --pass or --fail.")

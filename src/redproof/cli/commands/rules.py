@@ -9,7 +9,7 @@ from redproof.cli.commands.classes import Name
 from redproof.cli.diff_file import read_diff
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import BadInput, Exit
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.redact import redact, redact_fields
 from redproof.text import count, decode, one_line, printable
 

@@ -11,7 +11,7 @@ import typer
 from redproof.cli import options
 from redproof.cli.extras import require_extra
 from redproof.cli.output import JsonFlag, show_error, show_json
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.report.document import safe
 from redproof.text import one_line
 

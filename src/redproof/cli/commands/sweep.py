@@ -34,7 +34,7 @@ def sweep(
     Example: redproof sweep --repo octo/shop --branch main
     """
     from redproof.cli.progress import progress
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.report.sweep import beat_parts
     from redproof.sweep.beat import beat
 
@@ -54,7 +54,7 @@ def sync(as_json: JsonFlag = False) -> None:
 
     Example: redproof sync
     """
-    from redproof.git import Git
+    from redproof.git.command import Git
     from redproof.memory import state_branch
     from redproof.memory.store import Memory
 

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from redproof.errors import Exit, RedproofError
-from redproof.git import REPOSITORY_VARIABLES, Git
+from redproof.git.command import REPOSITORY_VARIABLES, Git
 from redproof.memory.store import Memory
 from redproof.model.incident import Incident
 from redproof.report.document import Facts, Paragraph

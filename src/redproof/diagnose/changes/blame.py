@@ -5,7 +5,7 @@ import re
 
 from redproof.code.hunks import Hunk
 from redproof.diagnose.changes.delta import ChangedFile, Delta
-from redproof.git import Git
+from redproof.git.command import Git
 
 _BLAMED = re.compile(r"^([0-9a-f]{40,}) \d+ \d+", re.MULTILINE)
 

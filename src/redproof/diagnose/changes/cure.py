@@ -12,7 +12,7 @@ from redproof.diagnose.changes.reduce import Reducer
 from redproof.diagnose.changes.timeline import Revision, is_ancestor, line_between, main_line
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
-from redproof.loop.trees import changed_entries, edit_tree
+from redproof.git.trees import changed_entries, edit_tree
 
 MAX_SUSPECTS = 4
 

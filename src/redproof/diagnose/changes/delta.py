@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from redproof.code.hunks import Hunk, split_lines, undo, with_spacing
-from redproof.git import Git
-from redproof.loop.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
+from redproof.git.command import Git
+from redproof.git.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
 
 _HEADERS = re.compile(
     rb"^index ([0-9a-f]+)\.\.([0-9a-f]+)|^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from redproof.code.paths import is_test, tests_among
 from redproof.diagnose.inquiry import Inquiry
-from redproof.git import Git
-from redproof.loop.shell import steps
-from redproof.loop.trees import changed_entries, edit_tree
+from redproof.git.command import Git
+from redproof.git.trees import changed_entries, edit_tree
+from redproof.shell.steps import steps
 
 _INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|deno|bun|(ba|da|z)?sh|ruby|perl|php|lua")
 

@@ -1,8 +1,8 @@
 """Carry a cure that works on the culprit commit over to today's red state."""
 
 from redproof.code.transplant import transplant
-from redproof.git import Git
-from redproof.loop.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
+from redproof.git.command import Git
+from redproof.git.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
 
 MAX_FILES = 500
 

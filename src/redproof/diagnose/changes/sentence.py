@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from redproof.code.statements import Statement
 from redproof.diagnose.changes.hints import RAN, Hints, changed_statements, reach
 from redproof.diagnose.changes.units import Unit
-from redproof.loop.trees import GITLINK
+from redproof.git.trees import GITLINK
 from redproof.text import common_start, count, one_line
 
 MAX_CODE_CHARS = 90

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from redproof.git import Git
+from redproof.git.command import Git
+from redproof.git.trees import changed_entries
 from redproof.loop.lab import Lab
-from redproof.loop.trees import changed_entries
 
 # How far back we look when no green commit is given.
 MAX_COMMITS = 2000

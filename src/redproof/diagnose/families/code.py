@@ -10,7 +10,6 @@ from redproof.diagnose.changes.describe import describe
 from redproof.diagnose.changes.held import Held
 from redproof.diagnose.changes.hints import Hints
 from redproof.diagnose.changes.history import Break, History, NewCheck
-from redproof.diagnose.changes.patch import moved_submodules, patch_between
 from redproof.diagnose.changes.symptom_hints import hints_for
 from redproof.diagnose.changes.timeline import subject_of
 from redproof.diagnose.changes.units import Unit, units_of
@@ -18,8 +17,9 @@ from redproof.diagnose.changes.values import watch
 from redproof.diagnose.dependencies.locks import is_lock
 from redproof.diagnose.families.base import Candidate, Lead, Ruling
 from redproof.diagnose.inquiry import Inquiry
-from redproof.git import Git
-from redproof.loop.trees import changed_entries
+from redproof.git.command import Git
+from redproof.git.patches import moved_submodules, patch_between
+from redproof.git.trees import changed_entries
 from redproof.model.diagnosis import Hypothesis
 from redproof.text import count, one_line
 

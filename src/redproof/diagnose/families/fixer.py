@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from redproof.diagnose.changes.delta import Delta, Difference
-from redproof.diagnose.changes.patch import patch_between
 from redproof.diagnose.families.base import Candidate, Lead, Ruling
 from redproof.diagnose.fixers.command import Fix, fix_by_name, fix_in_loop
 from redproof.diagnose.fixers.origin import origin
@@ -13,6 +12,7 @@ from redproof.diagnose.fixers.patch import needed, quotes
 from redproof.diagnose.fixers.table import FIXERS, FORMAT
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.keys import cause_key
+from redproof.git.patches import patch_between
 from redproof.model.diagnosis import Hypothesis
 from redproof.model.triage import Failure
 from redproof.text import count, one_line

@@ -10,10 +10,10 @@ from redproof.diagnose.order.describe import pollution, reliance
 from redproof.diagnose.order.reading import Reading
 from redproof.diagnose.order.suite import Suite, file_of
 from redproof.diagnose.search import minimal
-from redproof.loop.runners.calls import commands
 from redproof.loop.runners.narrowing import narrow
 from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis
+from redproof.shell.steps import commands
 from redproof.text import count
 
 # A shuffled suite is flaky, yet one order of it that is red this often is searched in single runs.

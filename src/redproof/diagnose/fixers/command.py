@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from redproof.diagnose.fixers.table import Fixer
-from redproof.loop.shell import Word, steps
+from redproof.shell.steps import Word, steps
 from redproof.text import decode
 
 Read = Callable[[str], bytes | None]  # a file, by its path from where the loop starts

@@ -5,10 +5,9 @@ import re
 import shlex
 from dataclasses import dataclass, replace
 
-from redproof.loop.runners.calls import commands
-from redproof.loop.shell import Word
 from redproof.loop.world import World
 from redproof.redact import redact
+from redproof.shell.steps import Word, commands
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ASSIGNMENT = re.compile(rf"({NAME.pattern})=(.*)", re.DOTALL)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from redproof.loop.runners.base import Runner
-from redproof.loop.shell import Word, steps
+from redproof.shell.steps import Word, commands
 
 _SCRIPT = re.compile(r"^> \S.*\n> (.+)$|^\$ (.+)$", re.MULTILINE)
 _LAUNCH = re.compile(r"(?:\w+=\S* )*(?:\S*/)?(npm|pnpm|yarn) (?:run )?test[\w:-]*")
@@ -24,10 +24,6 @@ class Call:
     @property
     def runs_tests(self) -> bool:
         return _RUN_NOTHING.isdisjoint(word.text for word in self.arguments)
-
-
-def commands(line: str) -> list[tuple[Word, ...]]:
-    return [words for step in steps(line) or () for words in step.commands if words]
 
 
 def calls(runner: Runner, among: Sequence[tuple[Word, ...]]) -> list[Call]:

@@ -9,12 +9,12 @@ from redproof.loop.runners.base import (
     Result,
     Status,
     Tally,
-    after,
     counted,
     merged,
     operands,
 )
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "cargo"
 

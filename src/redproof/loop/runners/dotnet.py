@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from redproof.loop.runners.base import Report, Tally, after, cannot_select, labelled
+from redproof.loop.runners.base import Report, Tally, cannot_select, labelled
+from redproof.shell.launchers import after
 
 NAME = "dotnet"
 select = cannot_select

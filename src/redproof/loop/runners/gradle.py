@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 
-from redproof.loop.runners.base import Edit, Report, Result, Tally, after, counted, option
+from redproof.loop.runners.base import Edit, Report, Result, Tally, counted, option
 from redproof.loop.runners.triaged import failed_tests
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 from redproof.triage.tools.jvm import gradle_filter
 
 NAME = "gradle"

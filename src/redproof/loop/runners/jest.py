@@ -10,7 +10,6 @@ from redproof.loop.runners.base import (
     Result,
     Status,
     Tally,
-    after,
     any_of,
     counted,
     keeps_order,
@@ -18,7 +17,8 @@ from redproof.loop.runners.base import (
     operands,
     option,
 )
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "jest"
 

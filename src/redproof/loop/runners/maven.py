@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from redproof.loop.runners.base import Edit, Report, Result, Tally, after
+from redproof.loop.runners.base import Edit, Report, Result, Tally
 from redproof.loop.runners.triaged import failed_tests
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 from redproof.triage.tools.jvm import SUREFIRE_CLASS, qualified
 
 NAME = "maven"

@@ -10,14 +10,14 @@ from redproof.loop.runners.base import (
     Result,
     Status,
     Tally,
-    after,
     any_of,
     counted,
     keeps_order,
     merged,
     option,
 )
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "mocha"
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from redproof.loop.runners.base import Edit, Report, Result
-from redproof.loop.runners.calls import Call, calls, commands, launches, scripts
+from redproof.loop.runners.calls import Call, calls, launches, scripts
 from redproof.loop.runners.table import RUNNERS
-from redproof.loop.shell import Word
+from redproof.shell.steps import Word, commands
 
 if TYPE_CHECKING:  # both are built on this package
     from redproof.loop.outcome import Outcome

@@ -11,13 +11,13 @@ from redproof.loop.runners.base import (
     Result,
     Status,
     Tally,
-    after,
     any_of,
     keeps_order,
     operands,
     option,
 )
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "node"
 

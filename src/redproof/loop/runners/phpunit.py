@@ -9,14 +9,14 @@ from redproof.loop.runners.base import (
     Result,
     Status,
     Tally,
-    after,
     counted,
     labelled,
     merged,
     option,
 )
 from redproof.loop.runners.triaged import failed_tests
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "phpunit"
 

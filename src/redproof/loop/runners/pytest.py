@@ -8,8 +8,9 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from redproof.loop.runners.base import Edit, Report, Result, Status, Tally, after, counted
-from redproof.loop.shell import Word
+from redproof.loop.runners.base import Edit, Report, Result, Status, Tally, counted
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "pytest"
 _LONGEST_SPELLED_OUT = 4000

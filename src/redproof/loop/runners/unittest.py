@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from redproof.loop.runners.base import Edit, Report, Result, Status, Tally, after
-from redproof.loop.shell import Word
+from redproof.loop.runners.base import Edit, Report, Result, Status, Tally
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "unittest"
 

@@ -9,7 +9,6 @@ from redproof.loop.runners.base import (
     Result,
     Status,
     Tally,
-    after,
     any_of,
     counted,
     keeps_order,
@@ -17,7 +16,8 @@ from redproof.loop.runners.base import (
     operands,
     option,
 )
-from redproof.loop.shell import Word
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
 
 NAME = "vitest"
 

@@ -10,11 +10,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from redproof.loop.job import Job
-from redproof.loop.project import Project, folder_of, manifests, words
+from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.scratch import cache_folder, remove
 from redproof.loop.toolchains import python_packages, venv
 from redproof.loop.toolchains.registry import ask
 from redproof.loop.toolchains.uv import Uv
+from redproof.shell.pieces import pieces
 
 _NAME = re.compile(
     r"""(?:^\[(?:project|tool\.poetry|metadata)\]\s*$(?:\n(?!\[).*)*?\n\s*|\bsetup\([^)]*?\b)"""
@@ -132,7 +133,7 @@ def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:
 
 def _note_if_inactive(project: Project, venvs: list[Path]) -> None:
     """Another Python's pytest fails on every commit, which looks like a cause that is no commit."""
-    program = next(iter(words(project.command)), "")
+    program = next(iter(pieces(project.command)), "")
     if "/" in program or not (used := shutil.which(program)):
         return
     folders = [path / "bin" for path in venvs if (path / "bin" / program).is_file()]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 
 from redproof.config import Settings
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.diagnosis import Diagnosis
 from redproof.redact import redact
 from redproof.repair.checks import files, lines, settings, special_cases, weakening

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 
 from redproof.code.paths import matches
-from redproof.loop.trees import GITLINK
+from redproof.git.trees import GITLINK
 from redproof.repair.checks.subject import MAX_FILE_BYTES, Context, File
 
 _LINK = "120000"

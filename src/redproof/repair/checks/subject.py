@@ -7,12 +7,12 @@ from functools import cached_property
 from redproof.code.hunks import Hunk, hunks_between
 from redproof.code.paths import is_source, is_test, tests_among
 from redproof.config import Settings
-from redproof.git import Git
-from redproof.loop.trees import GITLINK, Entry, changed_entries, list_tree, read_blobs
+from redproof.git.command import Git
+from redproof.git.patches import DoesNotApply, apply_diff
+from redproof.git.trees import GITLINK, Entry, changed_entries, list_tree, read_blobs
 from redproof.model.diagnosis import Diagnosis
 from redproof.repair.checks.steps import Step, steps_of
 from redproof.repair.failing_tests import named_files, short_names, test_files
-from redproof.repair.patches import DoesNotApply, apply_diff
 from redproof.text import decode
 
 MAX_FILES = 2000

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from redproof.config import RepairSettings, Settings
 from redproof.errors import RedproofError
+from redproof.git.patches import diff_between
 from redproof.llm import delimited
 from redproof.loop.checkout import Checkout
 from redproof.loop.processes import MARKER, Processes
@@ -18,7 +19,6 @@ from redproof.memory.tokens import reserve
 from redproof.model.journal import CHAIN_VARIABLE
 from redproof.model.moment import utc_now
 from redproof.redact import redact
-from redproof.repair.patches import diff_between
 from redproof.repair.proposers.agent_output import read_output
 from redproof.repair.proposers.base import Declined, Proposal, Task
 from redproof.repair.proposers.briefing import GOAL, facts

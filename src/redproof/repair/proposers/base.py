@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.model.diagnosis import Diagnosis
 
 

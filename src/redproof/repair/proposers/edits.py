@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from redproof.git import Git
-from redproof.loop.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
+from redproof.git.command import Git
+from redproof.git.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
 from redproof.redact import MASK
 
 MAX_EDITS = 50

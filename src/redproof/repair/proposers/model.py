@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from redproof.config import Settings
 from redproof.errors import RedproofError
+from redproof.git.patches import diff_between
 from redproof.llm import Model, delimited
 from redproof.memory.store import Memory
 from redproof.redact import redact
 from redproof.repair.failing_tests import source_of_tests
-from redproof.repair.patches import diff_between
 from redproof.repair.proposers.base import Declined, Proposal, Task
 from redproof.repair.proposers.briefing import GOAL, facts
 from redproof.repair.proposers.edits import BadEdit, Edit, edited_tree

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from redproof.code.paths import is_source, tests_among
-from redproof.repair.patches import diff_between
+from redproof.git.patches import diff_between
 from redproof.repair.proposers.base import Declined, Proposal, Task
 from redproof.repair.replay import file_diffs, replay
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from redproof.config import Settings
-from redproof.git import REPOSITORY_VARIABLES
+from redproof.git.command import REPOSITORY_VARIABLES
 from redproof.loop.processes import MARKER, Processes
 from redproof.memory.store import Memory
 from redproof.model.journal import CHAIN_VARIABLE

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.loop.checkout import Checkout
 from redproof.loop.scratch import remove
 from redproof.loop.snapshot import take_snapshot

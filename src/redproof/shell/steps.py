@@ -95,3 +95,7 @@ def _split(tokens: list[Token], *operators: str) -> list[list[Token]]:
         else:
             parts[-1].append(token)
     return parts
+
+
+def commands(line: str) -> list[tuple[Word, ...]]:
+    return [words for step in steps(line) or () for words in step.commands if words]

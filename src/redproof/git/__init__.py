@@ -1,0 +1,1 @@
+"""Drive the real `git`: its commands, trees and patches."""

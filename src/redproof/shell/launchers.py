@@ -1,0 +1,25 @@
+"""Programs that start the command in their arguments."""
+
+import re
+from collections.abc import Sequence
+
+# Programs that run the command in their arguments, and pass the rest on to it.
+_LAUNCHERS = re.compile(
+    r"python[\d.]*|pypy[\d.]*|uvx?|poetry|pdm|pipenv|hatch|pixi|rye|conda|coverage|env|exec|time"
+    r"|timeout|nice|xvfb-run|node|npx|npm|pnpm|yarn|bunx|cross-env|c8|nyc|bundle|php"
+)
+_NOT_RUNNING = {"install", "add", "--with", "pip", "sync"}
+
+
+def after(words: Sequence[str], program: str) -> int | None:
+    """The place after the word that names `program` (a pattern), called directly or launched."""
+    called = [at for at, word in enumerate(words) if not re.match(r"\w+=", word)]
+    for at in called:
+        name = words[at].rpartition("/")[2]
+        if re.fullmatch(program, name) and (at == 0 or words[at - 1] not in _NOT_RUNNING):
+            return at + 1
+        if at == called[0] and not (_LAUNCHERS.fullmatch(name) or name.startswith("$")):
+            return None
+        if name in ("install", "add"):
+            return None
+    return None
