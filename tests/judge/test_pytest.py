@@ -1,7 +1,7 @@
 import pytest
 
 from redproof.loop.judge import judge
-from redproof.loop.runners import in_order, narrow
+from redproof.loop.narrowing import in_order, narrow
 from redproof.loop.symptom import symptoms
 from support import PYTEST, PYTHON
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import pytest
 
 from redproof.loop.judge import judge
-from redproof.loop.runners import in_order, naming_tests, narrow
+from redproof.loop.narrowing import in_order, naming_tests, narrow
 from redproof.loop.symptom import refocus, symptoms
 from support import PYTEST, PYTHON, needs
 

@@ -7,8 +7,8 @@ import pytest
 
 from redproof.config import TriageSettings
 from redproof.loop.judge import judge
+from redproof.loop.narrowing import narrow
 from redproof.loop.outcome import read_outcome
-from redproof.loop.runners import narrow
 from redproof.loop.symptom import symptoms
 from redproof.loop.world import Run, World
 

@@ -2,7 +2,7 @@ import pytest
 
 from diagnose_support import diagnosis_of
 from lab_support import lab_for, output
-from redproof.loop.filed import filed_results, keep_results
+from redproof.ecosystems.jvm.runners.filed import filed_results, keep_results
 from support import needs
 
 

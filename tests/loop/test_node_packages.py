@@ -8,8 +8,8 @@ import pytest
 
 from diagnose_support import diagnosis_of
 from lab_support import lab_for, output
-from redproof.loop.toolchains import node_packages
-from redproof.loop.toolchains.node_ranges import satisfies
+from redproof.ecosystems.node.packages import pins as node_packages
+from redproof.ecosystems.node.packages.ranges import satisfies
 
 IGNORE = {".gitignore": "node_modules\n.pnp.cjs\n", "package.json": '{"name": "app"}'}
 # In the form that Yarn 4 writes, less the checksums.

@@ -1,7 +1,7 @@
 import pytest
 
+from redproof.ecosystems.runner import Report, Result, Tally
 from redproof.loop.outcome import Outcome
-from redproof.loop.runners.base import Report, Result, Tally
 from redproof.repair.suite import how_worse
 
 

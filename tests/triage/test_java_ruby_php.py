@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from redproof.ecosystems.jvm.logs import gradle_filter
 from redproof.triage.junit import read_junit
 from redproof.triage.reader import read_log
-from redproof.triage.tools.jvm import gradle_filter
 
 OUTPUTS = Path(__file__).parent / "outputs"
 

@@ -6,7 +6,7 @@ from redproof.diagnose import trace
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.scenario import minimise
 from redproof.diagnose.trials import Trial
-from redproof.loop.runners.narrowing import narrow
+from redproof.loop.narrowing import narrow
 from redproof.loop.symptom import Symptom, refocus
 from redproof.loop.world import World
 from redproof.text import common_start

@@ -5,15 +5,15 @@ import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from redproof.ecosystems.jvm.runners.filed import keep_results
 from redproof.git.command import REPOSITORY_VARIABLES
 from redproof.git.trees import list_tree
 from redproof.loop.checkout import Checkout
-from redproof.loop.filed import keep_results
 from redproof.loop.ignored import IgnoredFiles
 from redproof.loop.job import Job, PreparationFailed, TimeLimit
 from redproof.loop.processes import MARKER, Processes
 from redproof.loop.project import Project, manifests
-from redproof.loop.toolchains import Toolchain
+from redproof.loop.toolchain import Toolchain
 from redproof.loop.world import Run, World
 
 # Set when redproof itself runs inside a loop, and meant for that loop alone.

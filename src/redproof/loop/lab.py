@@ -8,9 +8,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from redproof.config import LoopSettings
+from redproof.ecosystems.node.packages import pins as node_packages
+from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.git.command import Git
 from redproof.git.trees import list_tree
-from redproof.loop import toolchains
+from redproof.loop import toolchain as toolchains
 from redproof.loop.bench import Bench
 from redproof.loop.checks import (
     outside_reason,
@@ -25,7 +27,6 @@ from redproof.loop.project import Project
 from redproof.loop.repository import create_private, require_history
 from redproof.loop.scratch import scratch_folder
 from redproof.loop.snapshot import LITTER, take_snapshot
-from redproof.loop.toolchains import node_packages, python_packages
 from redproof.loop.world import Run, World
 
 __all__ = ["Lab", "require_history"]

@@ -13,11 +13,11 @@ from typing import Literal
 import msgspec
 
 from redproof.config import TriageSettings
-from redproof.loop.filed import filed_results
-from redproof.loop.runners.base import Report, Result, Status, Tally, spelling
-from redproof.loop.runners.calls import Call, calls, scripts
-from redproof.loop.runners.recording import Error, read_sessions
-from redproof.loop.runners.table import RUNNERS
+from redproof.ecosystems.jvm.runners.filed import filed_results
+from redproof.ecosystems.runner import Report, Result, Status, Tally, spelling
+from redproof.ecosystems.table import RUNNERS
+from redproof.loop.calls import Call, calls, scripts
+from redproof.loop.recording import Error, read_sessions
 from redproof.loop.world import Run
 from redproof.model.triage import Failure, Kind
 from redproof.shell.steps import commands

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from redproof.ecosystems.runner import Report, Result, Tally
+from redproof.ecosystems.table import RUNNERS
 from redproof.loop.outcome import Outcome
-from redproof.loop.runners.base import Report, Result, Tally
-from redproof.loop.runners.table import RUNNERS
 from redproof.text import count
 
 _FAILING = ("failed", "unfinished")

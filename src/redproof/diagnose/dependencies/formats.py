@@ -9,9 +9,9 @@ from typing import Any
 from packaging.utils import canonicalize_name
 
 from redproof.diagnose.dependencies.versions import Versions
-from redproof.loop.toolchains import yarn
-from redproof.loop.toolchains.node_packages import PREFIX
-from redproof.loop.toolchains.package_json import PACKAGE_NAME
+from redproof.ecosystems.node.package_json import PACKAGE_NAME
+from redproof.ecosystems.node.packages import yarn
+from redproof.ecosystems.node.packages.pins import PREFIX
 
 Pairs = Iterator[tuple[str, object]]
 

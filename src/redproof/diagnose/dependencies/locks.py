@@ -12,10 +12,10 @@ from redproof.diagnose.changes.timeline import Revision, main_line
 from redproof.diagnose.dependencies.formats import versions_in
 from redproof.diagnose.dependencies.versions import Drift, Versions, all_copies, among, drifts
 from redproof.diagnose.inquiry import Inquiry
+from redproof.ecosystems.node.package_json import parse_object, table
+from redproof.ecosystems.node.packages.pins import PREFIX
+from redproof.ecosystems.node.packages.ranges import satisfies
 from redproof.git.trees import changed_entries, list_tree, read_blobs
-from redproof.loop.toolchains.node_packages import PREFIX
-from redproof.loop.toolchains.node_ranges import satisfies
-from redproof.loop.toolchains.package_json import parse_object, table
 from redproof.text import decode
 
 # How many changes to the pinned versions are read, from the latest back.

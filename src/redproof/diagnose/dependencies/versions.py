@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from redproof.loop.toolchains.node_packages import PREFIX, any_copy
+from redproof.ecosystems.node.packages.pins import PREFIX, any_copy
 
 # A lock file may hold a package in several versions: for other Pythons, or nested.
 # Those known to be for other packages' use only are under `npm:NAME@VERSION`.

@@ -10,7 +10,7 @@ from redproof.diagnose.order.describe import pollution, reliance
 from redproof.diagnose.order.reading import Reading
 from redproof.diagnose.order.suite import Suite, file_of
 from redproof.diagnose.search import minimal
-from redproof.loop.runners.narrowing import narrow
+from redproof.loop.narrowing import narrow
 from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis
 from redproof.shell.steps import commands

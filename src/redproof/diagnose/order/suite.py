@@ -7,8 +7,8 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from redproof.diagnose.inquiry import Inquiry
+from redproof.loop.narrowing import in_order, naming_tests
 from redproof.loop.outcome import Outcome
-from redproof.loop.runners.narrowing import in_order, naming_tests
 from redproof.loop.world import World
 
 

@@ -1,21 +1,16 @@
 """The tables of tools. Where two readers claim one line, the first wins."""
 
+from redproof.ecosystems.go import logs as go
+from redproof.ecosystems.jvm import logs as jvm
+from redproof.ecosystems.node.logs import builtin as node
+from redproof.ecosystems.node.logs import frameworks as javascript
+from redproof.ecosystems.php.logs import read_phpunit
+from redproof.ecosystems.python.logs import pytest
+from redproof.ecosystems.python.logs import standard as python
+from redproof.ecosystems.ruby import logs as numbered
+from redproof.ecosystems.rust import logs as rust
 from redproof.triage.finding import Reader
-from redproof.triage.tools import (
-    compilers,
-    formatters,
-    go,
-    installers,
-    javascript,
-    jvm,
-    linters,
-    node,
-    numbered,
-    pytest,
-    python,
-    runners,
-    rust,
-)
+from redproof.triage.tools import compilers, formatters, installers, linters, runners
 
 TEST_RUNNERS: tuple[Reader, ...] = (
     pytest.read,
@@ -34,8 +29,8 @@ TEST_RUNNERS: tuple[Reader, ...] = (
     numbered.read_rspec,
     numbered.read_rspec_errors,
     numbered.read_minitest,
-    numbered.read_phpunit,
-    numbered.EXUNIT,
+    read_phpunit,
+    runners.EXUNIT,
     *runners.RULES,
 )
 

@@ -181,3 +181,12 @@ CROSSED_OUT = tuple(
     )
     for cross in "✕✗✖✘"
 )
+
+EXUNIT = Rule(
+    "exunit",
+    "test",
+    ") test ",
+    r" +\d+\) (?P<test>test .+ \([\w.]+\))$",
+    until=r" {0,3}\S",
+    message_at=2,
+)

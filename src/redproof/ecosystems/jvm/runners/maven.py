@@ -1,0 +1,71 @@
+"""Maven's Surefire and Failsafe. They name a passing test only in their plain format."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from redproof.ecosystems.jvm.logs import SUREFIRE_CLASS, qualified
+from redproof.ecosystems.runner import Edit, Report, Result, Tally
+from redproof.ecosystems.triaged import failed_tests
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
+
+NAME = "maven"
+
+_SUMMARY = re.compile(
+    r"Tests run: (\d+), Failures: (\d+), Errors: (\d+), Skipped: (\d+)(?:, Flakes: \d+)?$",
+    re.MULTILINE,
+)
+_PASSED = re.compile(r"(?:\[\w+\] )?+(?!Tests run:)(\S.*?) (?: |-- )Time elapsed: [\d.,]+ s(?:ec)?")
+# Not nested classes: some versions report their tests as the outer class's.
+_METHOD = re.compile(r"([\w.]+)\.(\w+)(?:[(\[{].*)?")
+_SKIPS = re.compile(r"-D(?:skipTests|maven\.test\.skip)\b(?!=false)")
+_NARROWED = (
+    "-Dsurefire.failIfNoSpecifiedTests=false",  # the other modules do not have it
+    "-DfailIfNoTests=false",
+    "-Dsurefire.reportFormat=plain",
+    "-Dsurefire.useFile=false",
+)
+
+
+def read(text: str) -> Report | None:
+    rows = [map(int, row) for row in _SUMMARY.findall(text)]
+    if not rows:
+        return None
+    ran, failures, errors, skipped = map(sum, zip(*rows, strict=True))
+    failed = failures + errors
+    plugin = "failsafe" if re.search(r"failsafe(?:-plugin)?:\d", text) else "surefire"
+    return Report(
+        runner=NAME,
+        tally=Tally(ran - failed - skipped, failed, skipped),
+        results=(*_passed(text), *(failed_tests(text, NAME, plugin) if failed else ())),
+        counts_only=True,
+    )
+
+
+def _passed(text: str) -> Iterator[Result]:
+    owner = ""
+    for line in text.splitlines():
+        if heading := SUREFIRE_CLASS.match(line):
+            owner = heading["owner"]
+        elif test := _PASSED.fullmatch(line):
+            yield Result((qualified(test[1], owner),), "passed")
+
+
+def find(words: Sequence[str]) -> int | None:
+    """Only where tests are surely meant: a project with none is packaged and installed too."""
+    at = after(words, "mvnw?")
+    if at is None or any(map(_SKIPS.match, words)):
+        return None
+    return at if {"test", "verify"} & set(words[at:]) else None
+
+
+def select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> Edit | None:
+    methods = [m for t in tests if t.source == "surefire" and (m := _METHOD.fullmatch(t.id))]
+    if ordered or len(methods) < len(tests):
+        return None
+    chosen = ",".join(dict.fromkeys(f"{method[1]}#{method[2]}" for method in methods))
+    ours = [f"-Dtest={chosen}", *_NARROWED]
+    replaced = tuple(setting.partition("=")[0] + "=" for setting in ours)
+    return Edit(drop=[word for word in arguments if word.text.startswith(replaced)], last=ours)

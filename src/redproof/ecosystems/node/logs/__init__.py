@@ -1,0 +1,1 @@
+"""Read what Node's tools print."""

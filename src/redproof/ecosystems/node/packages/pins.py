@@ -1,0 +1,208 @@
+"""Exact versions of npm packages, swapped into a checkout's own `node_modules` for one run.
+
+A package is `npm:NAME`. Where it is installed in several versions, that is the one nearest to the
+project's own code, and each other one is `npm:NAME@VERSION`.
+"""
+
+import contextlib
+import json
+import os
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TypeVar
+
+from redproof.ecosystems.node.package_json import manifest, table
+from redproof.ecosystems.node.packages import clients as node_clients
+from redproof.ecosystems.node.packages import yarn
+from redproof.ecosystems.node.packages.modules import Copy, copies, find
+from redproof.ecosystems.node.packages.ranges import satisfies
+from redproof.loop.checkout import Checkout
+from redproof.loop.job import Job
+from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.registry import ask, cached_install, setting
+from redproof.loop.scratch import copy_tree, remove
+
+PREFIX = "npm:"
+_NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
+_VERSION = re.compile(r"\d+\.\d+\.\d+([-+][\w.+-]+)?")
+
+_Held = TypeVar("_Held", Copy, yarn.Locked)
+
+
+def any_copy(full_name: str) -> str:
+    """The name without the version that tells one copy from another."""
+    return re.sub(r"(?<=[^:])@.*", "", full_name)
+
+
+def installed(project: Project, checkout: Checkout) -> dict[str, str]:
+    held: Sequence[Copy | yarn.Locked]
+    if (folder := yarn.plug_n_play(project)) is not None:
+        held = yarn.locked_in(checkout.root / folder)
+    else:
+        packages = sorted(manifests(checkout.files, "package.json"), key=len)
+        folders = [project.subfolder, "", *map(folder_of, packages)]
+        held = copies((checkout.root / each / "node_modules" for each in folders), checkout.root)
+    versions: dict[str, str] = {}
+    for each in held:
+        if versions.setdefault(PREFIX + each.name, each.version) != each.version:
+            versions[f"{PREFIX}{each.name}@{each.version}"] = each.version
+    return versions
+
+
+def published(project: Project, name: str) -> list[str]:
+    name = any_copy(name).removeprefix(PREFIX)
+    if not _NAME.fullmatch(name):
+        return []
+    options = ["--json", "--fetch-retries=0", *node_clients.registry_options(project, name)]
+    answer = ask(["npm", "view", name, "versions", *options], project)
+    try:
+        listed = json.loads(answer)
+    except ValueError:
+        return []
+    versions = [listed] if isinstance(listed, str) else listed
+    releases = [version for version in versions if re.fullmatch(r"\d+\.\d+\.\d+", str(version))]
+    return sorted(releases, key=lambda version: [int(part) for part in version.split(".")])
+
+
+def pin(job: Job, folders: list[Path], plug_n_play: str | None, undo: contextlib.ExitStack) -> None:
+    if not any(name.startswith(PREFIX) for name, _ in job.world.packages):
+        return
+    if plug_n_play is not None:
+        pins = _pins(job, yarn.locked_in(job.root / plug_n_play))
+        yarn.resolve(job, plug_n_play, [(name, to, held) for name, to, held in pins if to])
+        return
+    swapped: dict[Path, Path] = {}
+    for name, version, held in _pins(job, copies(folders, job.root)):
+        places = [each.place for each in held]
+        if not version:
+            for place in places:
+                _replace(job, place, undo)
+            continue
+        if not places:
+            places = [job.root / "node_modules" / name]
+            if places[0].exists() and manifest(places[0]).get("name", name) != name:
+                raise job.failure(f"{name}@{version} cannot be tried: here, that name is an alias.")
+        source = _install(job, name, version)
+        for place in places:
+            _swap(job, source, place, undo)
+            swapped[place] = source
+        for modules in folders:
+            _link_programs(job, modules, name, undo)
+    for place, source in swapped.items():
+        _supply(job, source, place, undo)
+    if folders:
+        node_clients.keep_through_installs(job, folders)
+
+
+def _pins(job: Job, held: Sequence[_Held]) -> Iterator[tuple[str, str | None, list[_Held]]]:
+    """Each package, its wanted version, and the copies which that replaces."""
+    today = job.project.node_packages
+    for full_name, version in job.world.packages:
+        if not full_name.startswith(PREFIX):
+            continue
+        name = any_copy(full_name).removeprefix(PREFIX)
+        if not _NAME.fullmatch(name) or (version and not _VERSION.fullmatch(version)):
+            raise job.failure(f"{name!r} {version!r} is not a package's name and version.")
+        every = [each for each in held if each.name == name]
+        same = [each for each in every if each.version == today.get(full_name)]
+        # At another commit, the copy that is meant has another version.
+        others = {v for key, v in today.items() if any_copy(key) == PREFIX + name}
+        moved = [each for each in every if each.version not in others]
+        yield name, version, (version and (same or moved)) or every
+
+
+def _swap(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
+    """Change the package's own files. Those nested in it are other packages, and stay."""
+    if place.is_symlink() or not place.is_dir():
+        _replace(job, place, undo)
+        place.mkdir()
+    for name in {path.name for path in (*place.iterdir(), *source.iterdir())} - {"node_modules"}:
+        _replace(job, place / name, undo)
+        copy_tree(source / name, place / name, source, place)
+
+
+def _supply(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
+    """Add what the swapped package needs and the project lacks.
+
+    Its fresh install holds the newest of everything, which must not hide the versions under test.
+    """
+    own = manifest(source)
+    bundles = own.get("bundleDependencies") or own.get("bundledDependencies")
+    needy, added = [source], set()
+    for package in needy:
+        for name, wanted in _needs(package).items():
+            fresh, ours = find(name, package, source), find(name, place, job.root)
+            if fresh is None or fresh in added:
+                continue
+            if fresh == source / "node_modules" / name:
+                bundled = bundles is True or name in (bundles or ())
+                if not bundled and ours and _will_do(ours, fresh, wanted):
+                    continue
+                target = place / "node_modules" / name
+                _replace(job, target, undo)
+                copy_tree(fresh, target, source, place)
+            added.add(fresh)
+            needy.append(fresh)
+
+
+def _needs(package: Path) -> dict[str, str]:
+    declared = manifest(package)
+    needs = table(declared, "dependencies") | table(declared, "optionalDependencies")
+    return {name: str(wanted) for name, wanted in needs.items() if _NAME.fullmatch(name)}
+
+
+def _will_do(ours: Path, fresh: Path, wanted: str) -> bool:
+    version = str(manifest(ours).get("version"))
+    return version == manifest(fresh).get("version") or satisfies(version, wanted)
+
+
+def _replace(job: Job, place: Path, undo: contextlib.ExitStack) -> None:
+    """Clear `place`, until the next switch."""
+    if not place.parent.resolve().is_relative_to(job.root):
+        raise job.failure(f"{place.name} cannot be changed: a link leads out of the checkout.")
+    place.parent.mkdir(parents=True, exist_ok=True)
+    if os.path.lexists(place):
+        aside = job.folder / f"aside-{os.urandom(6).hex()}"
+        place.rename(aside)
+        undo.callback(_put_back, aside, place)
+    undo.callback(remove, place)
+
+
+def _put_back(aside: Path, place: Path) -> None:
+    place.parent.mkdir(parents=True, exist_ok=True)
+    aside.rename(place)
+
+
+def _link_programs(job: Job, modules: Path, name: str, undo: contextlib.ExitStack) -> None:
+    programs = manifest(modules / name).get("bin")
+    if isinstance(programs, str):
+        programs = {name: programs}
+    for program, script in programs.items() if isinstance(programs, dict) else []:
+        link = modules / ".bin" / Path(program).name
+        _replace(job, link, undo)
+        link.symlink_to(modules / name / script)
+
+
+def _install(job: Job, name: str, version: str) -> Path:
+    project = job.project
+    wanted = [
+        f"{name}@{version}",
+        *node_clients.registry_options(project, name),
+        *node_clients.script_options(project, name),
+    ]
+
+    def line(target: Path) -> str:
+        # With --prefix, npm reads the project's settings from there. They may hold a token.
+        settings = project.root / (project.nearest(".npmrc") or ".npmrc")
+        link = shlex.join(["ln", "-s", str(settings), str(target / ".npmrc")])
+        options = ["--install-strategy=shallow", "--legacy-peer-deps", "--no-audit", "--no-fund"]
+        install = ["npm", "install", "--prefix", str(target), *options, *wanted]
+        return f"{link} && {shlex.join(install)} --fetch-retries=0"
+
+    node = setting(
+        ["node", "-p", "process.platform + process.arch + process.versions.modules"], project
+    )
+    folder = cached_install(job, ("npm", node.strip()), " ".join(wanted), line)
+    return folder / "node_modules" / name

@@ -1,0 +1,86 @@
+"""Vitest."""
+
+import re
+from collections.abc import Sequence
+
+from redproof.ecosystems.runner import (
+    Edit,
+    Report,
+    Result,
+    Status,
+    Tally,
+    any_of,
+    counted,
+    keeps_order,
+    merged,
+    operands,
+    option,
+)
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
+
+NAME = "vitest"
+
+_SUMMARY = re.compile(r"^ +Tests {2}(.*\(\d+\)|no tests)$", re.MULTILINE)
+_STARTED = re.compile(r"^ RUN {2}v\d", re.MULTILINE)
+_PATH = r"(?:\|[^|]+\| +)?([^>\n]+?\.[cm]?[jt]sx?)"
+_FILE = re.compile(rf" [✓❯↓] {_PATH} \(\d+ tests?\b.*")
+_TEST = re.compile(rf"(?: ([✓×↓]) {_PATH} > | {{3}}([✓×↓]) )(.*?)(?: +\d+ms)?(?: \(retry x\d+\))?")
+_FAILED = re.compile(rf" FAIL +{_PATH}(?: > (.*)| \[ .* \])")
+_MARKS: dict[str, Status] = {"✓": "passed", "×": "failed", "↓": "skipped"}
+_FLAGS = r"--(?:run|globals|silent|coverage|no-[\w-]+|passWithNoTests)"
+
+
+def read(text: str) -> Report | None:
+    lines = _SUMMARY.findall(text)
+    if not lines and not _STARTED.search(text):
+        return None
+    results: list[Result] = []
+    failed: list[Result] = []
+    broken: list[str] = []
+    file, in_suites = "", False
+    for line in text.splitlines():
+        if header := _FILE.fullmatch(line):
+            file = header[1]
+        elif test := _TEST.fullmatch(line):
+            status = _MARKS[test[1] or test[3]]
+            results.append(Result(tuple(test[4].split(" > ")), status, test[2] or file))
+        elif "⎯ Failed " in line:
+            in_suites = "Failed Suites" in line
+        elif error := _FAILED.fullmatch(line):
+            result = Result(tuple(error[2].split(" > ")) if error[2] else (), "failed", error[1])
+            if in_suites or not error[2]:
+                broken.append(result.id)
+            else:
+                failed.append(result)
+    tally = Tally(
+        counted(lines, "passed"), counted(lines, "failed"), counted(lines, "skipped", "todo")
+    )
+    return Report(
+        runner=NAME,
+        tally=tally if lines else None,
+        results=merged(results, failed),
+        broken=tuple(broken),
+        verbose="--reporter=verbose",
+    )
+
+
+def find(words: Sequence[str]) -> int | None:
+    at = after(words, r"vitest(?:\.mjs)?")
+    return at + 1 if at is not None and "run" in words[at : at + 1] else at
+
+
+def select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> Edit | None:
+    files = list(dict.fromkeys(test.file for test in tests))
+    if ordered and (len(files) > 1 or not keeps_order(tests, report)):
+        return None
+    # Some versions match against a name that starts with a space.
+    pattern = "^ ?" + any_of(" ".join(test.names) for test in tests)[1:]
+    shuffles = [word for word in arguments if ordered and word.text.startswith("--sequence.shuf")]
+    replaced = option(arguments, "-t", "--testNamePattern", "--reporter")
+    return Edit(
+        drop=[*operands(arguments, _FLAGS), *replaced, *shuffles],
+        last=["--reporter=verbose", "-t", pattern, *files],
+    )

@@ -1,0 +1,76 @@
+"""PHPUnit. It names a passing test only in a log, such as the one for TeamCity."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from redproof.ecosystems.runner import (
+    Edit,
+    Report,
+    Result,
+    Status,
+    Tally,
+    counted,
+    labelled,
+    merged,
+    option,
+)
+from redproof.ecosystems.triaged import failed_tests
+from redproof.shell.launchers import after
+from redproof.shell.steps import Word
+
+NAME = "phpunit"
+
+_PASSED = re.compile(r"^OK \(\d+ tests?, \d+ assertions?\)", re.MULTILINE)
+_SUMMARY = re.compile(r"^Tests: \d+, Assertions: \d+.*", re.MULTILINE)
+_EVENT = re.compile(r"##teamcity\[test(Started|Failed|Ignored|Finished) (.*)")
+_LOCATION = re.compile(r"locationHint='php_qn://.*?::\\((?:[^|']|\|.)*)'")
+_METHOD = re.compile(r"(?:\w+\\)*(\w+::\w+)")
+_MARKS: dict[str, Status] = {"Failed": "failed", "Ignored": "skipped"}
+
+
+def read(text: str) -> Report | None:
+    clean, lines = _PASSED.findall(text), _SUMMARY.findall(text)
+    if not clean and not lines:
+        return None
+    failed, skipped = (
+        labelled(lines, "Failures", "Errors"),
+        labelled(lines, "Skipped", "Incomplete"),
+    )
+    passed = counted(clean, "tests?") + labelled(lines, "Tests") - failed - skipped
+    return Report(
+        runner=NAME,
+        tally=Tally(passed, failed, skipped),
+        results=merged(list(_logged(text)), failed_tests(text, NAME) if failed else []),
+        counts_only=True,
+    )
+
+
+def _logged(text: str) -> Iterator[Result]:
+    name = ""
+    for event, rest in _EVENT.findall(text):
+        if event == "Started":
+            place = _LOCATION.search(rest)
+            name = re.sub(r"\|(.)", r"\1", place[1]) if place else ""
+        elif name:
+            yield Result((name,), _MARKS.get(event, "passed"))
+            name = ""
+
+
+def find(words: Sequence[str]) -> int | None:
+    return after(words, r"phpunit(?:\.phar)?")
+
+
+def select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> Edit | None:
+    # Each method with all its data sets, whose spelling varies by version.
+    methods = [found[1] for test in tests if (found := _METHOD.match(test.id))]
+    if ordered or len(methods) < len(tests):
+        return None
+    return Edit(
+        drop=option(arguments, "--filter", "--log-teamcity"),
+        first=[
+            *("--filter", rf"/\b({'|'.join(dict.fromkeys(methods))})\b/"),
+            *("--log-teamcity", "php://stdout"),
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Read what Python's tools print."""

@@ -1,0 +1,1 @@
+"""Give a checkout its Python packages."""

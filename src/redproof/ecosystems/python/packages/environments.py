@@ -1,0 +1,175 @@
+"""Python: layers over the user's virtual environments, and the plan that start-up follows."""
+
+import hashlib
+import marshal
+import os
+import re
+import shutil
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from redproof.ecosystems.python.packages import pins as python_packages
+from redproof.ecosystems.python.packages import venv
+from redproof.ecosystems.python.packages.uv import Uv
+from redproof.loop.job import Job
+from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.registry import ask
+from redproof.loop.scratch import cache_folder, remove
+from redproof.shell.pieces import pieces
+
+_NAME = re.compile(
+    r"""(?:^\[(?:project|tool\.poetry|metadata)\]\s*$(?:\n(?!\[).*)*?\n\s*|\bsetup\([^)]*?\b)"""
+    r"""name\s*=\s*["']?([\w.-]+)""",
+    re.MULTILINE,
+)
+_NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90)$")
+_EXTENSION = re.compile(r"\.(cpython-[^/]*|abi3)\.so$")
+
+
+class Python:
+    def __init__(self, project: Project, home: Path) -> None:
+        self._project = project
+        self._home = home
+        self._plan = home / "python-plan"
+        self._uv = Uv(project, home)
+        self._managed = _managed_venv(project)
+        self._venvs = _venvs_in_reach(project) | dict.fromkeys(self._managed, ())
+        self._own = _own_distributions(project)
+        self._layers: dict[Path, Path] = {}  # each with its source
+
+    def tidy(self) -> list[str]:
+        return []
+
+    def provide(self, job: Job) -> None:
+        job.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
+        job.env.pop("PYTHONPYCACHEPREFIX", None)
+        self._write_plan(job, python_packages.Overlay())
+        if not job.is_set_up:
+            remove(self._home / "user")
+        job.prepend_path(self._home / "user/bin")
+        sources = {path: path for path in self._venvs}
+        if chosen := self._uv.choose(job):
+            sources[chosen[0]] = chosen[1]
+        self._layers = {self._lay(job, path, source): source for path, source in sources.items()}
+        for path in self._managed:
+            job.env |= {"VIRTUAL_ENV": str(path), "PDM_PYTHON": str(path / "bin/python")}
+            job.env["PIPENV_VERBOSITY"] = "-1"
+
+    def finish(self, job: Job) -> None:
+        if pins := python_packages.pins(job.world):
+            overlay = python_packages.install(job, pins)
+            self._write_plan(job, overlay)
+            self._pin_programs(job, overlay)
+        self._rebuild_extensions(job)
+
+    def _lay(self, job: Job, path: Path, source: Path) -> Path:
+        if path.is_relative_to(self._project.root) and path != self._project.root:
+            layer = job.root / path.relative_to(self._project.root)
+        else:
+            layer = self._home / f"venv-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
+            job.moves |= dict.fromkeys([str(path), *self._venvs.get(path, ())], str(layer))
+        if not (job.is_set_up and layer.exists()):
+            venv.create_layer(source, layer, self._plan)
+        return layer
+
+    def _pin_programs(self, job: Job, overlay: python_packages.Overlay) -> None:
+        for layer, source in self._layers.items():
+            for package in overlay.hidden:
+                venv.remove_programs(package, layer, source)
+            for folder in overlay.first:
+                for program in Path(folder).glob("bin/*"):
+                    if program.is_file():
+                        venv.add_program(program, layer, source)
+        for folder in overlay.first:
+            job.prepend_path(Path(folder, "bin"))
+
+    def _write_plan(self, job: Job, overlay: python_packages.Overlay) -> None:
+        plan = {
+            "run": str(job.folder),
+            "checkout": str(job.root),
+            "roots": [old for old, new in job.moves.items() if new == str(job.root)],
+            "own": self._own,
+            "bytecode": str(cache_folder("bytecode")),
+            "user_base": str(self._home / "user"),
+            **vars(overlay),
+        }
+        # Every Python reads this format, and without importing anything.
+        self._plan.write_bytes(marshal.dumps(plan, 2))
+
+    def _rebuild_extensions(self, job: Job) -> None:
+        """The copy of a compiled module is good only while its sources are the red state's."""
+        built = next(filter(_EXTENSION.search, self._project.ignored), None)
+        if not built or self._project.settings.build:
+            return
+        changed = job.checkout.files.items() ^ self._project.files.items()
+        if not any(_NATIVE_SOURCE.search(path) for path, _ in changed):
+            return
+        python = self._project.interpreter
+        if python and "setup.py" in job.checkout.files and self._project.settings.build is None:
+            job.builds.append(python.line("setup.py", "-q", "build_ext", "--inplace", "--force"))
+        else:
+            job.doubt(f"It used your {built}, built from other sources. Set [loop] build.")
+
+
+def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:
+    """Those in the tree, on PATH or in the command; each with the command's spellings of it."""
+    variables = [os.environ.get(name) for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")]
+    candidates = [project.root / name for name in project.ignored]
+    candidates += [Path(entry).parent for entry in os.get_exec_path() if entry.startswith("/")]
+    candidates += [Path(value) for value in variables if value and value.startswith("/")]
+    found: dict[Path, tuple[str, ...]] = dict.fromkeys(filter(venv.is_venv, candidates), ())
+    for word, path in project.named_paths().items():
+        if venv.is_venv(path) and word.startswith("/"):
+            found.setdefault(path, ())
+        for folder in (path.parent, path.parent.parent):
+            if "/bin" in word and venv.is_venv(folder):
+                found[folder] = (*found.get(folder, ()), word.rpartition("/bin")[0])
+    for path in found:
+        if path.is_relative_to(project.root) or found[path] or str(path) in variables:
+            project.note(f"borrowed, read-only: the Python environment {path}")
+    _note_if_inactive(project, [path for path in found if path.is_relative_to(project.root)])
+    return found
+
+
+def _note_if_inactive(project: Project, venvs: list[Path]) -> None:
+    """Another Python's pytest fails on every commit, which looks like a cause that is no commit."""
+    program = next(iter(pieces(project.command)), "")
+    if "/" in program or not (used := shutil.which(program)):
+        return
+    folders = [path / "bin" for path in venvs if (path / "bin" / program).is_file()]
+    if folders and not any(Path(used).parent.samefile(folder) for folder in folders):
+        project.note(f"{folders[0].parent} is not active, so `{program}` is {used}")
+
+
+def _managed_venv(project: Project) -> list[Path]:
+    """These tools keep an environment per project path, so in a checkout they would find none."""
+    used = re.search(r"([^\s;&|(]*\b(poetry|pdm|pipenv)) +run\b", project.shell_lines)
+    if not used:
+        return []
+    if used[2] == "pdm":  # asking pdm would write this file, or make an environment
+        saved = project.root / folder_of(project.nearest("pyproject.toml") or "") / ".pdm-python"
+        python = os.fsdecode(saved.read_bytes()) if saved.is_file() else ""
+    else:
+        question = ["env", "info", "--executable"] if used[2] == "poetry" else ["--py"]
+        python = ask([used[1], *question], project)
+    path = Path(python.strip()).parent.parent
+    if not (path.is_absolute() and venv.is_venv(path)):
+        return []
+    project.note(f"borrowed, read-only: the Python environment {path}")
+    return [path]
+
+
+def _own_distributions(project: Project) -> dict[str, str]:
+    """The names under which this repository's code may be installed, each with its folder."""
+    paths = [
+        path
+        for name in ("setup.py", "setup.cfg", "pyproject.toml")
+        for path in manifests(project.files, name)
+        if not re.search(r"(^|/)(tests?|examples?|docs?)/", path)
+    ]
+    return {
+        str(canonicalize_name(found[1])): folder_of(path)
+        for path, text in project.read(project.files, paths).items()
+        if (found := _NAME.search(text))
+    }

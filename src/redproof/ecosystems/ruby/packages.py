@@ -1,0 +1,33 @@
+"""RSpec and Minitest record each test's result, whatever starts them and whatever they print."""
+
+import os
+import shutil
+from pathlib import Path
+
+from redproof.loop.job import Job
+from redproof.loop.project import Project
+
+_HOOKS = Path(__file__).parent / "hooks"
+
+
+class Ruby:
+    def __init__(self, project: Project, home: Path) -> None:
+        self._needed = any(path.endswith(".rb") for path in project.files)
+        self._hooks = home / "ruby"  # where a sandboxed run can see them too
+
+    def tidy(self) -> list[str]:
+        return []
+
+    def provide(self, job: Job) -> None:
+        if not self._needed:
+            return
+        if not self._hooks.exists():
+            shutil.copytree(_HOOKS, self._hooks)
+        # Minitest loads every plug-in on the load path.
+        paths = (job.env.get("RUBYLIB"), str(self._hooks))
+        job.env["RUBYLIB"] = os.pathsep.join(filter(None, paths))
+        hook = self._hooks / "redproof_rspec.rb"
+        job.env["SPEC_OPTS"] = f"--require {hook} {job.env.get('SPEC_OPTS', '')}".strip()
+
+    def finish(self, job: Job) -> None:
+        pass

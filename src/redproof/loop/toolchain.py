@@ -1,0 +1,36 @@
+"""What each language needs in order to run a checkout's code, and not the user's."""
+
+from pathlib import Path
+from typing import Protocol
+
+from redproof.ecosystems.go.packages import Go
+from redproof.ecosystems.jvm.packages import Gradle
+from redproof.ecosystems.node.packages.installs import Node
+from redproof.ecosystems.python.packages.environments import Python
+from redproof.ecosystems.ruby.packages import Ruby
+from redproof.ecosystems.rust.packages import Cargo
+from redproof.loop.job import Job
+from redproof.loop.project import Project
+from redproof.loop.vendored import Vendored
+
+
+class Toolchain(Protocol):
+    """Each checkout has its own instances, and `home` for what they keep outside it."""
+
+    def __init__(self, project: Project, home: Path) -> None: ...
+
+    def tidy(self) -> list[str]:
+        """Before a switch: undo the last run, and name the untracked paths that must survive."""
+
+    def provide(self, job: Job) -> None:
+        """Put the dependencies in place. The `setup` setting runs after this."""
+
+    def finish(self, job: Job) -> None:
+        """Apply the world's package versions, and name the builds that the loop needs."""
+
+
+TOOLCHAINS: tuple[type[Toolchain], ...] = (Python, Node, Cargo, Go, Gradle, Ruby, Vendored)
+
+
+def create(project: Project, home: Path) -> list[Toolchain]:
+    return [kind(project, home) for kind in TOOLCHAINS]
