@@ -19,7 +19,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from redproof.agents.guard import tools
-from redproof.agents.guard.project import Project
+from redproof.agents.guard.project import GuardedProject
 from redproof.errors import Denied
 
 RUNS = 21
@@ -77,7 +77,7 @@ def published_commands(folder: Path) -> Iterator[str]:
 
 def count_denials(root: Path, folders: list[Path]) -> None:
     lines = sorted({line for folder in folders for line in published_commands(folder)})
-    project, reasons = Project(str(root)), Counter[str]()
+    project, reasons = GuardedProject(str(root)), Counter[str]()
     for line in lines:
         try:
             tools.check(event(root, "Bash", {"command": line}), project)

@@ -17,9 +17,9 @@ from pathlib import Path
 
 from redproof.config import Settings
 from redproof.diagnose.engine import diagnose_in
-from redproof.diagnose.trials import OutOfBudget, Trial, Trials
+from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.git.command import Git
-from redproof.loop.lab import Lab
+from redproof.loop.workspace import Workspace
 from redproof.model.request import Request, Unwatched
 
 COMMITS = 64
@@ -45,16 +45,16 @@ class History:
         return broken or self.rng.random() < self.flake
 
 
-class SimulatedTrials(Trials):
-    def __init__(self, lab, request, history, answers):
-        super().__init__(lab, request, Settings(), Unwatched())
+class SimulatedTrials(Experiments):
+    def __init__(self, workspace, request, history, answers):
+        super().__init__(workspace, request, Settings(), Unwatched())
         self._history, self._answers = history, answers
 
     def run(self, world, what, inject=None):
         if self.count >= MAX_RUNS:
             raise OutOfBudget
         self.count += 1
-        trial = self._answers[self._history.is_red(changes_in(self.lab.git, world.tree))]
+        trial = self._answers[self._history.is_red(changes_in(self.workspace.git, world.tree))]
         self._past[replace(world, commit="")].append(trial)
         return trial
 
@@ -101,15 +101,15 @@ def main():
         git, commits = make_repository(Path(name))
         # Waiting for a red run makes it harder: giving up on a green one would blame nobody.
         request = Request(command=COMMAND, good=commits[0], tries=MAX_RUNS)
-        with Lab.open(git, git.root, COMMAND, Settings().loop) as lab:
-            real = Trials(lab, request, Settings(), Unwatched())
+        with Workspace.open(git, git.root, COMMAND, Settings().loop) as workspace:
+            real = Experiments(workspace, request, Settings(), Unwatched())
             answers: dict[bool, Trial] = {
-                False: real.run(lab.red, "green"),
-                True: real.run(replace(lab.red, env=(("FAIL", "1"),)), "red"),
+                False: real.run(workspace.red, "green"),
+                True: real.run(replace(workspace.red, env=(("FAIL", "1"),)), "red"),
             }
             for _ in range(options.histories):
                 history = History.draw(rng)
-                found = diagnose_in(SimulatedTrials(lab, request, history, answers))
+                found = diagnose_in(SimulatedTrials(workspace, request, history, answers))
                 blamed = commits.index(found.commit) if found.commit else None
                 kind = "no culprit" if history.culprit is None else "culprit"
                 kind += ", flaky before" if history.flake else ", clean before"

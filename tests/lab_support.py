@@ -10,7 +10,7 @@ from pathlib import Path
 
 from redproof.config import LoopSettings
 from redproof.git.command import Git
-from redproof.loop.lab import Lab
+from redproof.loop.workspace import Workspace
 
 TOOLS = Path(sys.executable).parent
 
@@ -26,22 +26,24 @@ def contents(folder):
 def lab_for(repo, command, subfolder="", **settings):
     """Also checks that the user's tree, `.git` and environments are left byte for byte."""
     before = contents(repo.root)
-    with Lab.open(Git(repo.root), repo.root / subfolder, command, LoopSettings(**settings)) as lab:
-        yield lab
+    with Workspace.open(
+        Git(repo.root), repo.root / subfolder, command, LoopSettings(**settings)
+    ) as workspace:
+        yield workspace
     after = contents(repo.root)
     assert [path for path in before.keys() | after if before.get(path) != after.get(path)] == []
 
 
-def at(lab, commit, **changes):
-    tree = lab.git.text("rev-parse", f"{commit}^{{tree}}")
-    return dataclasses.replace(lab.red, tree=tree, commit=commit, **changes)
+def at(workspace, commit, **changes):
+    tree = workspace.git.text("rev-parse", f"{commit}^{{tree}}")
+    return dataclasses.replace(workspace.red, tree=tree, commit=commit, **changes)
 
 
-def output(lab, world=None, **changes):
+def output(workspace, world=None, **changes):
     """The last line that a successful run printed."""
-    run = lab.run(dataclasses.replace(world or lab.red, **changes), timeout=120)
+    run = workspace.run(dataclasses.replace(world or workspace.red, **changes), timeout=120)
     assert (run.phase, run.exit_code) == ("loop", 0), run.log.read_text()
-    assert lab.blind(run) is None
+    assert workspace.blind(run) is None
     return run.log.read_text().strip().rpartition("\n")[2]
 
 

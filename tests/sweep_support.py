@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from redproof.git.command import Git
 from redproof.sweep.beat import beat
-from redproof.sweep.standing import standing
+from redproof.sweep.status import status
 from shop import Shop
 
 NETWORK = (
@@ -77,8 +77,8 @@ class Swept(Shop):
             pass
 
     @property
-    def standing(self):
-        return standing(Git(self.root), self.now)
+    def status(self):
+        return status(Git(self.root), self.now)
 
     @property
     def report(self):

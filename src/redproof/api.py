@@ -10,7 +10,7 @@ from os import PathLike
 from pathlib import Path
 
 from redproof.chain import heal as _chain
-from redproof.chain.ask_gate import ask_gate
+from redproof.chain.classify import ask_gate
 from redproof.chain.handled import Handled
 from redproof.config import load_settings
 from redproof.diagnose import engine

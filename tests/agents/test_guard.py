@@ -15,7 +15,7 @@ from pathspec import GitIgnoreSpec
 
 from redproof.agents import guard, install
 from redproof.agents.guard import denials, tools
-from redproof.agents.guard.project import INCIDENTS, Project
+from redproof.agents.guard.project import INCIDENTS, GuardedProject
 from redproof.errors import Denied
 from redproof.fence import Fence
 
@@ -72,7 +72,7 @@ _shared = []
 def project(repo):
     """One for all the tables, which change nothing."""
     if not _shared:
-        _shared.append(Project(str(furnish(repo).root.resolve())))
+        _shared.append(GuardedProject(str(furnish(repo).root.resolve())))
     return _shared[0]
 
 
@@ -321,7 +321,7 @@ _PIECES = [*"'\"`$(){}<>|&;#\\\n -=*~", "<<", "rm ", "cd ", "cp ", "env ", "sh -
 
 @given(st.lists(st.sampled_from(_PIECES), max_size=12).map("".join))
 def test_no_line_hides_what_came_before_it(tmp_path_factory, line):
-    empty = Project(str(tmp_path_factory.getbasetemp()))
+    empty = GuardedProject(str(tmp_path_factory.getbasetemp()))
     reason(empty, command=line)  # raises nothing else
     assert reason(empty, command=f"redproof approve INC-1\n{line}")
 

@@ -16,7 +16,7 @@ from redproof.memory.progress import Progress, list_progress, save_progress
 from redproof.model.diagnosis import Diagnosis, Rate
 from redproof.model.incident import Incident
 from redproof.model.moment import timestamp, utc_now
-from redproof.model.sweep import Entry, FlakyTest, SeenRun, Standing
+from redproof.model.sweep import Entry, FlakyTest, SeenRun, SweeperStatus
 from shop import GOOD
 
 NOW = utc_now()
@@ -39,7 +39,7 @@ def tasks_of(shop, now=None):
     return gather(Git(shop.root), now or utc_now()).tasks
 
 
-GREEN = Standing(branch="main", newest=(run("passed"),), looked=timestamp(NOW))
+GREEN = SweeperStatus(branch="main", newest=(run("passed"),), looked=timestamp(NOW))
 
 
 @pytest.mark.parametrize(

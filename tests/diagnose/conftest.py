@@ -4,7 +4,7 @@ import os
 import pytest
 
 from lab_support import TOOLS, make_venv
-from redproof.loop.job import INJECT
+from redproof.loop.run_setup import INJECT
 
 
 @pytest.fixture(scope="session")

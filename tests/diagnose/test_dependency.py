@@ -6,7 +6,7 @@ import pytest
 from diagnose_support import diagnosis_of
 from lab_support import TOOLS, make_venv, shell, wheel
 from redproof.diagnose.keys import cause_key
-from redproof.loop.lab import Lab
+from redproof.loop.workspace import Workspace
 
 # Each release's value. The check wants 1; None is a release that cannot be imported.
 RELEASES = {
@@ -61,11 +61,11 @@ def project(repo, tmp_path, monkeypatch):
 def quick_index(request, tmp_path, monkeypatch):
     """Asking pip for releases takes a second, so only tests that want `real_index` do."""
 
-    def published(lab, name):
+    def published(workspace, name):
         return sorted(path.name.split("-")[1] for path in tmp_path.glob(f"index/{name}-*.whl"))
 
     if "real_index" not in request.fixturenames:
-        monkeypatch.setattr(Lab, "published", published)
+        monkeypatch.setattr(Workspace, "published", published)
 
 
 @pytest.fixture

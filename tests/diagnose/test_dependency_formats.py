@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from redproof.diagnose.dependencies.formats import versions_in
-from redproof.diagnose.dependencies.freeze import read_freeze
-from redproof.diagnose.dependencies.locks import direct_apart
-from redproof.diagnose.dependencies.versions import Drift, drifts
+from redproof.diagnose.causes.dependency.formats import versions_in
+from redproof.diagnose.causes.dependency.freeze import read_freeze
+from redproof.diagnose.causes.dependency.locks import direct_apart
+from redproof.diagnose.causes.dependency.versions import Drift, drifts
 from redproof.errors import BadInput
 
 PYTHON = {

@@ -6,8 +6,8 @@ from unittest import mock
 import pytest
 
 from diagnose_support import UNITTEST, cases, diagnosis_of
-from redproof.diagnose.surroundings.hooks import find_libfaketime
-from redproof.diagnose.surroundings.variables import Setting, changed
+from redproof.diagnose.causes.environment.hooks import find_libfaketime
+from redproof.diagnose.causes.environment.variables import Setting, changed
 from redproof.loop.world import World
 from support import needs
 

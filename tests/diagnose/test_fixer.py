@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from diagnose_support import diagnosis_of as diagnose
-from redproof.diagnose.fixers.command import fix_in_loop
-from redproof.diagnose.fixers.table import FIXERS
+from redproof.diagnose.causes.fixer.command import fix_in_loop
+from redproof.diagnose.causes.fixer.table import FIXERS
 from support import Repo, needs
 
 RUFF = shlex.quote(str(Path(sys.executable).with_name("ruff")))

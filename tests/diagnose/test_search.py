@@ -3,7 +3,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.diagnose.changes.scout import Scout
+from redproof.diagnose.causes.code.guesses import Guesser
 from redproof.diagnose.rates import clean_runs_needed, luck_of, rate_of
 from redproof.diagnose.search import boundary, minimal, trim
 from redproof.diagnose.toggle import legs
@@ -76,16 +76,16 @@ def test_minimal_says_so_when_nothing_is_green():
 
 def test_the_scout_finds_the_cause_among_changes_that_break_things():
     breaking, cause = {0, 1, 2}, 11
-    scout = Scout(
+    guesser = Guesser(
         dict.fromkeys(range(24), 1.0), dict.fromkeys(range(24), 0.1), lambda c: frozenset([c])
     )
     probes = 0
-    while guesses := scout.guesses(1):
+    while guesses := guesser.guesses(1):
         probes += 1
         undone = guesses[0]
         verdict = "other" if undone & breaking else "green" if cause in undone else "red"
-        scout.tell(undone, verdict, breaking)
-    assert scout.green == {cause}
+        guesser.tell(undone, verdict, breaking)
+    assert guesser.green == {cause}
     assert probes <= 10
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redproof.code.hunks import hunks_between, undo
-from redproof.code.transplant import transplant
+from redproof.code.reapply import transplant
 
 LINES = st.lists(st.sampled_from([b"a\n", b"b\n", b"c\r\n", b"\n"]), max_size=12)
 BROKEN = b"def total(items):\n    count = len(items)\n    return sum(items) - count\n"

@@ -12,7 +12,7 @@ RUN = Run(7, A, "main", "failure", event="schedule")
 
 
 @pytest.fixture
-def lab():
+def workspace():
     """Answers from `replies`, by method and path. A list comes two items a page."""
 
     def answer(request):
@@ -34,8 +34,8 @@ def lab():
 
 
 @pytest.fixture
-def forge(lab):
-    env = {"CI_API_V4_URL": f"{lab.url}/api/v4", "GITLAB_TOKEN": TOKEN}
+def forge(workspace):
+    env = {"CI_API_V4_URL": f"{workspace.url}/api/v4", "GITLAB_TOKEN": TOKEN}
     return find_forge(None, SweepSettings(), "group/sub/shop", env)
 
 
@@ -43,9 +43,9 @@ def job(number, name, status, **more):
     return {"id": number, "name": name, "status": status, **more}
 
 
-def test_pipelines_of_the_branch_are_paged(lab, forge):
-    lab.replies["GET "] = {"default_branch": "main"}
-    lab.replies["GET /pipelines"] = [
+def test_pipelines_of_the_branch_are_paged(workspace, forge):
+    workspace.replies["GET "] = {"default_branch": "main"}
+    workspace.replies["GET /pipelines"] = [
         {"id": 7, "ref": "main", "status": "success", "name": SWEEPER_JOB},
         {"id": 6, "ref": "main", "status": "manual"},
         {"id": 5, "ref": "main", "status": "failed", "source": "merge_request_event"},
@@ -65,16 +65,16 @@ def test_pipelines_of_the_branch_are_paged(lab, forge):
     assert runs[3].commit == A
 
 
-def test_a_retried_pipeline_has_a_new_key(lab, forge):
+def test_a_retried_pipeline_has_a_new_key(workspace, forge):
     keys = set()
     for ended in ("2026-01-01T10:00:00.000Z", "2026-01-01T10:05:00.000Z"):
-        lab.replies["GET /pipelines"] = [{"id": 1, "status": "failed", "updated_at": ended}]
+        workspace.replies["GET /pipelines"] = [{"id": 1, "status": "failed", "updated_at": ended}]
         keys.add(forge.runs("main")[0].key)
     assert len(keys) == 2
 
 
-def test_retries_allowed_failures_and_reasons(lab, forge):
-    lab.replies["GET /pipelines/7/jobs"] = [
+def test_retries_allowed_failures_and_reasons(workspace, forge):
+    workspace.replies["GET /pipelines/7/jobs"] = [
         job(16, "test", "success"),
         job(15, SWEEPER_JOB, "failed"),
         job(14, "slow", "failed", failure_reason="job_execution_timeout"),
@@ -92,52 +92,54 @@ def test_retries_allowed_failures_and_reasons(lab, forge):
     ]
 
 
-def test_a_failure_in_a_child_pipeline_or_another_project_is_seen(lab, forge):
+def test_a_failure_in_a_child_pipeline_or_another_project_is_seen(workspace, forge):
     ours = {"id": 7, "project_id": 1}
-    lab.replies["GET /pipelines/7/jobs"] = []
-    lab.replies["GET /pipelines/7/bridges"] = [
+    workspace.replies["GET /pipelines/7/jobs"] = []
+    workspace.replies["GET /pipelines/7/bridges"] = [
         job(1, "child", "failed", pipeline=ours, downstream_pipeline={"id": 8, "project_id": 1}),
         job(4, SWEEPER_JOB, "failed"),
         job(2, "deploy", "failed", pipeline=ours, downstream_pipeline={"id": 9, "project_id": 2}),
     ]
-    lab.replies["GET /pipelines/8/jobs"] = [job(3, "test", "failed")]
+    workspace.replies["GET /pipelines/8/jobs"] = [job(3, "test", "failed")]
     assert [job.name for job in forge.jobs(RUN) if job.failed] == ["deploy", "child / test"]
 
 
-def test_a_missing_trace_is_not_a_clean_one(lab, forge):
-    lab.replies |= {"GET /jobs/1/trace": b"boom", "GET /jobs/2/trace": b""}
+def test_a_missing_trace_is_not_a_clean_one(workspace, forge):
+    workspace.replies |= {"GET /jobs/1/trace": b"boom", "GET /jobs/2/trace": b""}
     states = [forge.log(Job(number, "test", "failure")).state for number in (1, 2, 3)]
     assert states == ["present", "empty", "missing"]
 
 
-def test_the_test_report_reads_as_junit(lab, forge):
+def test_the_test_report_reads_as_junit(workspace, forge):
     assert forge.junit(RUN) == []
     cases = [
         {"name": "a", "status": "success"},
         {"name": "b", "status": "failed", "system_output": "\x1b<boom>"},
         {"name": "c", "status": "brand_new"},
     ]
-    lab.replies["GET /pipelines/7/test_report"] = {"test_suites": [{"test_cases": cases}]}
+    workspace.replies["GET /pipelines/7/test_report"] = {"test_suites": [{"test_cases": cases}]}
     suite = ElementTree.fromstring(forge.junit(RUN)[0].data)
     assert [[part.tag for part in case] for case in suite] == [[], ["failure"], ["skipped"]]
     assert suite[1][0].text.endswith("<boom>")
 
 
-def test_a_merge_request_is_opened_once_and_obeys_no_quoted_line(lab, forge):
+def test_a_merge_request_is_opened_once_and_obeys_no_quoted_line(workspace, forge):
     ours = {"iid": 3, "state": "opened", "source_branch": "fix", "target_branch": "main"}
-    lab.replies["GET /merge_requests"] = [ours | {"source_project_id": 2, "target_project_id": 1}]
+    workspace.replies["GET /merge_requests"] = [
+        ours | {"source_project_id": 2, "target_project_id": 1}
+    ]
     assert forge.find_pull_request("fix", "main") is None
-    lab.replies["POST /merge_requests"] = Answer(201, ours)
+    workspace.replies["POST /merge_requests"] = Answer(201, ours)
     assert forge.open_pull_request("fix", "main", "Fix", "/merge\n/usr/bin/x").created
-    assert lab.requests[-1].body["description"] == " /merge\n/usr/bin/x"
-    lab.replies["POST /merge_requests"] = Answer(409, {"message": ["Another one exists"]})
-    lab.replies["GET /merge_requests"] = [ours]
+    assert workspace.requests[-1].body["description"] == " /merge\n/usr/bin/x"
+    workspace.replies["POST /merge_requests"] = Answer(409, {"message": ["Another one exists"]})
+    workspace.replies["GET /merge_requests"] = [ours]
     again = forge.open_pull_request("fix", "main", "Fix", "")
     assert (again.number, again.created) == (3, False)
 
 
-def test_containment_stops_only_what_is_running(lab, forge):
-    lab.replies |= {
+def test_containment_stops_only_what_is_running(workspace, forge):
+    workspace.replies |= {
         "GET /pipelines/7": {"id": 7, "status": "failed"},
         "POST /pipelines/7/cancel": {},
         "GET /pipeline_schedules": [{"id": 1}, {"id": 2}],
@@ -146,8 +148,8 @@ def test_containment_stops_only_what_is_running(lab, forge):
         "PUT /pipeline_schedules/2": {},
     }
     assert forge.cancel(RUN) is None
-    lab.replies["GET /pipelines/7"]["status"] = "running"
+    workspace.replies["GET /pipelines/7"]["status"] = "running"
     assert forge.cancel(RUN).undo.endswith("/pipelines/7/retry")
     assert forge.pause_schedule(RUN).undo.endswith("/pipeline_schedules/2 --field active=true")
-    writes = [(r.method, r.body) for r in lab.requests if r.method != "GET"]
+    writes = [(r.method, r.body) for r in workspace.requests if r.method != "GET"]
     assert writes == [("POST", None), ("PUT", {"active": False})]

@@ -8,9 +8,9 @@ from redproof.config import LoopSettings, VerifySettings
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.loop.isolation import Isolation
-from redproof.loop.lab import Lab
 from redproof.loop.sandbox import why_unavailable
 from redproof.loop.scratch import cache_folder
+from redproof.loop.workspace import Workspace
 from support import PYTEST, PYTHON
 
 sandboxed = pytest.mark.skipif(bool(why_unavailable()), reason="bubblewrap cannot run here")
@@ -18,8 +18,10 @@ sandboxed = pytest.mark.skipif(bool(why_unavailable()), reason="bubblewrap canno
 
 def run(repo, command, loop=None, **settings):
     isolation = Isolation.from_settings(VerifySettings(**settings))
-    with Lab.open(Git(repo.root), repo.root, command, loop or LoopSettings(), isolation) as lab:
-        return lab.run(lab.red, timeout=60).log.read_text(), lab.isolation_used
+    with Workspace.open(
+        Git(repo.root), repo.root, command, loop or LoopSettings(), isolation
+    ) as workspace:
+        return workspace.run(workspace.red, timeout=60).log.read_text(), workspace.isolation_used
 
 
 @pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=sandboxed)])

@@ -9,7 +9,7 @@ from lab_support import at, contents, lab_for, output, shell
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.git.trees import changed_entries, list_tree
-from redproof.loop.lab import require_history
+from redproof.loop.workspace import require_history
 from support import Repo, needs
 
 
@@ -26,11 +26,14 @@ def test_red_state_is_what_is_on_disk(repo):
     repo.git("add", "--all")
     repo.write({"edited": "2", "deleted": None, "new file": "2", "overlooked": "2", "x.log": "2"})
     repo.write({".harness/b": "2", "env/pyvenv.cfg": "", "env/lib/x.py": "", "node_modules/x": ""})
-    with lab_for(repo, "cat staged edited 'new file' overlooked") as lab:
-        changed = {change.new_path for change in changed_entries(lab.git, lab.head, lab.red.tree)}
+    with lab_for(repo, "cat staged edited 'new file' overlooked") as workspace:
+        changed = {
+            change.new_path
+            for change in changed_entries(workspace.git, workspace.head, workspace.red.tree)
+        }
         assert changed == {"staged", "edited", "deleted", "new file", "overlooked"}
-        assert lab.dirty
-        assert output(lab) == "2222"
+        assert workspace.dirty
+        assert output(workspace) == "2222"
 
 
 def test_git_in_a_checkout_sees_tags_and_cannot_reach_the_user(repo):
@@ -40,10 +43,10 @@ def test_git_in_a_checkout_sees_tags_and_cannot_reach_the_user(repo):
     repo.git("remote", "add", "origin", str(repo.root))
     repo.write({".harness/incidents.jsonl": "{}"})
     command = "echo $(git describe --dirty)$(git remote) $(cat a); git tag -d v1 >/dev/null"
-    with lab_for(repo, command, "sub") as lab:
-        assert (lab.dirty, lab.subfolder) == (False, "sub")
-        assert output(lab).startswith("v1-1-g")
-        assert output(lab, at(lab, old)) == "v1 1"
+    with lab_for(repo, command, "sub") as workspace:
+        assert (workspace.dirty, workspace.subfolder) == (False, "sub")
+        assert output(workspace).startswith("v1-1-g")
+        assert output(workspace, at(workspace, old)) == "v1 1"
 
 
 def test_nothing_of_one_run_reaches_the_next(repo):
@@ -51,18 +54,20 @@ def test_nothing_of_one_run_reaches_the_next(repo):
     mess = (
         "printf 2 > a; rm -r d .git; ln -s / d; mkdir -p dist/x; touch dist/x/y; chmod 500 dist/x"
     )
-    with lab_for(repo, "echo $(cat a d/b; ls) $(git status --short)") as lab:
+    with lab_for(repo, "echo $(cat a d/b; ls) $(git status --short)") as workspace:
         for _ in range(3):
-            assert output(lab) == "11a d"
-            output(lab, command=mess)
+            assert output(workspace) == "11a d"
+            output(workspace, command=mess)
 
 
 def test_concurrent_runs_have_their_own_checkouts(repo, tmp_path):
     commits = [repo.commit({"a": str(n)}) for n in range(3)]
     meet = f"touch {tmp_path}/in$(cat a); until [ $(ls {tmp_path} | grep -c ^in) = 3 ]; do :; done"
-    with lab_for(repo, f"{meet}; cat a") as lab, ThreadPoolExecutor(3) as pool:
-        assert list(pool.map(lambda commit: output(lab, at(lab, commit)), commits)) == list("012")
-        again = {lab.run(lab.red, timeout=60).checkout for _ in range(2)}
+    with lab_for(repo, f"{meet}; cat a") as workspace, ThreadPoolExecutor(3) as pool:
+        assert list(
+            pool.map(lambda commit: output(workspace, at(workspace, commit)), commits)
+        ) == list("012")
+        again = {workspace.run(workspace.red, timeout=60).checkout for _ in range(2)}
         assert len(again) == 1
 
 
@@ -75,8 +80,8 @@ def test_paths_to_the_users_tree_lead_to_the_checkout(repo, tmp_path, monkeypatc
     monkeypatch.setenv("PATH", f"{repo.root}/bin", prepend=":")
     quoted, escaped = shlex.quote(f"{repo.root}/a"), f"{repo.root}/a".replace(" ", "\\ ")
     files = f'{quoted} {escaped} "$DATA" ~/my\\ project/a {tmp_path}/link/a "{repo.root}-2/a"'
-    with lab_for(repo, f"cat {files}; bash show; touch {quoted}.new") as lab:
-        assert output(lab, at(lab, old)) == "11111x1"
+    with lab_for(repo, f"cat {files}; bash show; touch {quoted}.new") as workspace:
+        assert output(workspace, at(workspace, old)) == "11111x1"
 
 
 def test_a_linked_worktree(repo, tmp_path):
@@ -85,15 +90,15 @@ def test_a_linked_worktree(repo, tmp_path):
     before, main = contents(repo.root), repo.root
     repo.root = tmp_path / "side"
     repo.write({"a": "2"})
-    with lab_for(repo, "cat a") as lab:
-        assert output(lab) == "2"
+    with lab_for(repo, "cat a") as workspace:
+        assert output(workspace) == "2"
     assert contents(main) == before
 
 
 def test_neighbouring_folders_are_reachable(repo):
     repo.commit({"../shared/a": "near"})
-    with lab_for(repo, "cat ../shared/a") as lab:
-        assert output(lab) == "near"
+    with lab_for(repo, "cat ../shared/a") as workspace:
+        assert output(workspace) == "near"
 
 
 def test_submodules_follow_the_world_and_keep_their_dirt(repo, tmp_path):
@@ -108,30 +113,33 @@ def test_submodules_follow_the_world_and_keep_their_dirt(repo, tmp_path):
     repo.write({"lib/a b/a": "3", "lib/a b/new": "4"})
     with lab_for(
         repo, "cat lib/*/* || echo none; touch lib/*/ && echo 9 > 'lib/a b/junk'; :"
-    ) as lab:
-        assert lab.dirty
-        assert output(lab) == "34"
-        assert output(lab, at(lab, old)) == "1"
-        assert output(lab, at(lab, without, command="ls")) == "top"
-        assert output(lab, at(lab, middle)) == "2"
-        assert lab.tree_after(replace(lab.red, command=":"), timeout=60)[1] == lab.red.tree
+    ) as workspace:
+        assert workspace.dirty
+        assert output(workspace) == "34"
+        assert output(workspace, at(workspace, old)) == "1"
+        assert output(workspace, at(workspace, without, command="ls")) == "top"
+        assert output(workspace, at(workspace, middle)) == "2"
+        assert (
+            workspace.tree_after(replace(workspace.red, command=":"), timeout=60)[1]
+            == workspace.red.tree
+        )
 
 
 @pytest.mark.parametrize("autocrlf", ["true", "input", "false"])
 def test_line_endings_are_those_on_disk(repo, autocrlf):
     repo.git("config", "core.autocrlf", autocrlf)
     repo.commit({"dos file": b"a\r\nb\r\n", "unix": b"a\nb\n"})
-    with lab_for(repo, "echo $(wc -c < 'dos file') $(wc -c < unix)") as lab:
-        assert not lab.dirty
-        assert output(lab) == "6 4"
+    with lab_for(repo, "echo $(wc -c < 'dos file') $(wc -c < unix)") as workspace:
+        assert not workspace.dirty
+        assert output(workspace) == "6 4"
 
 
 def test_sparse_checkouts_do_not_look_like_deletions(repo):
     repo.commit({"in/a": "1", "out/a": "2"})
     repo.git("sparse-checkout", "set", "--sparse-index", "in")
     repo.write({"in/a": "3"})
-    with lab_for(repo, "cat */a") as lab:
-        assert output(lab) == "32"
+    with lab_for(repo, "cat */a") as workspace:
+        assert output(workspace) == "32"
 
 
 @needs("git-lfs")
@@ -140,16 +148,16 @@ def test_lfs_files_come_from_the_users_store(repo):
     repo.git("lfs", "track", "*.bin")
     old = repo.commit({"a.bin": "1"})
     repo.write({"a.bin": "22"})
-    with lab_for(repo, "cat a.bin") as lab:
-        assert [output(lab), output(lab, at(lab, old))] == ["22", "1"]
+    with lab_for(repo, "cat a.bin") as workspace:
+        assert [output(workspace), output(workspace, at(workspace, old))] == ["22", "1"]
 
 
 def test_tree_after_holds_what_a_fixer_wrote(repo):
     repo.commit({"a": "1", "b": "1", ".gitignore": "cache\n"})
-    with lab_for(repo, "echo 2 > a; rm b; touch c cache") as lab:
-        _, tree = lab.tree_after(lab.red, timeout=60)
-        assert sorted(list_tree(lab.git, tree)) == [".gitignore", "a", "c"]
-        assert lab.git.read(tree, "a") == b"2\n"
+    with lab_for(repo, "echo 2 > a; rm b; touch c cache") as workspace:
+        _, tree = workspace.tree_after(workspace.red, timeout=60)
+        assert sorted(list_tree(workspace.git, tree)) == [".gitignore", "a", "c"]
+        assert workspace.git.read(tree, "a") == b"2\n"
 
 
 def test_setup_build_and_copy_settings(repo, tmp_path):
@@ -162,30 +170,33 @@ def test_setup_build_and_copy_settings(repo, tmp_path):
         "build": "cat conf/* > out",
         "copy": ("conf",),
     }
-    with lab_for(repo, f"cat out {tmp_path}/n", **settings) as lab:
-        worlds = at(lab, old), at(lab, same), lab.red
-        assert [output(lab, world) for world in worlds] == ["1E.", "2E.", "3E.."]
-    with lab_for(repo, "cat made", setup="cp conf/a made") as lab:
-        assert [output(lab, at(lab, old)), output(lab, at(lab, same))] == ["1", "2"]
+    with lab_for(repo, f"cat out {tmp_path}/n", **settings) as workspace:
+        worlds = at(workspace, old), at(workspace, same), workspace.red
+        assert [output(workspace, world) for world in worlds] == ["1E.", "2E.", "3E.."]
+    with lab_for(repo, "cat made", setup="cp conf/a made") as workspace:
+        assert [output(workspace, at(workspace, old)), output(workspace, at(workspace, same))] == [
+            "1",
+            "2",
+        ]
 
 
 @pytest.mark.parametrize("phase", ["setup", "build"])
 def test_a_failed_step_is_named(repo, phase):
     repo.commit()
-    with lab_for(repo, "true", **{phase: "echo broken; exit 3"}) as lab:
-        run = lab.run(lab.red, timeout=60)
+    with lab_for(repo, "true", **{phase: "echo broken; exit 3"}) as workspace:
+        run = workspace.run(workspace.red, timeout=60)
         assert (run.phase, run.exit_code, run.log.read_text()) == (phase, 3, "broken\n")
 
 
 def test_an_ignored_program_runs_but_is_suspect(repo):
     repo.commit({".gitignore": "out\n", "out/app": "#!/bin/sh\necho stale"})
     (repo.root / "out/app").chmod(0o755)
-    with lab_for(repo, "out/app") as lab:
-        run = lab.run(lab.red, timeout=60)
+    with lab_for(repo, "out/app") as workspace:
+        run = workspace.run(workspace.red, timeout=60)
         assert run.log.read_text() == "stale\n"
-        assert "out/app" in lab.blind(run)
-    with lab_for(repo, "out/app", copy=("out/app",)) as lab:
-        assert output(lab) == "stale"
+        assert "out/app" in workspace.blind(run)
+    with lab_for(repo, "out/app", copy=("out/app",)) as workspace:
+        assert output(workspace) == "stale"
 
 
 @pytest.mark.parametrize(
@@ -199,14 +210,14 @@ def test_an_ignored_program_runs_but_is_suspect(repo):
 )
 def test_bad_input(repo, command, settings, message):
     repo.commit()
-    with pytest.raises(BadInput, match=message), lab_for(repo, command, **settings) as lab:
-        lab.run(lab.red, timeout=60)
+    with pytest.raises(BadInput, match=message), lab_for(repo, command, **settings) as workspace:
+        workspace.run(workspace.red, timeout=60)
 
 
 def test_a_script_that_lacks_a_program_is_a_failure_to_study(repo):
     repo.commit({"test.sh": "no-such-tool"})
-    with lab_for(repo, "sh test.sh") as lab:
-        assert lab.run(lab.red, timeout=60).exit_code == 127
+    with lab_for(repo, "sh test.sh") as workspace:
+        assert workspace.run(workspace.red, timeout=60).exit_code == 127
 
 
 def test_missing_history(repo, tmp_path):

@@ -66,22 +66,22 @@ def daemon(repo, tmp_path):
 
 @pytest.mark.parametrize("prefix", ["", "env -i "])
 def test_a_daemon_dies_with_its_run(repo, daemon, prefix):
-    with lab_for(repo, prefix + daemon.command) as lab:
-        assert lab.run(lab.red, timeout=60).exit_code == 0
+    with lab_for(repo, prefix + daemon.command) as workspace:
+        assert workspace.run(workspace.red, timeout=60).exit_code == 0
         assert not daemon.is_alive()
     assert not daemon.checkout.exists()
 
 
 def test_time_out(repo):
     repo.commit()
-    with lab_for(repo, "trap '' TERM; exec >&- 2>&-; sleep 300") as lab:
-        assert lab.run(lab.red, timeout=0.2).exit_code is None
+    with lab_for(repo, "trap '' TERM; exec >&- 2>&-; sleep 300") as workspace:
+        assert workspace.run(workspace.red, timeout=0.2).exit_code is None
 
 
 def test_leaving_the_lab_stops_other_threads(repo, daemon):
     with ThreadPoolExecutor() as pool:
-        with lab_for(repo, f"{daemon.command}; sleep 300") as lab:
-            running = pool.submit(lab.run, lab.red, timeout=300)
+        with lab_for(repo, f"{daemon.command}; sleep 300") as workspace:
+            running = pool.submit(workspace.run, workspace.red, timeout=300)
             daemon.wait_for_start()
         assert isinstance(running.exception(), KeyboardInterrupt)
     assert not daemon.is_alive()
@@ -110,8 +110,8 @@ def test_the_log_keeps_its_head_and_tail(repo, monkeypatch):
     monkeypatch.setattr(processes, "LOG_HEAD_BYTES", 100)
     monkeypatch.setattr(processes, "LOG_TAIL_BYTES", 100)
     repo.commit()
-    with lab_for(repo, "echo first; seq 100000; echo last >&2") as lab:
-        log = lab.run(lab.red, timeout=60).log.read_text()
+    with lab_for(repo, "echo first; seq 100000; echo last >&2") as workspace:
+        log = workspace.run(workspace.red, timeout=60).log.read_text()
     assert (log[:6], log[-5:]) == ("first\n", "last\n")
     assert "left out" in log
     assert len(log) < 300
@@ -122,5 +122,5 @@ def test_variables_and_input(repo, monkeypatch):
     monkeypatch.setenv("GIT_DIR", "/nowhere")
     monkeypatch.setenv("OLD", "1")
     command = 'cat; [ "$REDPROOF_CHECKOUT" = "$PWD" ] && echo $REDPROOF_CHAIN$GIT_DIR$OLD $NEW'
-    with lab_for(repo, command) as lab:
-        assert output(lab, env=(("OLD", None), ("NEW", "x"))) == "1 x"
+    with lab_for(repo, command) as workspace:
+        assert output(workspace, env=(("OLD", None), ("NEW", "x"))) == "1 x"

@@ -68,8 +68,8 @@ def fresh(tmp_path, monkeypatch):
     monkeypatch.setattr(node_packages, "_install", install)
 
 
-def seen(lab, **pins):
-    return output(lab, packages=tuple((f"npm:{name}", to) for name, to in pins.items()))
+def seen(workspace, **pins):
+    return output(workspace, packages=tuple((f"npm:{name}", to) for name, to in pins.items()))
 
 
 @pytest.mark.parametrize(
@@ -99,20 +99,28 @@ def test_each_copy_is_swapped_apart_and_a_parent_keeps_what_fits_it(repo, fresh)
     repo.write(module("node_modules/mid", "mid", "1.1.0"))
     repo.write(module("node_modules/mid/node_modules/dep", "dep", "1.3.0"))
     repo.write(module("node_modules/.pnpm/dep@0.1.0/node_modules/dep", "dep", "0.1.0"))
-    with lab_for(repo, "cd node_modules; echo $(cat dep/v mid/v mid/*/dep/v)") as lab:
+    with lab_for(repo, "cd node_modules; echo $(cat dep/v mid/v mid/*/dep/v)") as workspace:
         copies = {"npm:dep": "2.0.0", "npm:mid": "1.1.0", "npm:dep@1.3.0": "1.3.0"}
-        assert lab.installed() == copies
-        assert seen(lab, mid="1.0.0", **{"dep@1.3.0": "1.1.0"}) == "dep@2.0.0 mid@1.0.0 dep@1.1.0"
-        assert seen(lab, mid="9.0.0") == "dep@2.0.0 mid@9.0.0 dep@9.0.0"
-        assert seen(lab) == "dep@2.0.0 mid@1.1.0 dep@1.3.0"
+        assert workspace.installed() == copies
+        assert (
+            seen(workspace, mid="1.0.0", **{"dep@1.3.0": "1.1.0"})
+            == "dep@2.0.0 mid@1.0.0 dep@1.1.0"
+        )
+        assert seen(workspace, mid="9.0.0") == "dep@2.0.0 mid@9.0.0 dep@9.0.0"
+        assert seen(workspace) == "dep@2.0.0 mid@1.1.0 dep@1.3.0"
 
 
 def test_an_alias_is_never_fetched_by_its_own_name(repo, fresh):
     repo.commit(IGNORE | module("node_modules/nick", "dep", "2.0.0"))
-    with lab_for(repo, "cat node_modules/nick/v") as lab:
-        assert (lab.installed(), seen(lab, dep="1.0.0")) == ({"npm:dep": "2.0.0"}, "dep@1.0.0")
+    with lab_for(repo, "cat node_modules/nick/v") as workspace:
+        assert (workspace.installed(), seen(workspace, dep="1.0.0")) == (
+            {"npm:dep": "2.0.0"},
+            "dep@1.0.0",
+        )
         assert (
-            lab.run(replace(lab.red, packages=(("npm:nick", "1.0.0"),)), timeout=60).phase
+            workspace.run(
+                replace(workspace.red, packages=(("npm:nick", "1.0.0"),)), timeout=60
+            ).phase
             == "setup"
         )
 
@@ -123,14 +131,14 @@ def test_an_install_in_the_loop_runs_but_leaves_the_swapped_version(repo, fresh,
         "npm",
         "rm -rf node_modules; mkdir -p node_modules/dep; echo locked >node_modules/dep/v; exit 7",
     )
-    with lab_for(repo, "npm ci --silent; echo $? $(cat node_modules/dep/v)") as lab:
-        assert [seen(lab, dep="1.0.0"), seen(lab)] == ["7 dep@1.0.0", "7 locked"]
+    with lab_for(repo, "npm ci --silent; echo $? $(cat node_modules/dep/v)") as workspace:
+        assert [seen(workspace, dep="1.0.0"), seen(workspace)] == ["7 dep@1.0.0", "7 locked"]
 
 
 def test_pnpm_is_told_not_to_verify_the_copied_modules(repo):
     repo.commit(IGNORE)
-    with lab_for(repo, "echo $npm_config_verify_deps_before_run") as lab:
-        assert output(lab) == "false"
+    with lab_for(repo, "echo $npm_config_verify_deps_before_run") as workspace:
+        assert output(workspace) == "false"
 
 
 @pytest.mark.parametrize(
@@ -151,19 +159,19 @@ def test_npm_fetches_as_the_projects_client_would(repo, client, files, options):
     client("pnpm", '[ "$COREPACK_ENABLE_AUTO_PIN" = 0 ] || echo >>package.json; echo 10.0.0')
     client("yarn", "echo https://yarn.invalid")
     client("npm", 'mkdir -p "$3/node_modules/dep"; echo "$@" >"$3/node_modules/dep/v"')
-    with lab_for(repo, "cat node_modules/dep/v") as lab:
-        given = seen(lab, dep="1.0.0").partition("dep@1.0.0")[2]
+    with lab_for(repo, "cat node_modules/dep/v") as workspace:
+        given = seen(workspace, dep="1.0.0").partition("dep@1.0.0")[2]
         assert given.removesuffix("--fetch-retries=0").strip() == options
 
 
 def test_plug_n_play_is_installed_for_each_run_with_our_resolutions(repo, client):
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     client("yarn", "tr -d '\\n' <package.json >.pnp.cjs")
-    with lab_for(repo, ": yarn; cat .pnp.cjs") as lab:
-        assert lab.installed() == {"npm:dep": "2.0.0", "npm:dep@1.3.0": "1.3.0"}
-        pinned = json.loads(seen(lab, **{"dep@1.3.0": "1.1.0"}))
+    with lab_for(repo, ": yarn; cat .pnp.cjs") as workspace:
+        assert workspace.installed() == {"npm:dep": "2.0.0", "npm:dep@1.3.0": "1.3.0"}
+        pinned = json.loads(seen(workspace, **{"dep@1.3.0": "1.1.0"}))
         assert pinned["resolutions"] == {"dep@npm:^1.0.0": "1.1.0"}
-        assert json.loads(seen(lab)) == {"name": "app"}
+        assert json.loads(seen(workspace)) == {"name": "app"}
 
 
 def test_a_log_of_direct_dependencies_does_not_clear_the_indirect_ones(repo, tmp_path):
@@ -178,8 +186,8 @@ def test_a_log_of_direct_dependencies_does_not_clear_the_indirect_ones(repo, tmp
 def test_plug_n_plays_install_does_not_mend_a_stale_lock_file(repo, client):
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     client("yarn", "echo mended >>yarn.lock; echo map >.pnp.cjs")
-    with lab_for(repo, ": yarn; cat .pnp.cjs; git diff --exit-code") as lab:
-        assert output(lab) == "map"
+    with lab_for(repo, ": yarn; cat .pnp.cjs; git diff --exit-code") as workspace:
+        assert output(workspace) == "map"
 
 
 @pytest.mark.parametrize(
@@ -189,16 +197,16 @@ def test_a_loop_that_needs_no_yarn_gets_no_install(repo, client, command, files)
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     repo.write(files)
     client("yarn", "exit 1")
-    with lab_for(repo, command) as lab:
-        assert (output(lab), lab.installed()) == ("ran", {})
+    with lab_for(repo, command) as workspace:
+        assert (output(workspace), workspace.installed()) == ("ran", {})
 
 
 def test_fields_of_the_wrong_type_do_not_stop_a_pin(repo, client):
     manifest = '{"resolutions": null, "dependencies": []}'
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK, "package.json": manifest})
     client("yarn", "true")
-    with lab_for(repo, ": yarn; tr -d '\\n' <package.json") as lab:
-        pinned = json.loads(seen(lab, new="1.0.0"))
+    with lab_for(repo, ": yarn; tr -d '\\n' <package.json") as workspace:
+        pinned = json.loads(seen(workspace, new="1.0.0"))
         assert pinned == {"resolutions": {"new": "1.0.0"}, "dependencies": {"new": "1.0.0"}}
 
 
@@ -210,6 +218,8 @@ def test_nothing_is_swapped_behind_a_link_out_of_the_checkout(repo, fresh, tmp_p
     repo.commit(IGNORE)
     (repo.root / "node_modules").mkdir()
     (repo.root / "node_modules/@scope").symlink_to(shared)
-    with lab_for(repo, "true") as lab:
-        run = lab.run(replace(lab.red, packages=(("npm:@scope/dep", "1.0.0"),)), timeout=60)
+    with lab_for(repo, "true") as workspace:
+        run = workspace.run(
+            replace(workspace.red, packages=(("npm:@scope/dep", "1.0.0"),)), timeout=60
+        )
         assert (run.phase, (shared / "dep/v").read_text()) == ("setup", "@scope/dep@2.0.0\n")

@@ -2,7 +2,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from redproof.diagnose.changes.sentence import contrast
+from redproof.diagnose.causes.code.describe import contrast
 from redproof.report.document import Bullets, Code, Paragraph, Table
 from redproof.report.markdown import markdown
 

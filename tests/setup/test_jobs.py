@@ -99,12 +99,12 @@ def test_gitlabs_sweeper_reports_and_keeps_its_token_out_of_files(repo, tmp_path
 
     (job,) = yaml.safe_load((repo.root / ".gitlab/redproof-sweeper.yml").read_text()).values()
     repo.git("checkout", "--quiet", "--detach")
-    with Server(answer) as lab:
+    with Server(answer) as workspace:
         env = job_env(tmp_path / "home") | {
             "GITLAB_CI": "true",
             "GITLAB_TOKEN": TOKEN,
-            "CI_API_V4_URL": f"{lab.url}/api/v4",
-            "CI_SERVER_URL": lab.url,
+            "CI_API_V4_URL": f"{workspace.url}/api/v4",
+            "CI_SERVER_URL": workspace.url,
             "CI_PROJECT_PATH": "o/n",
             "CI_PROJECT_URL": (tmp_path / "remote").as_uri(),
         }
@@ -112,7 +112,7 @@ def test_gitlabs_sweeper_reports_and_keeps_its_token_out_of_files(repo, tmp_path
     assert done.returncode == 0, done.stderr
     assert "499 != 0" in (repo.root / job["artifacts"]["paths"][0]).read_text()
     assert TOKEN not in (repo.root / ".git/config").read_text()
-    ask = {"script": [f"echo url={lab.url}/o/n.git | git credential fill"], "variables": {}}
+    ask = {"script": [f"echo url={workspace.url}/o/n.git | git credential fill"], "variables": {}}
     assert f"password={TOKEN}" in run_script(repo, ask, "script", env).stdout
 
 

@@ -246,7 +246,7 @@ def finish_elsewhere(team, victim, monkeypatch):
 def test_a_runner_killed_in_its_diagnosis_is_succeeded(team, hub, monkeypatch, diagnosed):
     team.push(BAD, {"test": LOG})
     victim = team.runner()
-    command = [sys.executable, "-c", KILLED, "redproof.diagnose.trials.Trials.run"]
+    command = [sys.executable, "-c", KILLED, "redproof.diagnose.experiments.Trials.run"]
     assert subprocess.run(command, cwd=victim.root, env=os.environ | hub.env).returncode == -9
     finish_elsewhere(team, victim, monkeypatch)
 

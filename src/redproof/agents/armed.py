@@ -4,7 +4,7 @@ import json
 import time
 
 from redproof.agents.places import checksum
-from redproof.agents.shape.changes import Change
+from redproof.agents.shape.changes import TokenChange
 from redproof.agents.shape.signature import signature
 
 FORMAT_VERSION = 1
@@ -22,7 +22,7 @@ class ArmedFix:
         self.undoes = (file_path, after, before)
 
 
-def record(file_path: str, fixes: list[Change]) -> dict[str, object]:
+def record(file_path: str, fixes: list[TokenChange]) -> dict[str, object]:
     listed = [
         [
             fix.language.name,

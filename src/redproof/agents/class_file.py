@@ -3,7 +3,7 @@
 import json
 
 from redproof.agents import places
-from redproof.agents.shape.changes import MAX_CHARACTERS, Change
+from redproof.agents.shape.changes import MAX_CHARACTERS, TokenChange
 from redproof.agents.shape.languages import LANGUAGES
 from redproof.agents.shape.signature import Signature, signature
 from redproof.agents.shape.tokens import code_lines
@@ -41,4 +41,4 @@ def example_signature(language: str, before: list[str], after: list[str]) -> Sig
         raise ValueError("has an example that is too long to be a fix")
     syntax = LANGUAGES[language]
     old, new = ("\n".join(filter(None, code_lines(text, syntax))) for text in texts)
-    return signature(Change(syntax, old, new))
+    return signature(TokenChange(syntax, old, new))

@@ -14,7 +14,7 @@ from redproof.errors import Denied
 from redproof.fence import Fence
 from redproof.git.patches import DoesNotApply, adds_mask, apply_diff, diff_between
 from redproof.loop.isolation import Isolation
-from redproof.loop.lab import Lab
+from redproof.loop.workspace import Workspace
 from redproof.memory.progress import Progress
 from redproof.model.incident import by_person
 from redproof.model.repair import Attempt, Verification
@@ -98,13 +98,13 @@ def review_step(case: Case, progress: Progress) -> Progress:
 def verify_step(case: Case, progress: Progress) -> Progress:
     red = failure_of(progress)[1]
     with verifier_for(case, progress) as verifier:
-        tree = apply_diff(verifier.lab.git, red.tree, progress.attempts[-1].patch)
+        tree = apply_diff(verifier.workspace.git, red.tree, progress.attempts[-1].patch)
         try:
             problem, unverifiable = verifier.problem_with(tree), False
         except NotRed as error:
             problem, unverifiable = str(error), True
         found = Verification(
-            isolation=verifier.lab.isolation_used,
+            isolation=verifier.workspace.isolation_used,
             checks=tuple(verifier.checks),
             still_failing=verifier.still_failing,
             in_suite=verifier.in_suite,
@@ -128,10 +128,12 @@ def verifier_for(case: Case, progress: Progress) -> Iterator[Verifier]:
             raise Denied(f"`{one_line(line)}` was not run: {reason}.", "The fence is final.")
     cwd, isolation = case.git.root / red.folder, Isolation.from_settings(settings.verify)
     revision = progress.request.revision if progress.request else None
-    with Lab.open(case.git, cwd, diagnosis.command, settings.loop, isolation, revision) as lab:
-        restore(case.memory, red, lab.git)
+    with Workspace.open(
+        case.git, cwd, diagnosis.command, settings.loop, isolation, revision
+    ) as workspace:
+        restore(case.memory, red, workspace.git)
         yield Verifier(
-            lab,
+            workspace,
             red,
             diagnosis,
             progress.request or Request(command=diagnosis.command),

@@ -1,9 +1,11 @@
 """Gather the facts for the gate. Nothing is written in the working tree."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from redproof.chain.breaker import breaker_status, note_remediations
 from redproof.code.impact import Survey, find_impact
@@ -17,7 +19,9 @@ from redproof.gate.known import bearing_on
 from redproof.gate.radius import judge_radius, unassessed
 from redproof.gate.surfaces import PIPELINE
 from redproof.git.command import Git
+from redproof.memory.remote import Unreachable
 from redproof.memory.search import similar
+from redproof.memory.state_branch import preview
 from redproof.memory.store import INCIDENTS, Memory
 from redproof.model.gate import Decision, Radius, Similar
 from redproof.model.repair import Waiver
@@ -100,3 +104,34 @@ def assess_radius(root: Path, patch: str | None, fence: Fence, settings: Setting
 def _read(file: Path) -> bytes:
     is_small = file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES
     return file.read_bytes() if is_small else b""
+
+
+def ask_gate(
+    git: Git,
+    *,
+    cause: str,
+    cause_key: str | None,
+    proven: bool,
+    patch: str | None,
+    reasoning: str = "",
+) -> Decision:
+    """Writes nothing in the working tree, so it reads the state branch without pulling it."""
+    memory = Memory.open(git)
+    decide = partial(
+        classify,
+        git,
+        cause=cause,
+        cause_key=cause_key,
+        proven=proven,
+        patch=patch,
+        reasoning=reasoning,
+    )
+    try:
+        with preview(memory) as latest:
+            return decide(latest)
+    except Unreachable as error:
+        decision = decide(memory)
+        if decision.decision != "proceed":
+            return decision
+        reason = f"The breaker may have tripped on another runner. {error}"
+        return replace(decision, decision="stop", stop_reason="error", reason=reason)

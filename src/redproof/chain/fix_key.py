@@ -8,9 +8,9 @@ from functools import partial
 
 from redproof.chain.case import Case, failure_of
 from redproof.code.paths import is_source, tests_among
-from redproof.diagnose.changes.delta import Delta
-from redproof.diagnose.changes.describe import describe
-from redproof.diagnose.changes.hints import Hints
+from redproof.diagnose.causes.code.delta import Delta
+from redproof.diagnose.causes.code.describe import describe
+from redproof.diagnose.causes.code.hints import Hints
 from redproof.errors import RedproofError
 from redproof.git.patches import DoesNotApply, apply_diff
 from redproof.git.trees import changed_entries, edit_tree

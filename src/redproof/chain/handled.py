@@ -38,7 +38,7 @@ class Handled:
         return list(incident_parts(*story, whole=whole, progress=self.progress))
 
 
-def standing(case: Case, progress: Progress) -> Handled:
+def status(case: Case, progress: Progress) -> Handled:
     """Writes nothing."""
     return Handled(
         progress.incident,
@@ -56,7 +56,7 @@ def hand_over(case: Case, progress: Progress) -> Handled:
     """Report on a chain that waits or has ended. Safe to run again after a crash at any point."""
     memory, ended = case.memory, progress.step == "remember"
     progress = _with_files(case, replace(progress, state="done") if ended else progress)
-    handled, incident = standing(case, progress), progress.incident
+    handled, incident = status(case, progress), progress.incident
     text = markdown(handled.parts(whole=True))
     memory.save_file(incident.id, "report.md", text)
     halted = incident.outcome == "breaker-tripped"

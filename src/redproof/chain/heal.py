@@ -11,7 +11,7 @@ from redproof.chain import records
 from redproof.chain.breaker import breaker_status, note_remediations
 from redproof.chain.case import Case, noted, stop
 from redproof.chain.delivery import in_review, is_disturbed_by, on_offer, swept_before
-from redproof.chain.handled import Handled, standing
+from redproof.chain.handled import Handled, status
 from redproof.chain.steps import advance, failed
 from redproof.diagnose.engine import checked, diagnose
 from redproof.errors import BadInput
@@ -115,7 +115,7 @@ def _carry_on(case: Case, chain: Progress, started: datetime) -> Handled:
 
 def _repeated(case: Case, chain: Progress, earlier: Progress) -> Handled:
     drop_progress(case.memory, chain.incident.id)
-    return dataclasses.replace(standing(case, earlier), repeated=True)
+    return dataclasses.replace(status(case, earlier), repeated=True)
 
 
 def _review_again(case: Case, chain: Progress) -> Handled | None:

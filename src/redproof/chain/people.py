@@ -14,6 +14,7 @@ from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.chain.handled import Handled
 from redproof.chain.lineage import Lineage, lineage_of
 from redproof.chain.steps import advance, failed
+from redproof.code.reapply import file_diffs
 from redproof.errors import BadInput
 from redproof.fence import Fence
 from redproof.git.command import Git
@@ -24,7 +25,6 @@ from redproof.model.repair import Approval, Attempt, RedState
 from redproof.model.request import Watcher
 from redproof.repair.persons_fix import readings
 from redproof.repair.red_state import committed
-from redproof.repair.replay import file_diffs
 from redproof.repair.reviewers.base import Review
 from redproof.repair.reviewers.person import PersonReviewer
 from redproof.repair.verify import NotRed
@@ -215,7 +215,7 @@ def _with_own_fix(case: Case, progress: Progress, commit: str, patches: dict[str
 
 def _cures(case: Case, progress: Progress, patch: str) -> bool:
     with verifier_for(case, progress) as verifier:
-        tree = apply_diff(verifier.lab.git, verifier.red.tree, patch)
+        tree = apply_diff(verifier.workspace.git, verifier.red.tree, patch)
         try:
             return verifier.cures(verifier.see_red(), tree)
         except NotRed:

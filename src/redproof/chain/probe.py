@@ -11,9 +11,9 @@ from msgspec.structs import replace
 from redproof.chain import records
 from redproof.code.patch import FileChange, Unusable, apply_patch
 from redproof.config import load_settings
+from redproof.diagnose.causes.environment.variables import NAME, Setting
+from redproof.diagnose.causes.probe import Probe
 from redproof.diagnose.engine import diagnose
-from redproof.diagnose.probe import Probe
-from redproof.diagnose.surroundings.variables import NAME, Setting
 from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
 from redproof.git.command import Git

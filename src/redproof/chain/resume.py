@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from redproof.chain.case import Case, stop
-from redproof.chain.handled import Handled, standing
+from redproof.chain.handled import Handled, status
 from redproof.chain.steps import advance
 from redproof.git.command import Git
 from redproof.memory.files import Busy
@@ -47,7 +47,7 @@ def _resumed(case: Case, progress: Progress) -> Handled:
     if _has_cooled(case, progress):
         # Whatever step is stored: that may come from the state branch, and must start no loop.
         return advance(case, replace(progress, state="running", step="immunise"))
-    return standing(case, progress)
+    return status(case, progress)
 
 
 def _has_cooled(case: Case, progress: Progress) -> bool:

@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 
 from redproof.code.outline import Import, Outline, Unit
 from redproof.code.patch import FileChange
-from redproof.code.project import Project
+from redproof.code.project import SourceTree
 from redproof.code.syntax import Parsed, same_syntax
 
 
@@ -30,7 +30,7 @@ class Edit:
         return list(dict.fromkeys(found or ["module-level code"]))
 
 
-def find_edit(project: Project, change: FileChange) -> Edit:
+def find_edit(project: SourceTree, change: FileChange) -> Edit:
     path, old, new = change.path, change.old or b"", change.new or b""
     (old_tree, before), (new_tree, after) = project.tree(path, old), project.tree(path, new)
     exact_tree = new_tree.grammar.exact_tree

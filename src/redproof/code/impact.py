@@ -10,7 +10,7 @@ from redproof.code.languages import LANGUAGES, language_of
 from redproof.code.mentions import find_mentions
 from redproof.code.patch import Applied
 from redproof.code.paths import matches
-from redproof.code.project import MAX_PARSED_BYTES, Project, TooMuchCode
+from redproof.code.project import MAX_PARSED_BYTES, SourceTree, TooMuchCode
 from redproof.code.reach import Reach
 
 
@@ -38,7 +38,7 @@ class Survey:
 
 
 def find_impact(root: Path, applied: Applied, survey: Survey) -> Impact:
-    project, impact = Project(root, applied), Impact()
+    project, impact = SourceTree(root, applied), Impact()
     files_of: dict[str, Sequence[str]] = {}
     for change in applied.changes:
         name, files = _module_of(project, change.path, survey)
@@ -57,7 +57,7 @@ def find_impact(root: Path, applied: Applied, survey: Survey) -> Impact:
     return impact
 
 
-def _module_of(project: Project, path: str, survey: Survey) -> tuple[str, Sequence[str]]:
+def _module_of(project: SourceTree, path: str, survey: Survey) -> tuple[str, Sequence[str]]:
     language = language_of(path)
     if survey.is_test(path) or not language:
         return path, [path]
@@ -69,7 +69,7 @@ def _module_of(project: Project, path: str, survey: Survey) -> tuple[str, Sequen
     return path if len(files) == 1 else path.rpartition("/")[0] + "/", sorted(files)
 
 
-def _follow(project: Project, files: Sequence[str], survey: Survey, impact: Impact) -> None:
+def _follow(project: SourceTree, files: Sequence[str], survey: Survey, impact: Impact) -> None:
     for language in LANGUAGES:
         own = [path for path in files if language_of(path) is language]
         edits = [

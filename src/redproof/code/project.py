@@ -34,7 +34,7 @@ class Scope:
     members: set[tuple[str, str]]  # type, name
 
 
-class Project:
+class SourceTree:
     def __init__(self, root: Path, applied: Applied) -> None:
         self.root = root
         listed = Git(root).fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")

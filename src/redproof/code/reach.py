@@ -6,14 +6,14 @@ from collections.abc import Iterator, Sequence
 from redproof.code.changes import Edit
 from redproof.code.languages import Language
 from redproof.code.outline import SELF, Import, Unit, Use
-from redproof.code.project import Project
+from redproof.code.project import SourceTree
 from redproof.code.resolve import Hit, Resolver
 
 _MAX_DEFINITIONS_USED = 300
 
 
 class Reach:
-    def __init__(self, project: Project, language: Language, files: Sequence[str]) -> None:
+    def __init__(self, project: SourceTree, language: Language, files: Sequence[str]) -> None:
         self.project = project
         self.language = language
         self.files = files

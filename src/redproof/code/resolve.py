@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from redproof.code.layout import Layout
 from redproof.code.outline import WHOLE_EXPORT, Chain, Import
-from redproof.code.project import Project
+from redproof.code.project import SourceTree
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Resolution:
 
 
 class Resolver:
-    def __init__(self, project: Project, layout: Layout) -> None:
+    def __init__(self, project: SourceTree, layout: Layout) -> None:
         self.project = project
         self.layout = layout
         self._known: dict[tuple[str, Chain | Import], Resolution] = {}
@@ -47,7 +47,7 @@ class Resolver:
 
 
 class _Search:
-    def __init__(self, project: Project, layout: Layout) -> None:
+    def __init__(self, project: SourceTree, layout: Layout) -> None:
         self.project = project
         self.layout = layout
         self.active: set[tuple[str, Import]] = set()

@@ -6,14 +6,14 @@ from datetime import datetime, timedelta
 from typing import Literal
 
 from redproof.model.moment import parse_time
-from redproof.model.sweep import SeenRun, Standing
+from redproof.model.sweep import SeenRun, SweeperStatus
 from redproof.text import count
 
 FRESH = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class BranchVerdict:
     colour: Literal["red", "green", "unknown"]
     title: str
     why: str
@@ -22,43 +22,45 @@ class Verdict:
     later: str = ""  # the title once the look is no longer fresh, for a page that was saved
 
 
-def newest_commit(standing: Standing) -> str | None:
+def newest_commit(standing: SweeperStatus) -> str | None:
     return max(standing.newest, key=lambda run: run.id).commit if standing.newest else None
 
 
-def verdict_on(standing: Standing, ahead: int, now: datetime) -> Verdict:
+def verdict_on(standing: SweeperStatus, ahead: int, now: datetime) -> BranchVerdict:
     """`ahead`: how many commits the branch has gained since its newest run."""
     name, as_of = standing.branch, parse_time(standing.looked or "")
     doubt = _doubt(standing, as_of, now)
     command = "redproof pause --off" if standing.paused else "redproof sweep" * bool(doubt)
     if name is None:
         why = "The sweeper has not looked at CI from this clone, so nothing says red or green."
-        return Verdict(
+        return BranchVerdict(
             "unknown", "The state of CI is not known", standing.problem or why, None, command
         )
     runs = sorted(standing.newest, key=lambda run: -run.id)
     if failed := [run for run in runs if run.result == "failed"]:
         why = f"{_told(failed, 'failed')} {doubt}"
         later = f"{name} was red"
-        return Verdict("red", later if doubt else f"{name} is red", why, as_of, command, later)
+        return BranchVerdict(
+            "red", later if doubt else f"{name} is red", why, as_of, command, later
+        )
     if not runs or any(run.result != "passed" for run in runs):
         lack = (
             "A workflow's last run neither passed nor failed." if runs else "No run has finished."
         )
         why = doubt if standing.problem else f"{lack} {doubt}"
-        return Verdict("unknown", f"The state of {name} is not known", why, as_of, command)
+        return BranchVerdict("unknown", f"The state of {name} is not known", why, as_of, command)
     if not doubt and any(entry.class_ != "flaky" for entry in standing.entries):
         why = "Its last runs passed, but the sweeper has not closed every failure."
-        return Verdict("unknown", f"{name} has open failures", why, as_of)
+        return BranchVerdict("unknown", f"{name} has open failures", why, as_of)
     if ahead:
         doubt = doubt or f"No run has finished on the {count(ahead, 'commit')} since."
     why = f"{_told(runs, 'passed')} {doubt}"
     if doubt:
-        return Verdict("unknown", f"{name} was green", why, as_of, command)
-    return Verdict("green", f"{name} is green", why, as_of, later=f"{name} was green")
+        return BranchVerdict("unknown", f"{name} was green", why, as_of, command)
+    return BranchVerdict("green", f"{name} is green", why, as_of, later=f"{name} was green")
 
 
-def _doubt(standing: Standing, as_of: datetime | None, now: datetime) -> str:
+def _doubt(standing: SweeperStatus, as_of: datetime | None, now: datetime) -> str:
     if standing.paused:
         return "The sweeper is paused, so this may be out of date."
     if standing.problem:

@@ -43,12 +43,12 @@ class Item:
 
 
 @dataclass(frozen=True)
-class History:
+class IncidentHistory:
     items: list[Item]
     problems: list[str]  # files that could not be used
 
 
-def read_history(memory: Memory) -> History:
+def read_history(memory: Memory) -> IncidentHistory:
     items, problems = list(_recorded(memory)), []
 
     def load(incident_id: str) -> Progress | None:
@@ -71,7 +71,7 @@ def read_history(memory: Memory) -> History:
         is_first_of_its_id = item.key == item.incident.id
         if item.in_full and not item.chain and is_first_of_its_id and file_name(item.key) in saved:
             item.chain = load(item.key)
-    return History(items, problems)
+    return IncidentHistory(items, problems)
 
 
 def _recorded(memory: Memory) -> Iterator[Item]:

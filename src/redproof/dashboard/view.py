@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from redproof.chain.breaker import BreakerStatus, breaker_status
-from redproof.dashboard.branch import Verdict, newest_commit, verdict_on
+from redproof.dashboard.branch import BranchVerdict, newest_commit, verdict_on
 from redproof.dashboard.flaky import Flake, flakes
 from redproof.dashboard.history import Item, read_history
 from redproof.dashboard.outcomes import group_of
@@ -14,8 +14,8 @@ from redproof.dashboard.waiting import Task, waiting
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.memory.store import Memory
-from redproof.model.sweep import Standing
-from redproof.sweep.standing import standing as sweeper_standing
+from redproof.model.sweep import SweeperStatus
+from redproof.sweep.status import status as sweeper_status
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,8 @@ class View:
     memory: Memory
     name: str
     now: datetime
-    branch: Verdict
-    standing: Standing
+    branch: BranchVerdict
+    status: SweeperStatus
     breaker: BreakerStatus
     tasks: list[Task]
     chart: Chart
@@ -39,32 +39,32 @@ def gather(git: Git, now: datetime) -> View:
     memory = Memory.open(git)
     history, breaker = read_history(memory), breaker_status(memory, now)
     items = history.items
-    standing = _sweeper(git, now)
+    status = _sweeper(git, now)
     tasks = waiting(items, breaker, _unmerged(git), git.root, now)
     counts = Counter(map(group_of, items))
     counts["waiting"] = sum(task.item is not None for task in tasks)
     return View(
         memory=memory,
-        name=standing.repository or git.root.name,
+        name=status.repository or git.root.name,
         now=now,
-        branch=verdict_on(standing, commits_ahead(git, standing), now),
-        standing=standing,
+        branch=verdict_on(status, commits_ahead(git, status), now),
+        status=status,
         breaker=breaker,
         tasks=tasks,
         chart=chart_of(items, now),
         recurring=recurring_causes(items),
-        flaky=flakes(standing.flaky, items),
+        flaky=flakes(status.flaky, items),
         items=items,
         counts=counts,
         problems=history.problems,
     )
 
 
-def _sweeper(git: Git, now: datetime) -> Standing:
+def _sweeper(git: Git, now: datetime) -> SweeperStatus:
     try:
-        return sweeper_standing(git, now)
+        return sweeper_status(git, now)
     except BadInput as error:  # the incidents are still worth showing
-        return Standing(problem=str(error))
+        return SweeperStatus(problem=str(error))
 
 
 def _unmerged(git: Git) -> set[str]:
@@ -72,10 +72,10 @@ def _unmerged(git: Git) -> set[str]:
     return set(git.attempt("for-each-ref", *listed).stdout.decode(errors="replace").split())
 
 
-def commits_ahead(git: Git, standing: Standing) -> int:
+def commits_ahead(git: Git, status: SweeperStatus) -> int:
     """Commits on the branch since its newest run. On a forge, unpushed ones cannot have a run."""
-    commit = newest_commit(standing)
-    place = "remotes/origin" if standing.repository else "heads"
+    commit = newest_commit(status)
+    place = "remotes/origin" if status.repository else "heads"
     tested = git.find_commit(commit) if commit else None
-    tip = git.find_commit(f"refs/{place}/{standing.branch}") if tested else None
+    tip = git.find_commit(f"refs/{place}/{status.branch}") if tested else None
     return int(git.text("rev-list", "--count", f"{tested}..{tip}")) if tip else 0

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
+from redproof.diagnose.experiments import OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.trials import OutOfBudget
 from redproof.loop.outcome import Outcome
 from redproof.loop.symptom import symptoms
 from redproof.text import count
@@ -11,13 +11,13 @@ from redproof.text import count
 
 def on_the_whole_command(inquiry: Inquiry) -> Outcome | None:
     """A run of it without the proven cause. None if there is none, or no time for one."""
-    cured, trials = inquiry.cured, inquiry.trials
+    cured, experiments = inquiry.cured, inquiry.experiments
     if cured is None or cured.command != inquiry.red.command:
         return None
     world = replace(cured, command=inquiry.suite.command)
     try:
-        past = trials.past(world)
-        return (past[-1] if past else trials.run(world, "the whole command, cured")).outcome
+        past = experiments.past(world)
+        return (past[-1] if past else experiments.run(world, "the whole command, cured")).outcome
     except OutOfBudget:
         return None
 
@@ -29,7 +29,7 @@ def aftermath(inquiry: Inquiry) -> list[str]:
     outcome = on_the_whole_command(inquiry)
     if outcome is None:
         return []
-    reds = [trial.outcome for trial in inquiry.trials.past(inquiry.suite)]
+    reds = [trial.outcome for trial in inquiry.experiments.past(inquiry.suite)]
     failed = {failure.test for red in reds for failure in red.failures if failure.test}
     signatures = {failure.signature for red in reds for failure in red.failures}
     new = [

@@ -7,20 +7,19 @@ from msgspec.structs import replace
 
 from redproof.config import Settings
 from redproof.diagnose.aftermath import aftermath, on_the_whole_command
-from redproof.diagnose.dependencies.freeze import read_freeze
-from redproof.diagnose.families.base import Family
-from redproof.diagnose.families.table import FAMILIES
-from redproof.diagnose.first_look import first_red, lacked_by, obstacle
+from redproof.diagnose.causes.base import Family
+from redproof.diagnose.causes.dependency.freeze import read_freeze
+from redproof.diagnose.causes.table import FAMILIES
+from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
-from redproof.diagnose.reproduce import one_test_each
-from redproof.diagnose.trials import OutOfBudget, Trials
+from redproof.diagnose.reproduce import first_red, lacked_by, obstacle, one_test_each
 from redproof.errors import BadInput
 from redproof.fence import Fence
 from redproof.git.command import Git
 from redproof.loop.judge import judge
-from redproof.loop.lab import Lab, require_history
 from redproof.loop.symptom import Symptom, symptoms
+from redproof.loop.workspace import Workspace, require_history
 from redproof.model.diagnosis import Diagnosis, StopReason
 from redproof.model.request import Request, Watcher
 from redproof.text import count
@@ -42,8 +41,10 @@ def diagnose(
     for line in filter(None, (request.command, settings.loop.setup, settings.loop.build)):
         if reason := fence.deny_command(line):
             return _no_loop(request, "denied", f"It was not run: {reason}", "The fence is final.")
-    with Lab.open(git, cwd, request.command, settings.loop, revision=request.revision) as lab:
-        return diagnose_in(Trials(lab, request, settings, watcher), families)
+    with Workspace.open(
+        git, cwd, request.command, settings.loop, revision=request.revision
+    ) as workspace:
+        return diagnose_in(Experiments(workspace, request, settings, watcher), families)
 
 
 def checked(git: Git, request: Request) -> Request:
@@ -66,22 +67,26 @@ def checked(git: Git, request: Request) -> Request:
     return replace(request, good=shared)
 
 
-def diagnose_in(trials: Trials, families: Sequence[Family] = FAMILIES) -> Diagnosis:
+def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES) -> Diagnosis:
     try:
-        found = _diagnose_all(trials, families)
+        found = _diagnose_all(experiments, families)
     except OutOfBudget:
         advice = "Run again with a larger --budget."
-        found = _no_loop(trials.request, "budget", "The budget ran out before it failed.", advice)
-    notes = (*found.notes, *trials.lab.notes)
-    return replace(found, notes=notes, runs=trials.count, seconds=round(trials.seconds, 2))
+        found = _no_loop(
+            experiments.request, "budget", "The budget ran out before it failed.", advice
+        )
+    notes = (*found.notes, *experiments.workspace.notes)
+    return replace(
+        found, notes=notes, runs=experiments.count, seconds=round(experiments.seconds, 2)
+    )
 
 
-def _diagnose_all(trials: Trials, families: Sequence[Family]) -> Diagnosis:
-    request = trials.request
-    trial, wanted = first_red(trials)
-    for note in trials.lab.notes:
-        trials.watcher.found(note)
-    if blocked := obstacle(trials, trial, wanted):
+def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagnosis:
+    request = experiments.request
+    trial, wanted = first_red(experiments)
+    for note in experiments.workspace.notes:
+        experiments.watcher.found(note)
+    if blocked := obstacle(experiments, trial, wanted):
         return _no_loop(request, "no-loop", blocked.problem, blocked.advice)
     if not wanted and not symptoms(trial.outcome, None):
         return Diagnosis(
@@ -93,10 +98,12 @@ def _diagnose_all(trials: Trials, families: Sequence[Family]) -> Diagnosis:
     unexpected = symptoms(trial.outcome, None) if split else []
     unexpected = [symptom for symptom in unexpected if shown.isdisjoint(symptom.failures)]
     pending = [one for symptom in (*wanted, *unexpected) for one in one_test_each(symptom)]
-    lacking = {symptom: path for symptom in pending if (path := lacked_by(trials, symptom))}
+    lacking = {symptom: path for symptom in pending if (path := lacked_by(experiments, symptom))}
     for path in dict.fromkeys(lacking.values()):
-        trials.lab.notes.append(f"not diagnosed: a failure for lack of {path}, which git ignores")
-    found = _each_in_turn(trials, [each for each in pending if each not in lacking], families)
+        experiments.workspace.notes.append(
+            f"not diagnosed: a failure for lack of {path}, which git ignores"
+        )
+    found = _each_in_turn(experiments, [each for each in pending if each not in lacking], families)
     if not wanted:
         problem = f"The command fails, but its output does not show {request.expect!r}."
         found.insert(0, _no_loop(request, "no-loop", problem, "Check --expect and the command."))
@@ -104,22 +111,24 @@ def _diagnose_all(trials: Trials, families: Sequence[Family]) -> Diagnosis:
 
 
 def _each_in_turn(
-    trials: Trials, pending: list[Symptom], families: Sequence[Family]
+    experiments: Experiments, pending: list[Symptom], families: Sequence[Family]
 ) -> list[Diagnosis]:
     found: list[Diagnosis] = []
-    red = trials.lab.red
+    red = experiments.workspace.red
     while pending and len(found) < MAX_DIAGNOSES:
         symptom, *pending = pending
-        trials.watcher.found(f"Red: {symptom.text}")
-        before = trials.count
-        since = len(trials.log) if found else 0
-        investigation = Investigation(Inquiry(trials, symptom, red, red), families, since=since)
+        experiments.watcher.found(f"Red: {symptom.text}")
+        before = experiments.count
+        since = len(experiments.log) if found else 0
+        investigation = Investigation(
+            Inquiry(experiments, symptom, red, red), families, since=since
+        )
         diagnosis = investigation.run()
         same = _explained_too(investigation, pending)
         pending = [other for other in pending if other not in same]
         diagnosis = replace(diagnosis, notes=(*diagnosis.notes, *aftermath(investigation.inquiry)))
         tests = (*diagnosis.tests, *(test for other in same for test in other.tests))
-        diagnosis = replace(diagnosis, tests=tests, runs=trials.count - before)
+        diagnosis = replace(diagnosis, tests=tests, runs=experiments.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)
         if twin:
             found[found.index(twin)] = replace(twin, tests=twin.tests + tests)

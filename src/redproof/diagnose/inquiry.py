@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from redproof.diagnose import trace
+from redproof.diagnose.experiments import Experiments, Trial
 from redproof.diagnose.rates import clean_runs_needed, describe, rate_of
 from redproof.diagnose.search import in_parallel
-from redproof.diagnose.trials import Trial, Trials
 from redproof.loop.judge import judge
 from redproof.loop.symptom import Symptom
 from redproof.loop.world import World
@@ -24,7 +24,7 @@ class Unsteady(Exception):
 
 @dataclass
 class Inquiry:
-    trials: Trials
+    experiments: Experiments
     symptom: Symptom
     suite: World  # the red state under the command as given
     red: World  # the red state under the minimised loop
@@ -40,7 +40,7 @@ class Inquiry:
         """Note something established, to be reported even if nothing is proven in the end."""
         if fact not in self.narrowed:
             self.narrowed.append(fact)
-            self.trials.watcher.found(fact)
+            self.experiments.watcher.found(fact)
 
     def with_tree(self, tree: str) -> World:
         return replace(self.red, tree=tree)
@@ -52,14 +52,14 @@ class Inquiry:
         return trial.verdicts[key]
 
     def verdicts(self, world: World) -> list[Verdict]:
-        return [self.verdict(trial) for trial in self.trials.past(world)]
+        return [self.verdict(trial) for trial in self.experiments.past(world)]
 
     def why(self, world: World) -> str:
         """The reason for the verdict on a world's latest run."""
-        return judge(self.symptom, self.trials.past(world)[-1].outcome).reason
+        return judge(self.symptom, self.experiments.past(world)[-1].outcome).reason
 
     def trace_of(self, world: World) -> trace.Trace:
-        traces = (trial.trace for trial in self.trials.past(world))
+        traces = (trial.trace for trial in self.experiments.past(world))
         return next(filter(None, traces), trace.Trace())
 
     @property
@@ -78,11 +78,11 @@ class Inquiry:
                 return "other"
             if seen.count("green") >= self.clean_runs:
                 return "green"
-            self.trials.run(world, what, None if seen else inject)
+            self.experiments.run(world, what, None if seen else inject)
 
     def rerun(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
         """A fresh run. Raises Unsteady if a steady failure's world changes its answer."""
-        trial = self.trials.run(world, what, inject)
+        trial = self.experiments.run(world, what, inject)
         if self.rate is None and {"red", "green"} <= set(self.verdicts(world)):
             raise Unsteady
         return trial
@@ -95,13 +95,13 @@ class Inquiry:
 
     def rate_in(self, world: World, what: str) -> Rate:
         """Measure how often a world is red."""
-        jobs = self.trials.jobs
+        jobs = self.experiments.jobs
         while True:
             seen = self.verdicts(world)
             red = seen.count("red")
             if len(seen) >= MAX_RUNS or (len(seen) >= MIN_RUNS and red >= MIN_RED):
                 return rate_of(red, len(seen))
-            in_parallel(lambda _: self.trials.run(world, what), range(jobs), jobs)
+            in_parallel(lambda _: self.experiments.run(world, what), range(jobs), jobs)
 
     def measure(self) -> None:
         self.learn("The loop does not give the same answer every time.")

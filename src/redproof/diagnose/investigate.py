@@ -5,14 +5,14 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from redproof.diagnose.changes.timeline import subject_of
-from redproof.diagnose.families.base import Candidate, Family, Ruling
+from redproof.diagnose.causes.base import Candidate, Family, Ruling
+from redproof.diagnose.causes.code.timeline import subject_of
+from redproof.diagnose.experiments import OutOfBudget
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.rates import describe
 from redproof.diagnose.reproduce import build_loop
 from redproof.diagnose.toggle import Toggle, toggle
 from redproof.diagnose.trail import trail
-from redproof.diagnose.trials import OutOfBudget
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
 OUT_OF_BUDGET = "the budget ran out"
@@ -48,7 +48,7 @@ class Investigation:
         leads.sort(key=lambda pair: -pair[1].promise)
         self.leads = [(family, lead.hypothesis) for family, lead in leads]
         for number, (_, hypothesis) in enumerate(self.leads, 1):
-            self.inquiry.trials.watcher.found(f"Hypothesis {number}: {hypothesis.claim}.")
+            self.inquiry.experiments.watcher.found(f"Hypothesis {number}: {hypothesis.claim}.")
 
     def _test_in_turn(self) -> None:
         for family, hypothesis in self.leads:
@@ -56,7 +56,7 @@ class Investigation:
             found = family.investigate(self.inquiry)
             if isinstance(found, Candidate):
                 self.inquiry.learn(f"The suspect: {found.cause}")
-                searched = len(self.inquiry.trials.log)
+                searched = len(self.inquiry.experiments.log)
                 switched = toggle(self.inquiry, found)
                 if switched.holds:
                     self.until = searched
@@ -141,7 +141,7 @@ def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: To
         cause=candidate.cause,
         cause_key=candidate.key,
         commit=commit,
-        commit_subject=subject_of(inquiry.trials.lab.git, commit) if commit else None,
+        commit_subject=subject_of(inquiry.experiments.workspace.git, commit) if commit else None,
         uncommitted=candidate.uncommitted,
         evidence=candidate.evidence,
         patch=candidate.patch,

@@ -1,17 +1,24 @@
 """Build the red loop: see the failure, cut the command down to it, and see it again."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from redproof.diagnose import trace
+from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.diagnose.inquiry import Inquiry, Unsteady
-from redproof.diagnose.scenario import minimise
-from redproof.diagnose.trials import Trial
+from redproof.diagnose.minimise import minimise
 from redproof.loop.narrowing import narrow
-from redproof.loop.symptom import Symptom, refocus
+from redproof.loop.outcome import Outcome
+from redproof.loop.symptom import Symptom, refocus, symptoms
 from redproof.loop.world import World
-from redproof.text import common_start
+from redproof.text import common_start, count
 
 MIN_STEADY_WORDING = 6
+
+# Whoever asks has seen it fail, so one green run does not settle it...
+TRIES = 5
+# ...but unless we are told what to expect, only a quick command is worth repeating.
+QUICK_SECONDS = 10
+_PREPARE = "Set `setup` and `build` under [loop] to what a fresh clone needs."
 
 
 def one_test_each(symptom: Symptom) -> list[Symptom]:
@@ -56,7 +63,7 @@ def _narrow(inquiry: Inquiry) -> bool:
     trial = _see_again(inquiry, alone)
     if inquiry.verdict(trial) == "green":
         # Either other tests matter, or chance does; a second look tells most of them apart.
-        trial = inquiry.trials.run(alone, "the failing test alone, again")
+        trial = inquiry.experiments.run(alone, "the failing test alone, again")
     inquiry.alone = inquiry.verdict(trial)
     if inquiry.alone != "red":
         return False
@@ -67,9 +74,9 @@ def _narrow(inquiry: Inquiry) -> bool:
 
 def _see_again(inquiry: Inquiry, world: World) -> Trial:
     what = "the red state again" if world == inquiry.suite else "the failing test alone"
-    trial = inquiry.trials.run(world, what, trace.INJECT if inquiry.can_trace else None)
+    trial = inquiry.experiments.run(world, what, trace.INJECT if inquiry.can_trace else None)
     if inquiry.verdict(trial) == "other" and inquiry.can_trace:
-        trial = inquiry.trials.run(world, f"{what}, untraced")
+        trial = inquiry.experiments.run(world, f"{what}, untraced")
         inquiry.can_trace = inquiry.verdict(trial) == "other"
     if inquiry.verdict(trial) == "other":
         _allow_for_changing_values(inquiry, trial)
@@ -85,3 +92,73 @@ def _allow_for_changing_values(inquiry: Inquiry, trial: Trial) -> None:
         if len(steady := start.rstrip("0123456789.-'\" ")) >= MIN_STEADY_WORDING:
             inquiry.symptom = replace(symptom, expect=steady)
             inquiry.learn(f"The error's values change from run to run; red means `{steady}…`.")
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    problem: str
+    advice: str
+
+
+def first_red(experiments: Experiments) -> tuple[Trial, list[Symptom]]:
+    """The first run that fails, or the last that was tried, with what it shows."""
+    request, spent = experiments.request, 0.0
+    insisted = request.tries or request.expect
+    trial = experiments.run(experiments.workspace.red, "the command as given")
+    for _ in range(1, request.tries or TRIES):
+        spent += trial.run.seconds
+        is_quick = spent + trial.run.seconds < QUICK_SECONDS
+        if symptoms(trial.outcome, None) or not (insisted or is_quick):
+            break
+        try:
+            trial = experiments.run(experiments.workspace.red, "the command as given")
+        except OutOfBudget:
+            if insisted:
+                raise
+            break
+    return trial, symptoms(trial.outcome, request.expect)
+
+
+def obstacle(experiments: Experiments, trial: Trial, shown: list[Symptom]) -> Obstacle | None:
+    """Why the run says nothing of the user's failure, either way."""
+    outcome = trial.outcome
+    if reason := experiments.blind:
+        return Obstacle(f"The loop does not run the checkout's code: {reason}", _PREPARE)
+    if outcome.phase == "setup":
+        ended = "it timed out" if outcome.timed_out else outcome.summary
+        return Obstacle(f"A fresh checkout could not be set up: {ended}", _PREPARE)
+    if outcome.exit_code == 0 and not shown:
+        return _hollow_pass(outcome)
+    lacking = [lacked_by(experiments, symptom) for symptom in shown]
+    if lacking and all(lacking):
+        return Obstacle(
+            f"A fresh checkout fails for lack of {lacking[0]}, which you have but git ignores.",
+            "Commit it, list it in `copy` under [loop], or set `build` to what makes it. If this "
+            "is the failure that you meant, give its text to --expect.",
+        )
+    return None
+
+
+def lacked_by(experiments: Experiments, symptom: Symptom) -> str | None:
+    """The ignored file without which only a checkout, and not the user's tree, fails like this."""
+    if symptom.expect:
+        return None
+    errors = [failure.message for failure in symptom.failures] or [symptom.text]
+    return experiments.workspace.withheld("\n".join(errors))
+
+
+def _hollow_pass(outcome: Outcome) -> Obstacle | None:
+    last, tally = outcome.last_report, outcome.tally
+    if last and (last.broken or (last.tally and last.tally.failed)):
+        return Obstacle(
+            "The command exits 0, though its tests fail or cannot start.",
+            "Leave out what hides the exit code, or put `set -o pipefail;` before a pipe.",
+        )
+    if tally is None or tally.passed or not (last or tally.skipped):
+        return None
+    skipped = f": it skipped {count(tally.skipped, outcome.reports[0].unit[:-1])}"
+    return Obstacle(
+        f"The command exits 0, but ran no test{skipped if tally.skipped else ''}.",
+        "Check its filters. If a test needs a file that git ignores, list that in `copy` under "
+        "[loop].",
+    )

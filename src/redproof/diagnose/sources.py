@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from redproof.code.paths import is_documentation
-from redproof.diagnose.changes.hints import places_in
+from redproof.diagnose.causes.code.hints import places_in
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
 from redproof.git.trees import GITLINK, Entry, list_tree, read_blobs
@@ -21,7 +21,7 @@ _IMPORT = re.compile(r"\b(import|require|from|use|source)\b")
 
 
 @dataclass(frozen=True)
-class Line:
+class SourceLine:
     path: str
     number: int  # from 1
     text: str
@@ -33,25 +33,25 @@ class Line:
 
 class Sources:
     def __init__(self, inquiry: Inquiry) -> None:
-        self._inquiry, self._git = inquiry, inquiry.trials.lab.git
-        self._read: dict[str, list[Line]] = {}
+        self._inquiry, self._git = inquiry, inquiry.experiments.workspace.git
+        self._read: dict[str, list[SourceLine]] = {}
 
     @cached_property
     def files(self) -> dict[str, Entry]:
         entries = list_tree(self._git, self._inquiry.red.tree)
         return {path: entry for path, entry in entries.items() if entry.mode != GITLINK}
 
-    def code(self, paths: Iterable[str]) -> list[Line]:
+    def code(self, paths: Iterable[str]) -> list[SourceLine]:
         """Every line of those of `paths` that are source files."""
         wanted = [path for path in paths if path in self.files and _CODE.search(path)][:MAX_FILES]
         self._load(wanted)
         return [line for path in wanted for line in self._read[path]]
 
-    def lines(self, path: str) -> list[Line]:
+    def lines(self, path: str) -> list[SourceLine]:
         self._load([path] if path in self.files else [])
         return self._read.get(path, [])
 
-    def traced(self, trace: Trace) -> list[Line]:
+    def traced(self, trace: Trace) -> list[SourceLine]:
         """The lines that ran: first those that ran once imports were over."""
         self._load([path for path in (*trace.run, *trace.imported) if path in self.files])
         found = [
@@ -64,7 +64,7 @@ class Sources:
         return list(dict.fromkeys(found))
 
     @cached_property
-    def in_play(self) -> list[Line]:
+    def in_play(self) -> list[SourceLine]:
         """What the red loop ran. Untraced: the files that it names, and what those import."""
         if traced := self.traced(self._inquiry.trace_of(self._inquiry.red)):
             return traced
@@ -77,7 +77,7 @@ class Sources:
             paths += [p for p in self.files if _stem(p) in stems and p not in paths]
         return self.code(paths)
 
-    def matching(self, pattern: re.Pattern[str]) -> list[Line]:
+    def matching(self, pattern: re.Pattern[str]) -> list[SourceLine]:
         """Lines in play that match, imports last."""
         found = [line for line in self.in_play if pattern.search(line.text)]
         return sorted(found, key=lambda line: bool(_IMPORT.search(line.text)))
@@ -85,7 +85,7 @@ class Sources:
     def is_written_in(self, *suffixes: str) -> bool:
         return any(line.path.endswith(suffixes) for line in self.in_play)
 
-    def naming(self, words: Iterable[str]) -> list[Line]:
+    def naming(self, words: Iterable[str]) -> list[SourceLine]:
         """Lines, outside documents, that hold one of these as a whole word."""
         patterns = "".join(f"{word}\n" for word in words).encode(errors="replace")
         if not patterns:
@@ -95,14 +95,16 @@ class Sources:
         output = self._git.attempt("grep", *options, tree, stdin=patterns).stdout
         rows = re.findall(r"([^\0]*)\0(\d+)\0(.*)\n", output.decode(errors="replace"))
         found = [
-            Line(path.removeprefix(f"{tree}:"), int(number), text.rstrip("\r")[:MAX_LINE])
+            SourceLine(path.removeprefix(f"{tree}:"), int(number), text.rstrip("\r")[:MAX_LINE])
             for path, number, text in rows
         ]
         return [line for line in found if not is_documentation(line.path)][:MAX_MATCHES]
 
     def from_root(self, path: str) -> str:
         """A path as the loop prints it, from the top of the repository."""
-        return posixpath.normpath(posixpath.join(self._inquiry.trials.lab.subfolder, path))
+        return posixpath.normpath(
+            posixpath.join(self._inquiry.experiments.workspace.subfolder, path)
+        )
 
     def test_name(self, test: str) -> str:
         """A test's name for a key: the same from whichever folder it was run."""
@@ -115,12 +117,12 @@ class Sources:
         for path, oid in unread.items():
             texts = blobs[oid].decode("utf-8-sig", "replace").split("\n")
             self._read[path] = [
-                Line(path, number, text.rstrip("\r")[:MAX_LINE])
+                SourceLine(path, number, text.rstrip("\r")[:MAX_LINE])
                 for number, text in enumerate(texts, 1)
             ]
 
 
-def quoted(*lines: Line) -> Evidence:
+def quoted(*lines: SourceLine) -> Evidence:
     """Lines that follow one another in one file."""
     text = "\n".join(line.text for line in lines)
     return Evidence(lines[0].path, lines[0].number, lines[-1].number, text)

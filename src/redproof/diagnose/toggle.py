@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from redproof.diagnose.families.base import Candidate
+from redproof.diagnose.causes.base import Candidate
+from redproof.diagnose.experiments import Trial
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import LUCK, luck_of
-from redproof.diagnose.trials import Trial
 from redproof.loop.world import World
 from redproof.model.diagnosis import ToggleStep, Value, Verdict
 
@@ -67,10 +67,12 @@ def legs(reds_before: int, *, steady: bool) -> list[Verdict]:
 def _leg(
     inquiry: Inquiry, world: World, label: str, runs: int, inject: Mapping[str, str] | None
 ) -> tuple[ToggleStep, Trial]:
-    trials: list[Trial] = []
+    experiments: list[Trial] = []
     verdict: Verdict = "green"
-    while verdict == "green" and len(trials) < runs:
-        trials.append(inquiry.rerun(world, f"the proof, {label}", inject))
-        verdict = inquiry.verdict(trials[-1])
-    seconds = round(sum(trial.run.seconds for trial in trials), 2)
-    return ToggleStep(label, verdict, len(trials), int(verdict == "red"), seconds), trials[-1]
+    while verdict == "green" and len(experiments) < runs:
+        experiments.append(inquiry.rerun(world, f"the proof, {label}", inject))
+        verdict = inquiry.verdict(experiments[-1])
+    seconds = round(sum(trial.run.seconds for trial in experiments), 2)
+    return ToggleStep(
+        label, verdict, len(experiments), int(verdict == "red"), seconds
+    ), experiments[-1]

@@ -10,7 +10,7 @@ from redproof.model.diagnosis import SearchStep, Verdict
 def trail(inquiry: Inquiry, since: int, until: int | None) -> tuple[SearchStep, ...]:
     """Runs in a row of one world, for one purpose, are one step."""
     steps = []
-    log = inquiry.trials.log[since:until]
+    log = inquiry.experiments.log[since:until]
     for (what, _), runs in groupby(log, key=lambda run: run[:2]):
         seen = Counter(inquiry.verdict(trial) for _, _, trial in runs)
         clean: Verdict = "other" if seen["other"] > seen["green"] else "green"

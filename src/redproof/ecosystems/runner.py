@@ -81,7 +81,7 @@ class Report:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Edit:
+class ArgumentEdit:
     """A change to a runner's arguments."""
 
     drop: Sequence[Word] = ()
@@ -101,13 +101,13 @@ class Runner(Protocol):
 
     def select(
         self, arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-    ) -> Edit | None:
+    ) -> ArgumentEdit | None:
         """What makes it run only `tests` (if `ordered`, in their order), or None if nothing can."""
 
 
 def cannot_select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     return None
 
 
@@ -163,7 +163,7 @@ def keeps_order(tests: Sequence[Result], report: Report) -> bool:
     return all(test in ran for test in tests)
 
 
-class Outline:
+class OpenGroups:
     """The groups that are open, in output that nests by indenting."""
 
     def __init__(self) -> None:

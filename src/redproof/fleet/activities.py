@@ -14,7 +14,7 @@ from temporalio.service import RPCError
 
 from redproof.errors import BadInput, RedproofError
 from redproof.fleet import schedules
-from redproof.fleet.apart import Died, run_apart
+from redproof.fleet.child_process import Died, run_apart
 from redproof.fleet.file import Fleet
 from redproof.fleet.job import run_job
 from redproof.fleet.messages import TICK_REQUESTS, Order, Outcome, Spending, fleet_queue

@@ -25,7 +25,7 @@ from redproof.model.moment import timestamp, utc_now
 from redproof.model.sweep import Beat, Entry
 from redproof.report.document import safe
 from redproof.sweep.beat import beat
-from redproof.sweep.standing import standing
+from redproof.sweep.status import status
 from redproof.text import one_line
 
 MAX_LISTED = 3  # failures, and problems: the whole report is on the state branch
@@ -73,7 +73,7 @@ def _require_state_branch(git: Git) -> None:
 
 
 def _summed_up(git: Git, done: Beat, began: datetime) -> Outcome:
-    stands, chains = standing(git), list_progress(Memory.open(git))
+    stands, chains = status(git), list_progress(Memory.open(git))
     # One that was due when the beat began, and is still there, is not waiting for a timer.
     deadlines = [c.deadline for c in chains if c.state == "cooldown" and c.deadline]
     deadline = min((each for each in deadlines if each > began), default=None)

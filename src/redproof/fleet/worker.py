@@ -11,7 +11,7 @@ from temporalio.worker import Worker
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxRestrictions
 
 from redproof.errors import BadInput
-from redproof.fleet import apart
+from redproof.fleet import child_process
 from redproof.fleet.activities import Activities
 from redproof.fleet.connection import connected
 from redproof.fleet.file import Fleet
@@ -23,7 +23,7 @@ from redproof.loop.scratch import cache_folder
 from redproof.text import count
 
 _PRELOADED = (
-    "__main__", "redproof.fleet.apart", "redproof.fleet.job", "redproof.sweep.act",
+    "__main__", "redproof.fleet.child_process", "redproof.fleet.job", "redproof.sweep.act",
     "certifi", "encodings.idna", "filelock", "httpcore",  # or each beat would import them late
 )  # fmt: skip
 _FINISHING = timedelta(seconds=10)  # for beats under way, before they go to another worker
@@ -49,8 +49,8 @@ async def work(
     async with connected(fleet, environ) as client:
         for problem in _missing_tokens(variables, pool):
             say(problem)
-        apart.prepare(_PRELOADED, variables.common())
-        if not (hidden := namespaces and await apart.can_hide()):
+        child_process.prepare(_PRELOADED, variables.common())
+        if not (hidden := namespaces and await child_process.can_hide()):
             say("Without Linux's user namespaces, a test can read the tokens of other processes.")
         activities = Activities(client, file.current, home, hidden, done, environ)
         # Our workflows keep no state in modules, and importing them for each beat is slow.

@@ -7,8 +7,8 @@ import shutil
 from pathlib import Path
 
 from redproof.errors import BadInput
-from redproof.loop.job import Job
 from redproof.loop.project import Project
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree
 
 # Made by an install, beside tracked files. Whole ignored folders, like dist/, are never guessed.
@@ -36,40 +36,40 @@ class IgnoredFiles:
             else:
                 project.note(f"not copied: {name}; if the loop reads it, add it to [loop] copy")
 
-    def copy_into(self, job: Job) -> None:
+    def copy_into(self, setup: RunSetup) -> None:
         for name in self._wanted:
-            target = job.root / name
-            if name not in job.checkout.files and self._has_a_place(job, name):
+            target = setup.root / name
+            if name not in setup.checkout.files and self._has_a_place(setup, name):
                 target.parent.mkdir(parents=True, exist_ok=True)
-                copy_tree(self._project.root / name, target, self._project.root, job.root)
+                copy_tree(self._project.root / name, target, self._project.root, setup.root)
         for name in self._conda:
-            if (job.root / name).parent.is_dir():
-                (job.root / name).symlink_to(self._project.root / name)
+            if (setup.root / name).parent.is_dir():
+                (setup.root / name).symlink_to(self._project.root / name)
 
-    def copy_programs_into(self, job: Job) -> None:
+    def copy_programs_into(self, setup: RunSetup) -> None:
         """Last of all, so that a program which the build makes is never the user's stale one."""
         for name in self._programs:
-            target = job.root / name
+            target = setup.root / name
             if not os.path.lexists(target):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copy(self._project.root / name, target)
                 os.utime(target, (0, 0))  # older than any source, should the command run `make`
-                job.copied_programs.append(name)
+                setup.copied_programs.append(name)
                 self._project.note(f"copied, though git ignores it: {name}")
 
-    def doubt_programs(self, job: Job) -> None:
-        for name in job.copied_programs:
-            program = job.root / name
+    def doubt_programs(self, setup: RunSetup) -> None:
+        for name in setup.copied_programs:
+            program = setup.root / name
             if program.exists() and program.stat().st_mtime == 0:
-                job.doubt(
+                setup.doubt(
                     f"It ran a copy of your {name}, which nothing rebuilt. "
                     "Set [loop] build, or list it in [loop] copy if it is only a tool."
                 )
 
-    def _has_a_place(self, job: Job, name: str) -> bool:
+    def _has_a_place(self, setup: RunSetup, name: str) -> bool:
         """A generated file must not bring back a package that this world lacks."""
         parent = (self._project.root / name).parent
-        return (job.root / name).parent.is_dir() or self._project.is_ignored(parent)
+        return (setup.root / name).parent.is_dir() or self._project.is_ignored(parent)
 
     def _is_provided(self, path: Path) -> bool:
         copied = any(path.is_relative_to(self._project.root / name) for name in self._wanted)

@@ -6,8 +6,8 @@ Red and green each need evidence. Whatever has neither is other.
 import re
 from dataclasses import dataclass
 
+from redproof.loop.green import doubt_about_suite, doubt_about_tests
 from redproof.loop.outcome import Outcome
-from redproof.loop.passes import doubt_about_suite, doubt_about_tests
 from redproof.loop.symptom import CHECKS, Symptom, ending, holds, printing, raising, recurring
 from redproof.model.diagnosis import Verdict
 from redproof.model.triage import Failure

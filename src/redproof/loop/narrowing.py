@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from redproof.ecosystems.runner import Edit, Report, Result
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result
 from redproof.ecosystems.table import RUNNERS
 from redproof.loop.calls import Call, calls, launches, scripts
 from redproof.shell.steps import Word, commands
@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # both are built on this package
 
 MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument, and the line is one
 _BY_NAME = {runner.NAME: runner for runner in RUNNERS}
-_Editor = Callable[[Sequence[Word]], Edit | None]
+_Editor = Callable[[Sequence[Word]], ArgumentEdit | None]
 
 
 def narrow(command: str, symptom: Symptom, outcome: Outcome) -> str | None:
@@ -58,7 +58,7 @@ def naming_tests(command: str, outcome: Outcome) -> str | None:
     terse = [r for r in outcome.reports if r.verbose and not (r.names_passes and r.unit == "tests")]
     if not terse:
         return None
-    return _rewrite(command, terse[0], outcome, lambda _: Edit(last=[terse[0].verbose]))
+    return _rewrite(command, terse[0], outcome, lambda _: ArgumentEdit(last=[terse[0].verbose]))
 
 
 def _locate(
@@ -102,10 +102,10 @@ def _through_script(command: str, report: Report, outcome: Outcome, editor: _Edi
     added = [*(["--"] if manager == "npm" else []), *edit.first, *edit.last]
     # Without `run`, pnpm takes the options for its own.
     run = ["run"] if manager == "pnpm" and words[-2].text != "run" else []
-    return _apply(command, Call(words, len(words) - 1), Edit(first=run, last=added))
+    return _apply(command, Call(words, len(words) - 1), ArgumentEdit(first=run, last=added))
 
 
-def _apply(command: str, call: Call, edit: Edit) -> str:
+def _apply(command: str, call: Call, edit: ArgumentEdit) -> str:
     changes = [(len(command[: word.start].rstrip(" \t")), word.end, "") for word in set(edit.drop)]
     for word, added in ((call.words[call.at - 1], edit.first), (call.words[-1], edit.last)):
         changes.append((word.end, word.end, "".join(f" {shlex.quote(each)}" for each in added)))

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import cache_folder, remove
 
 _ANSWER_SECONDS = 60
@@ -43,7 +43,9 @@ def ask(command: list[str], project: Project) -> str:
     return os.fsdecode(done.stdout)
 
 
-def cached_install(job: Job, kind: tuple[str, ...], what: str, line: Callable[[Path], str]) -> Path:
+def cached_install(
+    setup: RunSetup, kind: tuple[str, ...], what: str, line: Callable[[Path], str]
+) -> Path:
     """The folder that `line(folder)` fills. It appears whole or not at all."""
     digest = hashlib.sha256(what.encode()).hexdigest()[:8]
     name = re.sub(r"[^\w.]+", "-", what.split()[0])[:80].strip("-")
@@ -54,10 +56,10 @@ def cached_install(job: Job, kind: tuple[str, ...], what: str, line: Callable[[P
             remove(partial)
             partial.mkdir()
             # The installer must not run the code under study, which may be one of its own needs.
-            env = {k: v for k, v in job.env.items() if k != "PYTHONPATH"}
+            env = {k: v for k, v in setup.env.items() if k != "PYTHONPATH"}
             env |= {"REDPROOF_PYTHON_PLAN": "", "REDPROOF_INJECT": "", "PYTHONSAFEPATH": "1"}
-            moves = {str(job.root): str(job.root)}
-            installer = dataclasses.replace(job, env=env, moves=moves)
-            installer.require("setup", line(partial), job.project.subfolder)
+            moves = {str(setup.root): str(setup.root)}
+            installer = dataclasses.replace(setup, env=env, moves=moves)
+            installer.require("setup", line(partial), setup.project.subfolder)
             partial.rename(folder)
     return folder

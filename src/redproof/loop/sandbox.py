@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from redproof.git.command import Git
-from redproof.loop.job import INJECT
 from redproof.loop.project import Project
+from redproof.loop.run_setup import INJECT
 from redproof.loop.scratch import cache_folder
 from redproof.text import one_line
 

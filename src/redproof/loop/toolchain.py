@@ -9,8 +9,8 @@ from redproof.ecosystems.node.packages.installs import Node
 from redproof.ecosystems.python.packages.environments import Python
 from redproof.ecosystems.ruby.packages import Ruby
 from redproof.ecosystems.rust.packages import Cargo
-from redproof.loop.job import Job
 from redproof.loop.project import Project
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.vendored import Vendored
 
 
@@ -22,10 +22,10 @@ class Toolchain(Protocol):
     def tidy(self) -> list[str]:
         """Before a switch: undo the last run, and name the untracked paths that must survive."""
 
-    def provide(self, job: Job) -> None:
+    def provide(self, setup: RunSetup) -> None:
         """Put the dependencies in place. The `setup` setting runs after this."""
 
-    def finish(self, job: Job) -> None:
+    def finish(self, setup: RunSetup) -> None:
         """Apply the world's package versions, and name the builds that the loop needs."""
 
 

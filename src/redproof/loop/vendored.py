@@ -6,8 +6,8 @@ A link will not do: Composer's autoloader finds the project's classes from its o
 import os
 from pathlib import Path, PurePosixPath
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project, manifests, relocate
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree
 
 _INSTALLED = {
@@ -32,25 +32,25 @@ class Vendored:
     def tidy(self) -> list[str]:
         return self._kept
 
-    def provide(self, job: Job) -> None:
+    def provide(self, setup: RunSetup) -> None:
         for path, manifest in self._theirs.items():
-            source, target = (self._project.root / path).resolve(), job.root / path
-            if manifest in job.checkout.files and not target.exists():
+            source, target = (self._project.root / path).resolve(), setup.root / path
+            if manifest in setup.checkout.files and not target.exists():
                 self._project.note(f"borrowed, as a copy: {path}")
                 target.parent.mkdir(parents=True, exist_ok=True)
-                copy_tree(source, target, self._project.root, job.root)
+                copy_tree(source, target, self._project.root, setup.root)
                 if target.name == ".bundle":
-                    _relocate_settings(target / "config", job)
+                    _relocate_settings(target / "config", setup)
                 if target.is_dir():
                     self._kept.append(path)
 
-    def finish(self, job: Job) -> None:
+    def finish(self, setup: RunSetup) -> None:
         pass
 
 
-def _relocate_settings(config: Path, job: Job) -> None:
+def _relocate_settings(config: Path, setup: RunSetup) -> None:
     """With an absolute BUNDLE_PATH, `bundle install` would write to the user's tree."""
     if config.is_file():
-        text = relocate(os.fsdecode(config.read_bytes()), job.moves)
+        text = relocate(os.fsdecode(config.read_bytes()), setup.moves)
         config.unlink()  # it may be a link
         config.write_bytes(os.fsencode(text))

@@ -69,14 +69,14 @@ def _versions(git: Git, path: str) -> list[str]:
     return list(dict.fromkeys(head + older))
 
 
-def _id(entry: jsonl.Entry) -> str | None:
+def _id(entry: jsonl.StoredLine) -> str | None:
     return read_incident(entry.record or {}).id or None
 
 
 def _problem(
     kind: Literal["unreadable", "rewritten", "deleted"],
     path: str,
-    entry: jsonl.Entry,
+    entry: jsonl.StoredLine,
     line: int | None,
     message: str,
 ) -> Problem:

@@ -31,7 +31,7 @@ _WIDE = (
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=str)
 
 
-class Entry(NamedTuple):
+class StoredLine(NamedTuple):
     """A record, or a line that holds none."""
 
     line: int
@@ -49,7 +49,7 @@ def fingerprint(content: object) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:20]
 
 
-def scan(path: Path) -> Iterator[Entry]:
+def scan(path: Path) -> Iterator[StoredLine]:
     try:
         file = path.open("rb")
     except FileNotFoundError:
@@ -58,26 +58,26 @@ def scan(path: Path) -> Iterator[Entry]:
         yield from read_entries(file)
 
 
-def read_entries(file: IO[bytes]) -> Iterator[Entry]:
+def read_entries(file: IO[bytes]) -> Iterator[StoredLine]:
     for number, text in _lines(file):
         yield from parse_line(number, text)
 
 
-def parse_line(number: int, text: str) -> list[Entry]:
+def parse_line(number: int, text: str) -> list[StoredLine]:
     if not (text := text.strip(_BLANK)):
         return []
     if len(text) > MAX_LINE:
-        return [Entry(number, text, None, "is longer than 4 MiB")]
+        return [StoredLine(number, text, None, "is longer than 4 MiB")]
     try:
         values = parse_values(text)
     except json.JSONDecodeError as error:
         problem = f"is not JSON ({error.msg.removesuffix(' at')} at column {error.colno})"
-        return [Entry(number, text, None, problem)]
+        return [StoredLine(number, text, None, problem)]
     except ValueError as error:
-        return [Entry(number, text, None, str(error))]
+        return [StoredLine(number, text, None, str(error))]
     if not all(isinstance(value, dict) for value in values):
-        return [Entry(number, text, None, "is not a JSON object")]
-    return [Entry(number, text, value) for value in values]
+        return [StoredLine(number, text, None, "is not a JSON object")]
+    return [StoredLine(number, text, value) for value in values]
 
 
 def parse_values(text: str) -> list[Any]:

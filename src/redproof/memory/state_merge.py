@@ -73,21 +73,21 @@ def _merged(base: Any, ours: Any, theirs: Any) -> Any:
     return theirs or ours
 
 
-def _has_id(entry: jsonl.Entry) -> bool:
+def _has_id(entry: jsonl.StoredLine) -> bool:
     """Only an id shows a repeated line to be the same record."""
     return bool(entry.record and entry.record.get("id"))
 
 
-def _ending(entry: jsonl.Entry) -> tuple[str, ...]:
+def _ending(entry: jsonl.StoredLine) -> tuple[str, ...]:
     """Two machines that finished one chain alike wrote the same record, in other words."""
     record = entry.record or {}
     is_a_chains = _has_id(entry) and record.get("version") and record.get("report")
     return (str(record["id"]), str(record.get("outcome"))) if is_a_chains else ()
 
 
-def _redacted(entry: jsonl.Entry) -> jsonl.Entry:
+def _redacted(entry: jsonl.StoredLine) -> jsonl.StoredLine:
     return entry._replace(text=redact(entry.text), record=redact_fields(entry.record))
 
 
-def _text(entry: jsonl.Entry) -> str:
+def _text(entry: jsonl.StoredLine) -> str:
     return entry.text if entry.record is None else json.dumps(entry.record)

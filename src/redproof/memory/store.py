@@ -45,7 +45,7 @@ class Memory:
     def open(cls, git: Git) -> "Memory":
         return cls(git.root, git.common_dir() / "redproof")
 
-    def entries(self) -> Iterator[jsonl.Entry]:
+    def entries(self) -> Iterator[jsonl.StoredLine]:
         """The incident file as it is, unreadable lines included."""
         return jsonl.scan(self.root / INCIDENTS)
 

@@ -235,7 +235,7 @@ class FlakyTest(msgspec.Struct, frozen=True, kw_only=True):
     last_seen: str = ""
 
 
-class Standing(msgspec.Struct, frozen=True, kw_only=True):
+class SweeperStatus(msgspec.Struct, frozen=True, kw_only=True):
     """Where the sweeper stands, from what is stored."""
 
     entries: tuple[Entry, ...] = ()  # the open ones, ranked

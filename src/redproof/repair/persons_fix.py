@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from redproof.code.reapply import file_diffs, replay
 from redproof.git.command import Git
 from redproof.git.patches import diff_between
 from redproof.git.trees import Entry, changed_entries, edit_tree, list_tree
 from redproof.model.repair import RedState
-from redproof.repair.replay import file_diffs, replay
 
 _MEMORY = ".harness/"
 

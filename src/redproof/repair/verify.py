@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 from redproof.config import Settings
 from redproof.loop.judge import judge
-from redproof.loop.lab import Lab
 from redproof.loop.outcome import INJECT, Outcome, read_outcome
 from redproof.loop.symptom import Symptom, symptoms
+from redproof.loop.workspace import Workspace
 from redproof.loop.world import World
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.repair import Check, RedState
@@ -38,7 +38,7 @@ class NotRed(Exception):
 
 @dataclass
 class Verifier:
-    lab: Lab
+    workspace: Workspace
     red: RedState
     diagnosis: Diagnosis
     request: Request
@@ -110,8 +110,10 @@ class Verifier:
         budget = 60 * (self.request.budget_minutes or self.settings.diagnose.budget_minutes)
         is_loop = command == self.diagnosis.loop
         timeout = (given or budget * LOOP_SHARE) if is_loop else max(budget, given or 0)
-        run = self.lab.run(World(tree, self.red.commit, command), timeout=timeout, inject=INJECT)
-        if reason := self.lab.blind(run):
+        run = self.workspace.run(
+            World(tree, self.red.commit, command), timeout=timeout, inject=INJECT
+        )
+        if reason := self.workspace.blind(run):
             raise NotRed(f"The loop does not run the checkout's code: {reason}")
         return read_outcome(run, self.settings.triage)
 

@@ -3,14 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from redproof.model.sweep import Standing
+from redproof.model.sweep import SweeperStatus
 from redproof.report.document import Facts, Paragraph, Part, Table, Title
 from redproof.text import count
 
 MAX_SHOWN = 10
 
 
-def record_parts(standing: Standing) -> Iterator[Part]:
+def record_parts(standing: SweeperStatus) -> Iterator[Part]:
     beats = standing.beats
     if not beats:
         yield Title("The sweeper has no beat on record", "warning")

@@ -16,21 +16,21 @@ STATE_BRANCH = (
 )
 
 
-class Step(msgspec.Struct, frozen=True):
+class NextStep(msgspec.Struct, frozen=True):
     text: str
     snippet: str | None = None  # a command or YAML, to paste
 
 
-NO_SOURCE = Step(
+NO_SOURCE = NextStep(
     "CI cannot install redproof until you give its git address, or the path of a wheel in this "
     "repository. Set the CI variable REDPROOF_SOURCE, or run:",
     "redproof init --source URL",
 )
-NO_COMMAND = Step(
+NO_COMMAND = NextStep(
     "Name the command that CI runs, so that a failure's cause can be proven:",
     "redproof init --command 'YOUR TEST COMMAND'",
 )
-NO_FORGE = Step(
+NO_FORGE = NextStep(
     "No forge was found, so no workflow was written. Without one, `redproof sweep` and "
     "`redproof serve` run the test command themselves. If you have one, name it "
     "(github, gitlab or gitea):",
@@ -40,20 +40,24 @@ NO_FORGE = Step(
 
 def after_init(
     kind: ForgeKind | None, settings: Settings, source: str | None, action: str
-) -> Iterator[Step]:
+) -> Iterator[NextStep]:
     if kind is None:
         yield NO_FORGE
     elif source is None:
         yield NO_SOURCE
     if kind and not settings.sweep.state_branch:
-        yield Step("Runners forget every sweep until there is a remote and `state_branch = true`.")
+        yield NextStep(
+            "Runners forget every sweep until there is a remote and `state_branch = true`."
+        )
     if not settings.sweep.command:
         yield NO_COMMAND
     elif kind:
-        yield Step("If your command needs a toolchain or packages, add them to the sweeper's job.")
+        yield NextStep(
+            "If your command needs a toolchain or packages, add them to the sweeper's job."
+        )
     command = json.dumps(settings.sweep.command or "YOUR TEST COMMAND", ensure_ascii=False)
     if kind == "gitea":
-        yield Step(
+        yield NextStep(
             "Add the secret REDPROOF_TOKEN: a token of the repository's owner that may write to it."
         )
     if kind == "gitlab":
@@ -61,21 +65,21 @@ def after_init(
     elif kind:
         step = f"- if: failure()\n  uses: ./{action}\n  with:\n    command: {command}"
         step += "" if source else "\n    source: ${{ vars.REDPROOF_SOURCE }}"
-        yield Step("To diagnose inside a failing job, end its steps with:", step)
-    yield Step("Commit and push these files. Then `redproof doctor` says what is missing.")
+        yield NextStep("To diagnose inside a failing job, end its steps with:", step)
+    yield NextStep("Commit and push these files. Then `redproof doctor` says what is missing.")
 
 
-def _for_gitlab(command: str) -> Iterator[Step]:
-    yield Step(
+def _for_gitlab(command: str) -> Iterator[NextStep]:
+    yield NextStep(
         "Add the masked, protected CI/CD variable GITLAB_TOKEN: a project access token with the "
         "scopes read_api (at L2, api) and write_repository."
     )
-    yield Step(
+    yield NextStep(
         f"Add a pipeline schedule, `*/10 * * * *`, that sets REDPROOF_SCHEDULE to {SWEEPER_JOB}. "
         "Keep your own jobs out of it by starting their `rules` with:",
         "- if: $REDPROOF_SCHEDULE\n  when: never",
     )
-    yield Step(
+    yield NextStep(
         "To diagnose inside a failing job, give it:",
         f"extends: .redproof-diagnose\nvariables:\n  REDPROOF_COMMAND: {command}",
     )

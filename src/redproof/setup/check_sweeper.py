@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 
 from redproof.forge.base import Forge, Run
 from redproof.model.moment import parse_time, timestamp
-from redproof.model.sweep import Standing
-from redproof.setup.findings import Finding
+from redproof.model.sweep import SweeperStatus
+from redproof.setup.findings import Checkup
 from redproof.sweep.history import is_ignored
 from redproof.text import count
 
@@ -16,25 +16,25 @@ _FILTERS = "Check `branch` and `ignore` under [sweep], and that CI runs on that 
 
 
 def check_runs(
-    forge: Forge, branch: str, ignore: tuple[str, ...], stands: Standing, now: datetime
-) -> Iterator[Finding]:
+    forge: Forge, branch: str, ignore: tuple[str, ...], stands: SweeperStatus, now: datetime
+) -> Iterator[Checkup]:
     """Raises ForgeError."""
     runs = _finished(forge.runs(branch, lambda so_far: not _finished(so_far)))
     watched = [run for run in runs if not is_ignored(ignore, run.workflow)]
     if not watched:
         why = "`ignore` hides every run" if runs else "The forge lists no finished run"
-        yield Finding("runs", "problem", f"{why} on {branch}.", _FILTERS)
+        yield Checkup("runs", "problem", f"{why} on {branch}.", _FILTERS)
         return
     newest = watched[0]
     text = f"The newest finished run on {branch} is {newest.id}, of {newest.workflow}."
-    yield Finding("runs", "ok", text)
+    yield Checkup("runs", "ok", text)
     if ignore:
         yield from _ignores(forge, runs, ignore)
     seen = parse_time(stands.last_run_seen or "")
     old = (run for run in watched if run.started and now - run.started > OVERDUE)
     missed = next((run for run in old if seen and run.started and run.started > seen), None)
     if missed and missed.started and not stands.paused:
-        yield Finding(
+        yield Checkup(
             "sweeper",
             "problem",
             f"It has not seen run {missed.id}, which began {when(missed.started, now)}.",
@@ -42,28 +42,28 @@ def check_runs(
         )
 
 
-def check_standing(stands: Standing, branch: str, now: datetime) -> Iterator[Finding]:
+def check_standing(stands: SweeperStatus, branch: str, now: datetime) -> Iterator[Checkup]:
     seen = parse_time(stands.last_run_seen or "")
     if stands.branch is None:
         step = "Push the workflow, or run `redproof sweep`."
-        yield Finding("sweeper", "problem", "It has never swept, so it has seen no run.", step)
+        yield Checkup("sweeper", "problem", "It has never swept, so it has seen no run.", step)
     elif stands.branch != branch:
         text = f"It last swept {stands.branch}, and the watched branch is {branch}."
-        yield Finding("sweeper", "problem", text, _FILTERS)
+        yield Checkup("sweeper", "problem", text, _FILTERS)
     elif seen is None:
-        yield Finding("sweeper", "problem", f"It has never seen a run on {branch}.", _FILTERS)
+        yield Checkup("sweeper", "problem", f"It has never seen a run on {branch}.", _FILTERS)
     else:
         text = f"At {stands.level}, it last saw a run on {branch} {when(seen, now)}."
         idle = now - seen > IDLE
-        yield Finding("sweeper", "note" if idle else "ok", text, _FILTERS if idle else "")
+        yield Checkup("sweeper", "note" if idle else "ok", text, _FILTERS if idle else "")
     if stands.last_beat and stands.last_beat.outcome == "error":
         step = "Run `redproof sweep` to see why."
-        yield Finding("sweeper", "problem", "Its last beat ended in an error.", step)
+        yield Checkup("sweeper", "problem", "Its last beat ended in an error.", step)
     if stands.paused:
-        yield Finding("sweeper", "note", "It is paused.", "To go on: `redproof pause --off`.")
+        yield Checkup("sweeper", "note", "It is paused.", "To go on: `redproof pause --off`.")
     if stands.demoted:
         step = "To go back to L2: `redproof promote --by NAME`."
-        yield Finding("sweeper", "note", "A trip of the breaker demoted it.", step)
+        yield Checkup("sweeper", "note", "A trip of the breaker demoted it.", step)
 
 
 def when(moment: datetime, now: datetime) -> str:
@@ -77,14 +77,14 @@ def _finished(runs: list[Run]) -> list[Run]:
     return [run for run in runs if run.failed or run.conclusion == "success"]
 
 
-def _ignores(forge: Forge, runs: list[Run], ignore: tuple[str, ...]) -> Iterator[Finding]:
+def _ignores(forge: Forge, runs: list[Run], ignore: tuple[str, ...]) -> Iterator[Checkup]:
     newest = {run.workflow_id: run for run in reversed(runs)}
     watched = [run for run in newest.values() if not is_ignored(ignore, run.workflow)]
     jobs = {job.name for run in watched[:MAX_WORKFLOWS] for job in forge.jobs(run)}
     if jobs and all(is_ignored(ignore, name) for name in jobs):
-        yield Finding("runs", "problem", "`ignore` hides every job.", _FILTERS)
+        yield Checkup("runs", "problem", "`ignore` hides every job.", _FILTERS)
     names = jobs | {run.workflow for run in runs}
     for glob in ignore:
         if not any(is_ignored([glob], name) for name in names):
             text = f"`{glob}` in `ignore` matches no recent workflow or job."
-            yield Finding("runs", "note", text, "Correct it, or take it out.")
+            yield Checkup("runs", "note", text, "Correct it, or take it out.")

@@ -8,23 +8,23 @@ from redproof.config import Settings
 from redproof.forge.base import ForgeKind
 from redproof.git.command import Git
 from redproof.memory.project_files import read_file
-from redproof.model.sweep import Standing
+from redproof.model.sweep import SweeperStatus
 from redproof.setup import ci_files, project_ci
 from redproof.setup.edits import text_of
-from redproof.setup.findings import Finding
+from redproof.setup.findings import Checkup
 from redproof.setup.project_ci import GITLAB_CI, Document, at, words
 
 INIT = "Run `redproof init`."
 
 
 def check_workflow(
-    git: Git, kind: ForgeKind, settings: Settings, branch: str, stands: Standing
-) -> list[Finding]:
+    git: Git, kind: ForgeKind, settings: Settings, branch: str, stands: SweeperStatus
+) -> list[Checkup]:
     name = ci_files.sweeper_path(git.root, kind)
     data = read_file(git.root, name)
     if data is None:
         missing = f"There is no {name}, so only `redproof serve` or `redproof sweep` watches."
-        return [Finding("workflow", "note" if stands.branch else "problem", missing, INIT)]
+        return [Checkup("workflow", "note" if stands.branch else "problem", missing, INIT)]
     text, workflow = text_of(data), project_ci.parse(data, name)
     mend = INIT if ci_files.is_untouched(text) else f"Edit {name}."
     found = list(
@@ -43,13 +43,13 @@ def check_workflow(
     if not source and ci_files.is_untouched(text):
         unknown = "CI installs redproof from its variable REDPROOF_SOURCE, and fails without it."
         step = "Set it, or run `redproof init --source URL`."
-        found.append(Finding("workflow", "note", unknown, step))
-    return found or [Finding("workflow", "ok", f"{name} watches {branch}.")]
+        found.append(Checkup("workflow", "note", unknown, step))
+    return found or [Checkup("workflow", "ok", f"{name} watches {branch}.")]
 
 
 def _triggers(
     git: Git, kind: ForgeKind, workflow: Document, branch: str, mend: str
-) -> Iterator[Finding]:
+) -> Iterator[Checkup]:
     ours = project_ci.read_workflows(git.root, kind)
     yield from (_problem(error.problem, error.next_step) for error in ours.unreadable)
     awaited = words(at(workflow, "on", "workflow_run", "workflows"))
@@ -58,7 +58,7 @@ def _triggers(
             yield _problem(f"It waits for a workflow `{pattern}`, and none has that name.", mend)
     if late := [name for name in ours.names if not _matches(awaited, name)]:
         text = f"No sweep starts when {', '.join(late)} ends: that waits for the schedule."
-        yield Finding("workflow", "note", text, mend)
+        yield Checkup("workflow", "note", text, mend)
     branches = words(at(workflow, "on", "workflow_run", "branches"))
     if branches and not _matches(branches, branch):
         yield _wrong_branch(", ".join(branches), branch)
@@ -67,8 +67,8 @@ def _triggers(
 
 
 def _permissions(
-    workflow: Document, settings: Settings, stands: Standing, mend: str
-) -> Iterator[Finding]:
+    workflow: Document, settings: Settings, stands: SweeperStatus, mend: str
+) -> Iterator[Checkup]:
     granted = at(workflow, "jobs", "sweep", "permissions") or workflow.get("permissions")
     if not isinstance(granted, dict):
         return
@@ -81,7 +81,7 @@ def _permissions(
             yield _problem(f"It lacks the permission `{scope}: {access}`.", step)
 
 
-def _gitlab(git: Git, branch: str) -> Iterator[Finding]:
+def _gitlab(git: Git, branch: str) -> Iterator[Checkup]:
     included = ci_files.GITLAB_INCLUDE
     pipeline = project_ci.parse(read_file(git.root, GITLAB_CI), GITLAB_CI)
     if not project_ci.includes(pipeline, included):
@@ -94,7 +94,7 @@ def _gitlab(git: Git, branch: str) -> Iterator[Finding]:
         yield _wrong_branch(", ".join(named), branch)
 
 
-def _wrong_branch(awaited: str, branch: str) -> Finding:
+def _wrong_branch(awaited: str, branch: str) -> Checkup:
     return _problem(
         f"It starts after runs on {awaited}, but the watched branch is {branch}.",
         f"Run `redproof init --branch {branch}`, or edit it.",
@@ -105,5 +105,5 @@ def _matches(patterns: list[str], name: str) -> bool:
     return any(each == ci_files.as_pattern(name) or fnmatchcase(name, each) for each in patterns)
 
 
-def _problem(text: str, next_step: str) -> Finding:
-    return Finding("workflow", "problem", text, next_step)
+def _problem(text: str, next_step: str) -> Checkup:
+    return Checkup("workflow", "problem", text, next_step)

@@ -20,17 +20,17 @@ from redproof.loop.sandbox import why_unavailable
 from redproof.memory import state_branch
 from redproof.memory.store import Memory
 from redproof.model.moment import utc_now
-from redproof.model.sweep import Standing
+from redproof.model.sweep import SweeperStatus
 from redproof.setup.check_sweeper import check_runs, check_standing
 from redproof.setup.check_workflow import INIT, check_workflow
 from redproof.setup.ci_files import extras_for
-from redproof.setup.findings import Finding
+from redproof.setup.findings import Checkup
 from redproof.setup.init import forge_kind, unmerged_records, watched_branch
-from redproof.sweep.standing import standing
+from redproof.sweep.status import status
 from redproof.text import count, one_line
 
 _EXTRA_MODULES = {"llm": "pydantic_ai", "notify": "apprise"}
-_UNUSED = Finding("sweeper", "note", "It is not set up, so it has seen no run.", INIT)
+_UNUSED = Checkup("sweeper", "note", "It is not set up, so it has seen no run.", INIT)
 
 
 def examine(
@@ -39,8 +39,8 @@ def examine(
     offline: bool = False,
     environ: Mapping[str, str] = os.environ,
     now: datetime | None = None,
-) -> list[Finding]:
-    found: list[Finding] = []
+) -> list[Checkup]:
+    found: list[Checkup] = []
     with _checking("settings", found):
         settings = load_settings(git.root)
         found += _settings(settings)
@@ -55,27 +55,27 @@ def examine(
 
 
 @contextmanager
-def _checking(check: str, found: list[Finding]) -> Iterator[None]:
+def _checking(check: str, found: list[Checkup]) -> Iterator[None]:
     try:
         yield
     except RedproofError as error:
-        found.append(Finding(check, "problem", error.problem, error.next_step))
+        found.append(Checkup(check, "problem", error.problem, error.next_step))
 
 
 def _examine_sweeper(
-    found: list[Finding],
+    found: list[Checkup],
     git: Git,
     settings: Settings,
     environ: Mapping[str, str],
     now: datetime,
     offline: bool,
 ) -> None:
-    stands, kind, branch = Standing(), None, watched_branch(git, settings)
+    stands, kind, branch = SweeperStatus(), None, watched_branch(git, settings)
     if not offline:
         with _checking("state", found):
             state_branch.pull(Memory.open(git))
     with _checking("state", found):
-        stands = standing(git, now)
+        stands = status(git, now)
     # A project may want only `heal`, or only the hooks.
     is_unused = settings.sweep == Settings().sweep and stands.branch is None
     with _checking("forge", found):
@@ -87,10 +87,10 @@ def _examine_sweeper(
             token = find_token(address, environ)
             text = f"{address.repository} at {address.api_url}"
             if token:
-                found.append(Finding("forge", "ok", f"{text}, with the token from {token.source}."))
+                found.append(Checkup("forge", "ok", f"{text}, with the token from {token.source}."))
             else:
                 step = how_to_give_token(address)
-                found.append(Finding("forge", "note", f"{text}, with no token here.", step))
+                found.append(Checkup("forge", "note", f"{text}, with no token here.", step))
             with closing(CLIENTS[address.kind](address, token)) as forge:
                 branch = settings.sweep.branch or forge.default_branch()
                 for finding in check_runs(forge, branch, settings.sweep.ignore, stands, now):
@@ -101,62 +101,62 @@ def _examine_sweeper(
             found += check_workflow(git, kind, settings, branch, stands)
 
 
-def _no_forge(settings: Settings) -> Finding:
+def _no_forge(settings: Settings) -> Checkup:
     if settings.sweep.command:
-        return Finding("forge", "ok", "None was found, so a sweep runs [sweep] command itself.")
+        return Checkup("forge", "ok", "None was found, so a sweep runs [sweep] command itself.")
     step = "Run `redproof init` with --forge, or with --command."
-    return Finding("forge", "problem", "There is no forge to watch and no command to run.", step)
+    return Checkup("forge", "problem", "There is no forge to watch and no command to run.", step)
 
 
-def _settings(settings: Settings) -> Iterator[Finding]:
+def _settings(settings: Settings) -> Iterator[Checkup]:
     if settings.sweep.command:
-        yield Finding("settings", "ok", f"The sweeper diagnoses with `{settings.sweep.command}`.")
+        yield Checkup("settings", "ok", f"The sweeper diagnoses with `{settings.sweep.command}`.")
     else:
         text = "The sweeper has no command, so it reports failures and proves no cause."
-        yield Finding("settings", "note", text, "Run `redproof init --command COMMAND`.")
+        yield Checkup("settings", "note", text, "Run `redproof init --command COMMAND`.")
     if not (settings.review.command or settings.review.model):
         text = "There is no reviewer, so every repair waits for a person."
-        yield Finding("settings", "note", text, "Set `model` or `command` under [review].")
+        yield Checkup("settings", "note", text, "Set `model` or `command` under [review].")
     for extra in extras_for(settings):
         if not util.find_spec(_EXTRA_MODULES[extra]):
             text = f"They need the extra `{extra}`, which is not installed."
-            yield Finding("settings", "problem", text, how_to_install(extra))
+            yield Checkup("settings", "problem", text, how_to_install(extra))
     if settings.verify.sandbox != "off" and (why := why_unavailable()):
         required = settings.verify.sandbox == "required"
         text = f"{'No patch can run' if required else 'Patches run without a sandbox'}: {why}."
-        yield Finding("sandbox", "problem" if required else "note", text, "Install bubblewrap.")
+        yield Checkup("sandbox", "problem" if required else "note", text, "Install bubblewrap.")
 
 
-def _memory(git: Git) -> list[Finding]:
+def _memory(git: Git) -> list[Checkup]:
     breaker, found = breaker_status(Memory.open(git)), []
     if breaker.tripped:
         step = "Run `redproof breaker status`."
         found.append(
-            Finding("memory", "problem", f"The breaker is tripped. {breaker.reason}", step)
+            Checkup("memory", "problem", f"The breaker is tripped. {breaker.reason}", step)
         )
     if breaker.unreadable:
         text = f"Line {breaker.unreadable[0]} of the incidents cannot be read, which stops repairs."
-        found.append(Finding("memory", "problem", text, "Run `redproof memory check`."))
+        found.append(Checkup("memory", "problem", text, "Run `redproof memory check`."))
     if paths := unmerged_records(git):
         text = f"{paths[0]} would conflict when two branches merge."
-        found.append(Finding("memory", "note", text, INIT))
-    return found or [Finding("memory", "ok", "It can be read, and the breaker is not tripped.")]
+        found.append(Checkup("memory", "note", text, INIT))
+    return found or [Checkup("memory", "ok", "It can be read, and the breaker is not tripped.")]
 
 
-def _hooks(git: Git) -> list[Finding]:
+def _hooks(git: Git) -> list[Checkup]:
     if problems := [*install.problems(git.root), *health.problems(git.root)]:
-        return [Finding("hooks", "problem", text) for text in problems]
+        return [Checkup("hooks", "problem", text) for text in problems]
     if install.installed(git.root):
-        return [Finding("hooks", "ok", "Claude Code's hooks are installed.")]
+        return [Checkup("hooks", "ok", "Claude Code's hooks are installed.")]
     step = "For Claude Code: `redproof init --agent claude`."
-    return [Finding("hooks", "note", "No coding agent is set up.", step)]
+    return [Checkup("hooks", "note", "No coding agent is set up.", step)]
 
 
-def _denials(git: Git) -> Iterator[Finding]:
+def _denials(git: Git) -> Iterator[Checkup]:
     if recent := denials.recent(git.root):
         last = recent[-1]
         verb = "denied" if last.enforced else "would have denied"
-        yield Finding(
+        yield Checkup(
             "fence",
             "note",
             f"It objected to {count(len(recent), 'call')} in the last day. Last, it {verb} "

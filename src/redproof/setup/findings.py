@@ -5,7 +5,7 @@ from typing import Literal
 import msgspec
 
 
-class Finding(msgspec.Struct, frozen=True):
+class Checkup(msgspec.Struct, frozen=True):
     check: str
     status: Literal["ok", "note", "problem"]  # a note is something that you may do without
     text: str

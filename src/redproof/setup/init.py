@@ -19,7 +19,7 @@ from redproof.memory.project_files import read_file, write_file
 from redproof.memory.remote import remote_name
 from redproof.memory.store import INCIDENTS, JOURNAL
 from redproof.setup import advice, ci_files, edits, project_ci
-from redproof.setup.advice import Step
+from redproof.setup.advice import NextStep
 from redproof.setup.project_ci import GITLAB_CI
 from redproof.setup.source import given_source, recorded_source
 
@@ -38,7 +38,7 @@ class Done(msgspec.Struct, frozen=True, kw_only=True):
     source: str | None = None
     written: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    steps: tuple[Step, ...] = ()
+    steps: tuple[NextStep, ...] = ()
 
 
 @dataclass
@@ -46,7 +46,7 @@ class _Plan:
     root: Path
     writes: dict[str, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    steps: list[Step] = field(default_factory=list)
+    steps: list[NextStep] = field(default_factory=list)
 
     def write(self, name: str, data: bytes, note: str) -> None:
         self.writes[name] = data
@@ -177,9 +177,13 @@ def _plan_ci(
 def _plan_workflows(plan: _Plan, kind: ForgeKind) -> tuple[str, ...]:
     found = project_ci.read_workflows(plan.root, kind)
     for error in found.unreadable:
-        plan.steps.append(Step(f"{error} Until `redproof init` can read it, it starts no sweep."))
+        plan.steps.append(
+            NextStep(f"{error} Until `redproof init` can read it, it starts no sweep.")
+        )
     if not found.names:
-        plan.steps.append(Step("There is no CI to watch yet. Add it, then run `redproof init`."))
+        plan.steps.append(
+            NextStep("There is no CI to watch yet. Add it, then run `redproof init`.")
+        )
     return found.names
 
 
@@ -188,7 +192,7 @@ def _plan_include(plan: _Plan) -> str:
     data = read_file(plan.root, GITLAB_CI)
     changed = edits.with_include(data, ci_files.GITLAB_INCLUDE)
     if changed is None:
-        plan.steps.append(Step(f"Add to `include` in {GITLAB_CI}:", advice.INCLUDE))
+        plan.steps.append(NextStep(f"Add to `include` in {GITLAB_CI}:", advice.INCLUDE))
     elif changed != data:
         plan.write(GITLAB_CI, changed, f"Included {ci_files.GITLAB_INCLUDE} in {GITLAB_CI}.")
     return project_ci.first_stage(project_ci.parse(data, GITLAB_CI))

@@ -9,13 +9,13 @@ from redproof.memory.remote import fetch_tip
 from redproof.memory.state_branch import sync
 from redproof.model.request import Request
 from redproof.sweep.contain import contain
+from redproof.sweep.due import Due, is_trip_unrecorded, unoffered
 from redproof.sweep.investigate import investigate
 from redproof.sweep.lease import Interrupted, Keeper
 from redproof.sweep.levels import promotion
 from redproof.sweep.offers import offer
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
-from redproof.sweep.work import Due, is_trip_unrecorded, unoffered
 
 
 def act(session: Session, due: Due, lease_seconds: float) -> None:
@@ -29,7 +29,7 @@ def act(session: Session, due: Due, lease_seconds: float) -> None:
     except Interrupted as interruption:
         session.problems.append(str(interruption))
     except RedproofError as error:
-        session.problems.append(shown(str(error), 500))
+        session.problems.append(storable(str(error), 500))
 
 
 def _with_the_chain(session: Session, due: Due, keeper: Keeper) -> None:

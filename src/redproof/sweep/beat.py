@@ -20,14 +20,14 @@ from redproof.model.request import Unwatched, Watcher
 from redproof.model.sweep import Beat, State, Watch
 from redproof.notify import retry_pending
 from redproof.sweep import lease, publish
+from redproof.sweep.due import Due, claim, due_work
 from redproof.sweep.entries import entries_of
 from redproof.sweep.levels import Promotion, promotion, unfit_for_l2
 from redproof.sweep.limits import halt, model_tokens
-from redproof.sweep.look import Look, look, stored_branch
+from redproof.sweep.poll import Poll, poll, stored_branch
 from redproof.sweep.publish import Meter
 from redproof.sweep.session import Session
 from redproof.sweep.store import LOOKED, load_state
-from redproof.sweep.work import Due, claim, due_work
 
 LEASE_SECONDS = 300
 
@@ -80,7 +80,7 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
     session.branch = stored_branch(session, state, named)
     if stopped := halt(memory, state, session.now):
         return session.report(lambda _, watch: publish.halted(session, watch, stopped), pulled=True)
-    found = look(session, state, is_named=named is not None)
+    found = poll(session, state, is_named=named is not None)
     memory.write_state(LOOKED, timestamp(session.now).encode())
     if found.awake and session.promotion.level == "L2":
         session.problems += retry_pending(memory, session.settings)
@@ -101,7 +101,7 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
 
 
 def _begin(
-    session: Session, meter: Meter, found: Look, state: State, watch: Watch, lease_seconds: float
+    session: Session, meter: Meter, found: Poll, state: State, watch: Watch, lease_seconds: float
 ) -> Beat | Due:
     """Save what was seen, and either end the beat there or take the lease for its work."""
     # Another runner may have used the day's last run, or been told to pause, since we looked.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from redproof.model.sweep import Class, Reading, SeenRun
-from redproof.sweep.history import Sighting, Turn
+from redproof.sweep.history import JobAttempt, Sighting
 from redproof.text import count
 
 # However flaky its past, a failure that is seen more often than this with no pass is real.
@@ -68,7 +68,7 @@ def _blame(sighting: Sighting) -> str:
     return f"The forge itself blames its runner or scheduler ({sighting.job.reason})."
 
 
-def _both_ways(sighting: Sighting, passed: Turn) -> str:
+def _both_ways(sighting: Sighting, passed: JobAttempt) -> str:
     run = sighting.run
     if passed.run.id == run.id:
         where = (

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from redproof.forge.base import Forge, ForgeError, Run, Stopped
 from redproof.model.moment import timestamp
 from redproof.model.sweep import Containment, Entry, Watch
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
 
 MAX_KEPT = 50
@@ -26,7 +26,7 @@ def contain(session: Session, entries: Sequence[Entry]) -> None:
                 if stopped := action(run):
                     _record(session, entry, stopped)
     except ForgeError as error:
-        session.problems.append(shown(f"Containment did not finish. {error}", 500))
+        session.problems.append(storable(f"Containment did not finish. {error}", 500))
 
 
 def _actions(
@@ -48,8 +48,8 @@ def _record(session: Session, entry: Entry, stopped: Stopped) -> None:
     done = Containment(
         entry=entry.id,
         ts=timestamp(session.now),
-        what=shown(stopped.what),
-        undo=shown(stopped.undo, 400),
+        what=storable(stopped.what),
+        undo=storable(stopped.undo, 400),
     )
 
     def keep(_: object, watch: Watch) -> None:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from redproof.model.sweep import RANKS, Entry, Watch
 from redproof.sweep.advice import advised
 from redproof.sweep.classes import classify, errors_of
-from redproof.sweep.history import Sighting, Turn, sightings
+from redproof.sweep.history import JobAttempt, Sighting, sightings
 from redproof.text import count
 from redproof.triage.signature import sign
 
@@ -139,7 +139,7 @@ def _entry(
     return advised(entry, lead, watch.branch, loop)
 
 
-def _beginning(first: Sighting, watch: Watch) -> tuple[str, Turn | None]:
+def _beginning(first: Sighting, watch: Watch) -> tuple[str, JobAttempt | None]:
     """The first commit with these errors, and the last turn that was without them."""
     began, errors = first.run.commit, errors_of(first)
     for turn in reversed(first.before):

@@ -20,7 +20,7 @@ _BY_A_PUSH = ("", "push")
 _BY_HAND = ("workflow_dispatch", "web")
 
 
-class Turn(NamedTuple):
+class JobAttempt(NamedTuple):
     """One attempt at one job."""
 
     run: SeenRun
@@ -39,8 +39,8 @@ class Sighting:
     run: SeenRun
     job: SeenJob
     reading: Reading | None
-    before: list[Turn]  # of the same job, oldest first
-    after: list[Turn]
+    before: list[JobAttempt]  # of the same job, oldest first
+    after: list[JobAttempt]
 
     @property
     def key(self) -> str:
@@ -51,11 +51,11 @@ class Sighting:
         return self.run.workflow_id, self.job.name
 
     @property
-    def passed_later(self) -> Turn | None:
+    def passed_later(self) -> JobAttempt | None:
         return next(filter(self._passes_on_same_commit, self.after), None)
 
     @property
-    def passed_just_before(self) -> Turn | None:
+    def passed_just_before(self) -> JobAttempt | None:
         last = self.before[-1] if self.before else None
         if not last or not self._passes_on_same_commit(last) or self.job.drift:
             return None
@@ -66,19 +66,19 @@ class Sighting:
         return None if then and now and now - then > SAME_WORLD else last
 
     @property
-    def passed_otherwise(self) -> Turn | None:
+    def passed_otherwise(self) -> JobAttempt | None:
         """A later pass on the same commit, whether or not it did the same work."""
         return next((t for t in self.after if t.passed and self._same_commit(t.run)), None)
 
     @property
-    def cured_by(self) -> Turn | None:
+    def cured_by(self) -> JobAttempt | None:
         return next(filter(self._cures, self.after), None)
 
     @property
-    def last_green(self) -> Turn | None:
+    def last_green(self) -> JobAttempt | None:
         return next((turn for turn in reversed(self.before) if turn.passed), None)
 
-    def _cures(self, turn: Turn) -> bool:
+    def _cures(self, turn: JobAttempt) -> bool:
         # A job that only a schedule runs is absent from every push.
         counts = not turn.absent or turn.run.event == self.run.event
         return turn.passed and counts and not self._same_commit(turn.run)
@@ -86,7 +86,7 @@ class Sighting:
     def _same_commit(self, run: SeenRun) -> bool:
         return run.id == self.run.id or bool(run.commit and run.commit == self.run.commit)
 
-    def _passes_on_same_commit(self, turn: Turn) -> bool:
+    def _passes_on_same_commit(self, turn: JobAttempt) -> bool:
         ours, theirs = self.run.event, turn.run.event
         alike = (
             turn.run.id == self.run.id
@@ -142,7 +142,7 @@ def failed_jobs(run: SeenRun, ignore: Iterable[str]) -> list[SeenJob]:
     return watched
 
 
-def _telling(turns: list[Turn], job: SeenJob) -> list[Turn]:
+def _telling(turns: list[JobAttempt], job: SeenJob) -> list[JobAttempt]:
     """A job that passed by skipping the step that had failed shows nothing."""
     return [turn for turn in turns if job.step not in turn.skipped] if job.step else turns
 
@@ -163,10 +163,10 @@ def _unexplained(run: SeenRun, failed: list[SeenJob]) -> str:
     return ""
 
 
-def _turns(run: SeenRun, name: str, whole: bool, failed: list[SeenJob]) -> Iterator[Turn]:
+def _turns(run: SeenRun, name: str, whole: bool, failed: list[SeenJob]) -> Iterator[JobAttempt]:
     if whole:
         if failed or run.result == "passed":
-            yield Turn(run, run.attempt, tuple(failed))
+            yield JobAttempt(run, run.attempt, tuple(failed))
         return
     jobs = [job for job in run.jobs if job.name == name]
     for attempt in sorted({job.attempt for job in jobs}):
@@ -174,10 +174,10 @@ def _turns(run: SeenRun, name: str, whole: bool, failed: list[SeenJob]) -> Itera
         red = tuple(job for job in own if job.result == "failed")
         if red or all(job.result == "passed" for job in own):
             skipped = () if red else tuple(step for job in own for step in job.skipped)
-            yield Turn(run, attempt, red, skipped=skipped)
+            yield JobAttempt(run, attempt, red, skipped=skipped)
     is_gone = not jobs and not any(_stands_for(job, name) for job in run.jobs)
     if is_gone and run.result == "passed" and not run.problem:
-        yield Turn(run, run.attempt, (), absent=bool(run.jobs))
+        yield JobAttempt(run, run.attempt, (), absent=bool(run.jobs))
 
 
 def _stands_for(job: SeenJob, name: str) -> bool:

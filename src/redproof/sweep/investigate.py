@@ -21,7 +21,7 @@ from redproof.model.request import Request, Watcher
 from redproof.model.sweep import Entry, Reading, State, Watch
 from redproof.redact import redact_fields
 from redproof.sweep.advice import good_commit
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
 from redproof.triage.signature import mask
 
@@ -30,13 +30,13 @@ _SAME_WORDS = 0.8
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosed:
     diagnosis: Diagnosis
     incident: str | None = None
 
 
 def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) -> None:
-    commit, findings, note, done = "", list[Finding](), "", True
+    commit, findings, note, done = "", list[Diagnosed](), "", True
     try:
         commit = _red_commit(session, entries)
         request = Request(
@@ -45,7 +45,9 @@ def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) ->
         run = _heal if session.promotion.level == "L2" else _diagnose
         findings, note = run(session, request, entries, watcher)
         done = not note
-        session.actions.append(f"Ran `{shown(request.command)}` on {commit[:10]} to diagnose it.")
+        session.actions.append(
+            f"Ran `{storable(request.command)}` on {commit[:10]} to diagnose it."
+        )
     except RedproofError as error:
         note, done = f"It could not be diagnosed. {error}", False
 
@@ -57,7 +59,7 @@ def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) ->
                 watch.work[entry.id] = replace(
                     work,
                     done=done,
-                    note=shown(note or ("" if found else _no_match(findings, commit)), 600),
+                    note=storable(note or ("" if found else _no_match(findings, commit)), 600),
                     diagnosis=_storable(found.diagnosis) if found else None,
                     incident=found.incident if found else None,
                 )
@@ -84,14 +86,14 @@ def explains(diagnosis: Diagnosis, reading: Reading) -> bool:
 
 def _diagnose(
     session: Session, request: Request, _: Sequence[Entry], watcher: Watcher
-) -> tuple[list[Finding], str]:
+) -> tuple[list[Diagnosed], str]:
     found = diagnose(session.git, session.git.root, request, session.settings, watcher)
-    return [Finding(each) for each in (found, *found.others) if found.status != "green"], ""
+    return [Diagnosed(each) for each in (found, *found.others) if found.status != "green"], ""
 
 
 def _heal(
     session: Session, request: Request, entries: Sequence[Entry], watcher: Watcher
-) -> tuple[list[Finding], str]:
+) -> tuple[list[Diagnosed], str]:
     """Also gives the reason why it should be tried again, if it should."""
 
     def own(_: State, watch: Watch) -> str:
@@ -105,7 +107,7 @@ def _heal(
         for each in results
         if each.incident.stop_reason in ("breaker", "error", "crash") and not each.repeated
     )
-    found = [Finding(each.diagnosis, each.incident.id) for each in results if each.diagnosis]
+    found = [Diagnosed(each.diagnosis, each.incident.id) for each in results if each.diagnosis]
     return found, next(cut_short, "")
 
 
@@ -134,7 +136,7 @@ def _good(git: Git, entries: Sequence[Entry], commit: str) -> str | None:
     return good if usable and good != commit else None
 
 
-def _no_match(findings: list[Finding], commit: str) -> str:
+def _no_match(findings: list[Diagnosed], commit: str) -> str:
     if not findings:
         return f"The configured loop passes here on {commit[:10]}, so there is no diagnosis."
     first = findings[0].diagnosis

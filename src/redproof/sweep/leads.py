@@ -11,7 +11,7 @@ from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.sweep import Entry, Watch, Work
 from redproof.report.incident import status_of
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 from redproof.text import count
 
 MAX_COMMITS = 200
@@ -63,12 +63,12 @@ def _with_suspect(git: Git, watch: Watch, entry: Entry) -> Entry:
 
 def _changed(files: list[str]) -> str:
     more = f" and {len(files) - 3} more" if len(files) > 3 else ""
-    names = ", ".join(f"`{shown(name, 100)}`" for name in files[:3])
+    names = ", ".join(f"`{storable(name, 100)}`" for name in files[:3])
     return f" It changes {names}{more}." if files else ""
 
 
 def _named(commit: str, subject: str) -> str:
-    return f"{commit[:10]} “{shown(subject, 80)}”" if subject else commit[:10]
+    return f"{commit[:10]} “{storable(subject, 80)}”" if subject else commit[:10]
 
 
 def _commits(git: Git, since: str, red: str) -> list[tuple[str, str, list[str]]]:
@@ -94,7 +94,7 @@ def _subject(path: str) -> str:
 def _related(memory: Memory, entry: Entry, work: Work | None) -> tuple[str, ...]:
     others = (each for each in memory.incidents() if not work or each.id != work.incident)
     return tuple(
-        shown(f"{each.id} ({each.outcome}): {each.cause or each.symptom}", 300)
+        storable(f"{each.id} ({each.outcome}): {each.cause or each.symptom}", 300)
         for each in similar(others, entry.summary, 3)
     )
 
@@ -107,7 +107,7 @@ def _with_work(memory: Memory, watch: Watch, entry: Entry) -> Entry:
     offer = watch.offers.get(chain.incident.id) if chain else None
     if chain:
         gate = chain.incident.gated_on if not chain.branch else ""
-        notes += [shown(f"{chain.incident.id}: {status_of(chain)}. {gate}", 600)]
+        notes += [storable(f"{chain.incident.id}: {status_of(chain)}. {gate}", 600)]
         notes += [f"Its report and next steps: {chain.incident.report}"] * bool(
             chain.incident.report
         )

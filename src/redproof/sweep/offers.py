@@ -16,7 +16,7 @@ from redproof.report.incident import incident_parts
 from redproof.report.markdown import markdown
 from redproof.sweep.investigate import explains
 from redproof.sweep.own_loop import failure_on
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
 
 NO_CI = (
@@ -33,7 +33,7 @@ def offer(session: Session, chain: Progress) -> None:
     try:
         result = replace(_offered(session, chain, start, list(offers.values())), settled=True)
     except RedproofError as error:
-        said = shown(f"The fix of {name} is not offered yet. {error}", 600)
+        said = storable(f"The fix of {name} is not offered yet. {error}", 600)
         session.problems.append(said)
         result = replace(start, note=said, tries=start.tries + 1)
         session.retry_at = error.retry_at if isinstance(error, RateLimited) else session.retry_at
@@ -95,7 +95,7 @@ def _open(session: Session, forge: Forge, chain: Progress, start: Offer) -> Offe
     opening = f"A known cause came back on {session.branch}. " * (not chain.approval)
     opening += f"This fix was reviewed and verified, and only a person merges it. {note}"
     body = markdown([Paragraph(opening), *incident_parts(*story, whole=True, progress=chain)])
-    title = f"Repair {shown(chain.incident.symptom, 100)}"
+    title = f"Repair {storable(chain.incident.symptom, 100)}"
     pull = forge.open_pull_request(start.branch, session.branch, title, body)
     session.actions.append(f"Opened pull request {pull.number} for {chain.incident.id}.")
     return replace(start, url=pull.url, note=note)

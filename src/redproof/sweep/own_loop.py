@@ -6,12 +6,12 @@ from redproof.config import Settings
 from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
 from redproof.git.command import Git
-from redproof.loop.lab import Lab
+from redproof.loop.workspace import Workspace
 from redproof.memory.remote import fetch_tip
 from redproof.model.moment import timestamp
 from redproof.model.sweep import Reading, SeenJob, SeenRun, Watch
 from redproof.sweep import readings
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
 
 _TIMED_OUT = "timed-out"
@@ -26,13 +26,13 @@ def run_tip(session: Session, watch: Watch) -> bool:
     if tip is None:
         raise BadInput(f"There is no branch {watch.branch!r}.", "Name one with --branch.")
     last = watch.runs[max(watch.runs)] if watch.runs else None
-    if last and last.commit == tip and last.jobs[0].name == shown(command, 100):
+    if last and last.commit == tip and last.jobs[0].name == storable(command, 100):
         return False
     session.watcher.trying(f"running: {command}")
     jobs = []
     # A failure is run twice, because only a pass on the same commit can show it to be flaky.
     for attempt, (code, log) in enumerate(_runs(git, tip, command, session.settings, 2), 1):
-        job = SeenJob(id=attempt, name=shown(command, 100), result="passed", attempt=attempt)
+        job = SeenJob(id=attempt, name=storable(command, 100), result="passed", attempt=attempt)
         if code != 0:
             signature, reading = _read(code, log, session.settings)
             watch.readings.setdefault(signature, reading)
@@ -49,7 +49,7 @@ def run_tip(session: Session, watch: Watch) -> bool:
         attempt=len(jobs),
         workflow="command",
         workflow_id="command",
-        title=shown(git.text("log", "-1", "--format=%s", tip), 100),
+        title=storable(git.text("log", "-1", "--format=%s", tip), 100),
         started=timestamp(session.now),
         jobs=tuple(jobs),
         looked_up=True,
@@ -70,13 +70,13 @@ def _runs(
     fence = Fence.load(git, commit)
     for line in filter(None, (command, settings.loop.setup, settings.loop.build)):
         if reason := fence.deny_command(line):
-            raise Denied(f"`{shown(line)}` was not run: {reason}.", "The fence is final.")
+            raise Denied(f"`{storable(line)}` was not run: {reason}.", "The fence is final.")
     timeout = settings.loop.timeout_seconds or 60 * settings.diagnose.budget_minutes
     results: list[tuple[int | None, bytes]] = []
-    with Lab.open(git, git.root, command, settings.loop, revision=commit) as lab:
+    with Workspace.open(git, git.root, command, settings.loop, revision=commit) as workspace:
         while len(results) < most and (not results or results[-1][0]):
-            run = lab.run(lab.red, timeout=timeout)
-            if reason := lab.blind(run):
+            run = workspace.run(workspace.red, timeout=timeout)
+            if reason := workspace.blind(run):
                 raise BadInput(f"The command does not run the branch's code: {reason}")
             with run.log.open("rb") as file:
                 log = file.read(MAX_LOG_BYTES).replace(bytes(run.checkout) + b"/", b"")

@@ -8,8 +8,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from redproof.config import TriageSettings
-from redproof.diagnose.dependencies.formats import versions_in
-from redproof.diagnose.dependencies.versions import Versions, drifts
+from redproof.diagnose.causes.dependency.formats import versions_in
+from redproof.diagnose.causes.dependency.versions import Versions, drifts
 from redproof.errors import BadInput
 from redproof.forge.base import JUnitFile
 from redproof.model.sweep import Reading
@@ -28,7 +28,7 @@ _INSTALL_BYTES = 4 << 20  # packages are installed early
 _SILENT = re.compile(r"(?:`.*`|The job) failed (?:after: |and printed nothing)")
 
 
-def shown(text: str, limit: int = 200) -> str:
+def storable(text: str, limit: int = 200) -> str:
     """A forge's text, fit to store."""
     return one_line(printable(redact(text[:5000])), limit)
 
@@ -61,7 +61,7 @@ def recovered(files: Sequence[JUnitFile]) -> tuple[str, ...]:
     names: list[str] = []
     for file in files:
         with suppress(BadInput):
-            names += map(shown, recovered_tests(file.data, file.name))
+            names += map(storable, recovered_tests(file.data, file.name))
     return tuple(dict.fromkeys(names))[:MAX_FAILURES]
 
 
@@ -73,7 +73,9 @@ def drift(green: Versions, red: Versions) -> tuple[str, ...]:
     """A warm cache installs less, so a package that only one log names is not a change."""
     changes = drifts(green, {name: versions[-1] for name, versions in red.items()})
     both = [each for each in changes if each.green and each.red]
-    return tuple(shown(f"{each.package} {each.green} -> {each.red}") for each in both)[:MAX_DRIFTS]
+    return tuple(storable(f"{each.package} {each.green} -> {each.red}") for each in both)[
+        :MAX_DRIFTS
+    ]
 
 
 def _reading(found: Sequence[Triage]) -> Reading:
@@ -82,7 +84,7 @@ def _reading(found: Sequence[Triage]) -> Reading:
     lines = [one.text[:300] for one in lead.excerpt]
     return Reading(
         kind=lead.kind,
-        summary=shown(lead.summary, 300),
+        summary=storable(lead.summary, 300),
         transient=all(each.transient for each in found),
         vague=all(not each.tool and _SILENT.match(each.message) for each in failures),
         failures=tuple(failures[:MAX_FAILURES]),

@@ -12,7 +12,7 @@ from redproof.forge.base import Job, JUnitFile, Run
 from redproof.model.moment import parse_time, timestamp
 from redproof.model.sweep import SeenJob, SeenRun, Watch
 from redproof.sweep.history import Sighting, is_ignored, workflows
-from redproof.sweep.readings import shown
+from redproof.sweep.readings import storable
 
 DEPTH = 50  # runs that every beat lists, for reruns and late arrivals
 MAX_RUNS = 100  # remembered for each workflow
@@ -154,11 +154,11 @@ def _seen(run: Run) -> SeenRun:
         commit=run.commit,
         result=_result(run.failed, run.conclusion),
         attempt=run.attempt,
-        workflow=shown(run.workflow),
-        workflow_id=shown(run.workflow_id),
-        event=shown(run.event, 50),
+        workflow=storable(run.workflow),
+        workflow_id=storable(run.workflow_id),
+        event=storable(run.event, 50),
         url=run.url,
-        title=shown(run.title, 100),
+        title=storable(run.title, 100),
         started=timestamp(run.started) if run.started else "",
         created=timestamp(run.created) if run.created and run.attempt > 1 else "",
         cancelled=run.conclusion == "cancelled",
@@ -174,16 +174,16 @@ def _excused(run: SeenRun, job: Job, listed: Sequence[Job]) -> bool:
 
 def _seen_job(job: Job, *, excused: bool) -> SeenJob:
     result = _result(job.failed and not excused, job.conclusion)
-    seen = SeenJob(id=job.id, name=shown(job.name), result=result, attempt=job.attempt)
+    seen = SeenJob(id=job.id, name=storable(job.name), result=result, attempt=job.attempt)
     if result == "passed":
-        return replace(seen, skipped=tuple(map(shown, job.skipped_steps[:MAX_SKIPPED])))
+        return replace(seen, skipped=tuple(map(storable, job.skipped_steps[:MAX_SKIPPED])))
     if result == "neither":
         return seen
     return replace(
         seen,
         url=job.url,
-        step=shown(job.failed_step),
-        reason=shown(job.reason),
+        step=storable(job.failed_step),
+        reason=storable(job.reason),
         infrastructure=job.infrastructure,
     )
 

@@ -12,7 +12,7 @@ from redproof.triage.last_words import last_words, silence
 from redproof.triage.log import Log
 from redproof.triage.patterns import read_patterns
 from redproof.triage.retries import more_failed, passed_on_retry
-from redproof.triage.steps import Job
+from redproof.triage.steps import LogJob
 from redproof.triage.tools import CHECKERS, TEST_RUNNERS, UNKNOWN_RUNNERS, WRAPPERS
 from redproof.triage.transient import is_staged, is_transient
 
@@ -22,15 +22,17 @@ Discounted = Callable[[str], bool]
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LogEvidence:
     findings: list[Finding]
     grades: dict[int, Grade]
     exact: bool  # a test runner, a compiler, a linter or the user's pattern named the failure
 
 
-def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounted) -> Evidence:
+def gather(
+    whole: Log, job: LogJob, settings: TriageSettings, discounted: Discounted
+) -> LogEvidence:
     if job.outcome == "passed":
-        return Evidence([], {}, exact=False)
+        return LogEvidence([], {}, exact=False)
     log = whole.focus(_spans(job))
     printed = log.unannotated()
 
@@ -45,7 +47,7 @@ def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounte
     if passed_on_retry(log, job, tests, grades):
         retried = {index for test in tests for index in test.span}
         others = [f for f in own + read(CHECKERS) if f.index not in retried]
-        return Evidence(others[:MAX_FAILURES], grades, exact=True)
+        return LogEvidence(others[:MAX_FAILURES], grades, exact=True)
     known = tests + _outside(read(CHECKERS), tests) or read(UNKNOWN_RUNNERS)
     outages = [test for test in tests if is_transient(test.message)]
     partial = bool(outages) and more_failed(log, job, known, grades)
@@ -53,19 +55,21 @@ def gather(whole: Log, job: Job, settings: TriageSettings, discounted: Discounte
         if partial or is_staged(log.lines[test.span.start : test.span.stop]):
             test.transient = False
     if exact := _with_patterns(known, own):
-        return Evidence(exact[:MAX_FAILURES], grades, exact=True)
+        return LogEvidence(exact[:MAX_FAILURES], grades, exact=True)
     findings = last_words(log, job, grades, read(WRAPPERS), diffs)
     if not findings and job.outcome == "failed":
         # A step that only passes on a verdict: the tests ran earlier, and were allowed to fail.
         earlier = whole.focus([range(job.steps[0].output.start)])
         if tests := _read(earlier, TEST_RUNNERS, lambda index: discounted(log.lines[index])):
             # They may be the reason, or not: that is no ground for promising a green rerun.
-            return Evidence([replace(test, transient=False) for test in tests], grades, exact=True)
+            return LogEvidence(
+                [replace(test, transient=False) for test in tests], grades, exact=True
+            )
         findings = [silence(log, job.steps[0], discounted)]
-    return Evidence(findings, grades, exact=False)
+    return LogEvidence(findings, grades, exact=False)
 
 
-def _spans(job: Job) -> list[range]:
+def _spans(job: LogJob) -> list[range]:
     spans = []
     for step in job.steps:
         spans.append(step.output)

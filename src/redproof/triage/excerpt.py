@@ -10,10 +10,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from redproof.triage.evidence import Discounted, Evidence
+from redproof.triage.evidence import Discounted, LogEvidence
 from redproof.triage.fallback import Grade
 from redproof.triage.log import Log
-from redproof.triage.steps import Job, Step
+from redproof.triage.steps import LogJob, LogStep
 
 MAX_LINES = 30
 _MAX_STEPS = 8
@@ -67,7 +67,7 @@ _TIMED = re.compile(r".{0,24}\d\d:\d\d:\d\d")
 _DIGITS = re.compile(r"\d+")
 
 
-def choose(log: Log, job: Job, evidence: Evidence, discounted: Discounted) -> list[int]:
+def choose(log: Log, job: LogJob, evidence: LogEvidence, discounted: Discounted) -> list[int]:
     """The indexes of at most `MAX_LINES` distinct lines."""
     steps = job.steps[:_MAX_STEPS]
     reasons = [
@@ -109,7 +109,7 @@ def _shape(line: str) -> str:
     return _DIGITS.sub("", line[:120])[:60]
 
 
-def _headlines(steps: tuple[Step, ...], evidence: Evidence) -> Iterator[int]:
+def _headlines(steps: tuple[LogStep, ...], evidence: LogEvidence) -> Iterator[int]:
     """However long the first failure is, the next few are named, and so is the closing error."""
     yield from (finding.index for finding in evidence.findings[:5])
     yield from (index for finding in evidence.findings[:3] for index in finding.also[:1])
@@ -136,7 +136,7 @@ def _spread(log: Log, way: range, glow: _Glow, scale: float) -> Weights:
         weight *= glow.indented_fade if glow.indented_fade and line[0].isspace() else glow.fade
 
 
-def _findings(log: Log, steps: tuple[Step, ...], evidence: Evidence) -> Weights:
+def _findings(log: Log, steps: tuple[LogStep, ...], evidence: LogEvidence) -> Weights:
     scale = 1.0 if evidence.exact else _INEXACT_FINDING
     for finding in evidence.findings[:MAX_LINES]:
         span = finding.span
@@ -150,7 +150,7 @@ def _findings(log: Log, steps: tuple[Step, ...], evidence: Evidence) -> Weights:
         scale *= _NEXT_FINDING
 
 
-def _errors(log: Log, steps: tuple[Step, ...], evidence: Evidence) -> Weights:
+def _errors(log: Log, steps: tuple[LogStep, ...], evidence: LogEvidence) -> Weights:
     scale = _BESIDE_EXACT if evidence.exact else 1.0
     errors = [
         (weight * scale * _NEXT_STEP**order, index, step.output)
@@ -163,7 +163,7 @@ def _errors(log: Log, steps: tuple[Step, ...], evidence: Evidence) -> Weights:
         yield from _spread(log, range(index - 1, output.start - 1, -1), _BEFORE_ERROR, weight)
 
 
-def _step_errors(log: Log, step: Step, grades: dict[int, Grade]) -> Weights:
+def _step_errors(log: Log, step: LogStep, grades: dict[int, Grade]) -> Weights:
     repeats: Counter[str] = Counter()
     first = True
     for index, grade in grades.items():
@@ -182,7 +182,7 @@ def _step_errors(log: Log, step: Step, grades: dict[int, Grade]) -> Weights:
         yield index, weight
 
 
-def _endings(log: Log, steps: tuple[Step, ...], evidence: Evidence) -> Weights:
+def _endings(log: Log, steps: tuple[LogStep, ...], evidence: LogEvidence) -> Weights:
     for order, step in enumerate(steps):
         scale = _NEXT_STEP**order
         if step.verdict is not None:

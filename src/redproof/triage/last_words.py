@@ -10,7 +10,7 @@ from redproof.triage.kinds import guess_kind
 from redproof.triage.log import Log
 from redproof.triage.retries import SUCCESS
 from redproof.triage.scripts import script
-from redproof.triage.steps import Job, Step
+from redproof.triage.steps import LogJob, LogStep
 from redproof.triage.transient import (
     blames_surroundings,
     is_beyond_tests,
@@ -34,7 +34,7 @@ _RECOVERY = re.compile(
 
 
 def last_words(
-    log: Log, job: Job, grades: dict[int, Grade], known: list[Finding], diffs: list[Finding]
+    log: Log, job: LogJob, grades: dict[int, Grade], known: list[Finding], diffs: list[Finding]
 ) -> list[Finding]:
     """The error with which each failed step ended. `known` is what wrappers' readers found."""
     declared = job.outcome == "failed"
@@ -48,7 +48,7 @@ def last_words(
 
 def _closing_diff(
     log: Log,
-    step: Step,
+    step: LogStep,
     declared: bool,
     grades: dict[int, Grade],
     known: list[Finding],
@@ -68,7 +68,7 @@ def _closing_diff(
 
 
 def _step_error(
-    log: Log, step: Step, declared: bool, grades: dict[int, Grade], known: list[Finding]
+    log: Log, step: LogStep, declared: bool, grades: dict[int, Grade], known: list[Finding]
 ) -> Finding | None:
     """`declared`: the CI service says that this step failed."""
     own = {
@@ -95,7 +95,7 @@ def _step_error(
     return finding
 
 
-def silence(log: Log, step: Step, discounted: Callable[[str], bool]) -> Finding:
+def silence(log: Log, step: LogStep, discounted: Callable[[str], bool]) -> Finding:
     """A step that failed without an error. An exit code names nothing; its last words may."""
     said = [
         index
@@ -123,7 +123,7 @@ def silence(log: Log, step: Step, discounted: Callable[[str], bool]) -> Finding:
     )
 
 
-def _last_story(step: Step, grades: dict[int, Grade], failed: bool) -> list[int]:
+def _last_story(step: LogStep, grades: dict[int, Grade], failed: bool) -> list[int]:
     indexes = [index for index in grades if grades[index] is Grade.STRONG]
     if failed and (not indexes or indexes[-1] < step.output.stop - _NEAR_END):
         weak = [index for index in grades if grades[index] is Grade.WEAK]
@@ -171,7 +171,7 @@ def _error(log: Log, index: int) -> str:
     return line
 
 
-def _settle(log: Log, step: Step, finding: Finding, survived: int) -> None:
+def _settle(log: Log, step: LogStep, finding: Finding, survived: int) -> None:
     """Decide whether the network or the machine caused an inexact finding, or else its kind."""
     stop = max(finding.span.stop, min(finding.span.stop + _ONE_STORY, step.output.stop))
     near = [*range(max(finding.index - 3, step.output.start), stop)]
@@ -204,7 +204,7 @@ def _was_retried(log: Log, index: int) -> bool:
     return bool(following or _PASSING_REMARK.match(log.lines[index]))
 
 
-def _ended_it(log: Log, step: Step, index: int) -> bool:
+def _ended_it(log: Log, step: LogStep, index: int) -> bool:
     """Whether little but stack frames and further complaints came after this line."""
     after = log.lines[index + 1 : step.output.stop]
     if any(map(_RECOVERY.match, after[:_ONE_STORY])):
@@ -212,5 +212,5 @@ def _ended_it(log: Log, step: Step, index: int) -> bool:
     return sum(line[:1].isalnum() and not grade(line) for line in after[:400]) <= _ONE_STORY
 
 
-def _script(log: Log, step: Step) -> str:
+def _script(log: Log, step: LogStep) -> str:
     return "\n".join(script(log, step))

@@ -16,7 +16,7 @@ from redproof.triage.finding import Finding
 from redproof.triage.log import Log, load
 from redproof.triage.patterns import check_patterns, is_ignored, is_wanted
 from redproof.triage.signature import mask, mask_folders, sign
-from redproof.triage.steps import Job, read_job
+from redproof.triage.steps import LogJob, read_job
 from redproof.triage.transient import is_transient
 
 __all__ = ["Baseline", "read_baseline", "read_log"]
@@ -96,7 +96,7 @@ def _is_transient(finding: Finding) -> bool:
     return finding.kind == "test" and is_transient(finding.message)
 
 
-def _summary(log: Log, job: Job, failures: tuple[Failure, ...]) -> str:
+def _summary(log: Log, job: LogJob, failures: tuple[Failure, ...]) -> str:
     if not failures:
         if job.cut_off:
             return f"{_CUT_OFF}, and shows no failure before that."

@@ -5,7 +5,7 @@ import re
 from redproof.triage.fallback import Grade
 from redproof.triage.finding import Finding
 from redproof.triage.log import Log
-from redproof.triage.steps import Job
+from redproof.triage.steps import LogJob
 
 SUCCESS = re.compile(
     r"[= ]*\d+ passed(?!.*(?:failed|error))|OK(?: \(.*)?$|ok +\t|test result: ok|[#ℹ] fail 0$"
@@ -21,7 +21,7 @@ _AGAIN = re.compile(
 _COUNT = re.compile(r"\b(\d{1,6}) (?:failed|failing|errors?)\b")
 
 
-def passed_on_retry(log: Log, job: Job, tests: list[Finding], grades: dict[int, Grade]) -> bool:
+def passed_on_retry(log: Log, job: LogJob, tests: list[Finding], grades: dict[int, Grade]) -> bool:
     """The last trouble is answered at once by a retry, and the log ends with its success."""
     if job.outcome != "unknown" or job.cut_off or not tests:
         return False
@@ -31,7 +31,7 @@ def passed_on_retry(log: Log, job: Job, tests: list[Finding], grades: dict[int, 
     return bool(again and log.first(SUCCESS, range(max(again[0], end - 12), end)))
 
 
-def more_failed(log: Log, job: Job, findings: list[Finding], grades: dict[int, Grade]) -> bool:
+def more_failed(log: Log, job: LogJob, findings: list[Finding], grades: dict[int, Grade]) -> bool:
     """Whether a failed step, or a runner's count, shows failures that `findings` leave out."""
     tallies = (sum(map(int, _COUNT.findall(log.lines[index]))) for index in grades)
     return max(tallies, default=0) > len(findings) or not all(

@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from redproof.triage.log import Log
-from redproof.triage.steps import Step
+from redproof.triage.steps import LogStep
 
 _SETTINGS = re.compile(r"shell: |(?:env|with):$")
 _REMARK = re.compile(r"$|#|echo ")
@@ -14,7 +14,7 @@ _PREAMBLE = re.compile(
 )
 
 
-def script(log: Log, step: Step) -> list[str]:
+def script(log: Log, step: LogStep) -> list[str]:
     """The script's lines, led by the one that names it. Many steps open alike, with `set -e`."""
     echoed = (log.lines[index].strip() for index in step.script[:60])
     lines = [

@@ -15,16 +15,16 @@ Outcome = Literal["passed", "failed", "unknown"]
 
 
 @dataclass(frozen=True)
-class Step:
+class LogStep:
     output: range
     script: range = range(0)  # where the service echoed the step's commands
     verdict: int | None = None  # the service's own line about the failure
 
 
 @dataclass(frozen=True)
-class Job:
+class LogJob:
     outcome: Outcome
-    steps: tuple[Step, ...]  # those that failed; the whole log where that cannot be told
+    steps: tuple[LogStep, ...]  # those that failed; the whole log where that cannot be told
     cut_off: bool = False
 
 
@@ -56,18 +56,18 @@ _JENKINS_VERDICT = re.compile(r"Finished: (SUCCESS|FAILURE|UNSTABLE|ABORTED)$")
 _HEAD, _TAIL = 40, 40
 
 
-def read_job(log: Log) -> Job:
+def read_job(log: Log) -> LogJob:
     capped = log.first(_CAPPED, _tail(log))
     job = next(filter(None, (read(log) for read in _SERVICES)), None)
     if job is None:
-        job = Job("unknown", (Step(range(len(log.lines))),))
+        job = LogJob("unknown", (LogStep(range(len(log.lines))),))
     unfinished = job.outcome == "unknown" and log.first(_OPENING, range(_HEAD))
     if (capped and job.outcome != "passed") or (unfinished and not log.first(_CLOSING, _tail(log))):
-        return Job(job.outcome, job.steps, cut_off=True)
+        return LogJob(job.outcome, job.steps, cut_off=True)
     return job
 
 
-def _actions(log: Log) -> Job | None:
+def _actions(log: Log) -> LogJob | None:
     marks = [index for index in log.having("##[") if log.lines[index].startswith("##[")]
     if not marks:
         return None
@@ -88,44 +88,44 @@ def _actions(log: Log) -> Job | None:
     # A problem matcher also marks errors in steps that go on to pass.
     exited = [step for step in steps if step.verdict is not None]
     if steps:
-        return Job("failed", tuple(exited or steps))
-    whole = Step(range(len(log.lines)))
+        return LogJob("failed", tuple(exited or steps))
+    whole = LogStep(range(len(log.lines)))
     if "Cleaning up orphan processes" in log.lines[-_TAIL:]:
-        return Job("passed", (whole,))
+        return LogJob("passed", (whole,))
     last = _actions_step(log, starts[-1], len(log.lines), None) if starts and not cleanup else whole
-    return Job("unknown", (last,))
+    return LogJob("unknown", (last,))
 
 
-def _actions_step(log: Log, start: int, stop: int, error: int | None) -> Step:
+def _actions_step(log: Log, start: int, stop: int, error: int | None) -> LogStep:
     script = range(0)
     if log.lines[start].startswith("##[group]Run "):
         end = log.until(start, _GROUP_END, min(stop - start, 2000))
         if end < stop:
             script, start = range(start, end), end + 1
     if error is None or not (log.lines[error].startswith(_ACTIONS_EXIT) or stop - error <= 12):
-        return Step(range(start, stop), script)
+        return LogStep(range(start, stop), script)
     exits = log.lines[error].startswith(_ACTIONS_EXIT)
-    return Step(range(start, error + 1 if exits else stop), script, error)
+    return LogStep(range(start, error + 1 if exits else stop), script, error)
 
 
-def _gitlab(log: Log) -> Job | None:
+def _gitlab(log: Log) -> LogJob | None:
     verdict = log.first(_GITLAB_VERDICT, _tail(log))
     if not (verdict or _opens_with(log, "Running with gitlab-runner")):
         return None
     if verdict and verdict[1][0] == "Job succeeded":
-        return Job("passed", (Step(range(len(log.lines))),))
+        return LogJob("passed", (LogStep(range(len(log.lines))),))
     stop = verdict[0] if verdict else len(log.lines)
     if after := log.first(_GITLAB_AFTER, range(max(stop - 300, 0), stop)):
         stop = after[0]
     prompt = log.first(_PROMPT, range(stop - 1, -1, -1))
     start = prompt[0] + 1 if prompt else 0
-    step = Step(range(start, stop), range(max(start - 1, 0), start), verdict and verdict[0])
-    return Job("failed" if verdict else "unknown", (step,))
+    step = LogStep(range(start, stop), range(max(start - 1, 0), start), verdict and verdict[0])
+    return LogJob("failed" if verdict else "unknown", (step,))
 
 
-def _travis(log: Log) -> Job | None:
+def _travis(log: Log) -> LogJob | None:
     stopped = log.first(_TRAVIS_STOP, _tail(log))
-    steps: list[Step] = []
+    steps: list[LogStep] = []
     start = 0
     for index, match in log.grep(" exited with ", _TRAVIS_EXIT):
         if match[1] != "0" and len(steps) < MAX_STEPS:
@@ -134,24 +134,24 @@ def _travis(log: Log) -> Job | None:
     if stopped:
         steps.append(_travis_step(log, start, stopped[0]))
     if "Done. Your build exited with 0." in log.lines[-_TAIL:]:
-        return Job("passed", (Step(range(len(log.lines))),))
-    return Job("failed", tuple(steps)) if steps else None
+        return LogJob("passed", (LogStep(range(len(log.lines))),))
+    return LogJob("failed", tuple(steps)) if steps else None
 
 
-def _travis_step(log: Log, start: int, verdict: int) -> Step:
+def _travis_step(log: Log, start: int, verdict: int) -> LogStep:
     command = log.lines[verdict].partition('"')[2].rpartition('"')[0]
     echo = "$ " + command.removeprefix("eval ").strip()
     echoes = (index for index in range(verdict, start - 1, -1) if log.lines[index] == echo)
     if (found := next(echoes, None)) is None:
-        return Step(range(start, verdict + 1), verdict=verdict)
-    return Step(range(found + 1, verdict + 1), range(found, found + 1), verdict)
+        return LogStep(range(start, verdict + 1), verdict=verdict)
+    return LogStep(range(found + 1, verdict + 1), range(found, found + 1), verdict)
 
 
-def _jenkins(log: Log) -> Job | None:
+def _jenkins(log: Log) -> LogJob | None:
     if not (verdict := log.first(_JENKINS_VERDICT, _tail(log))):
         return None
     outcome: Outcome = "passed" if verdict[1][1] == "SUCCESS" else "failed"
-    return Job(outcome, (Step(range(verdict[0] + 1), verdict=verdict[0]),))
+    return LogJob(outcome, (LogStep(range(verdict[0] + 1), verdict=verdict[0]),))
 
 
 def _tail(log: Log) -> range:
@@ -162,4 +162,4 @@ def _opens_with(log: Log, words: str) -> bool:
     return any(line.startswith(words) for line in log.lines[:_HEAD])
 
 
-_SERVICES: tuple[Callable[[Log], Job | None], ...] = (_gitlab, _jenkins, _actions, _travis)
+_SERVICES: tuple[Callable[[Log], LogJob | None], ...] = (_gitlab, _jenkins, _actions, _travis)

@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from redproof.agents import places
 from redproof.agents.guard import tools
-from redproof.agents.guard.project import Project
+from redproof.agents.guard.project import GuardedProject
 from redproof.errors import Denied, RedproofError
 
 DENY = 2
@@ -33,7 +33,7 @@ def pre_tool_use(event: dict[str, object]) -> int:
 
 def refusal(event: dict[str, object], root: str) -> str | None:
     """What to tell the agent if the fence at `root` denies its call. Denials are logged."""
-    project = Project(root)
+    project = GuardedProject(root)
     if (denial := _denial(event, project)) is None:
         return None
     from redproof.agents.guard import denials
@@ -44,7 +44,7 @@ def refusal(event: dict[str, object], root: str) -> str | None:
     return f"redproof's fence denies this call: {denials.shown(str(denial))}" if enforced else None
 
 
-def _denial(event: dict[str, object], project: Project) -> Denied | None:
+def _denial(event: dict[str, object], project: GuardedProject) -> Denied | None:
     try:
         _in_time(lambda: tools.check(event, project))
     except Denied as denial:

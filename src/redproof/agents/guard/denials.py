@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from redproof.agents import places
-from redproof.agents.guard.project import Project
+from redproof.agents.guard.project import GuardedProject
 from redproof.model.moment import timestamp, utc_now
 from redproof.redact import redact
 from redproof.text import printable
@@ -59,7 +59,7 @@ def recent(root: Path, within: timedelta = timedelta(days=1)) -> list[Denial]:
     """Oldest first. A line that cannot be read is passed over."""
     since, found = timestamp(utc_now() - within), []
     with suppress(OSError):
-        path = Path(Project(places.project_root(str(root))).private, NAME)
+        path = Path(GuardedProject(places.project_root(str(root))).private, NAME)
         for line in places.read_file(str(path), 2 * MAX_BYTES).splitlines():
             with suppress(ValueError, msgspec.DecodeError):
                 found.append(msgspec.json.decode(line, type=Denial))

@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 from itertools import takewhile
 
 from redproof.agents.guard.calls import Call
-from redproof.agents.guard.project import Project
+from redproof.agents.guard.project import GuardedProject
 
 _ACTIONS = ("-exec", "-execdir", "-ok", "-okdir")
 _NAMES = ("-name", "-iname", "-path", "-ipath", "-wholename")
 
 
-def found(call: Call, project: Project) -> list[str]:
+def found(call: Call, project: GuardedProject) -> list[str]:
     """Tests of age and size are taken to hold."""
     words = [word for word in call.words[1:] if word not in ("-L", "-H", "-P")]
     starts = list(takewhile(lambda word: not word.startswith(("-", "(", "!")), words))
@@ -29,7 +29,7 @@ def found(call: Call, project: Project) -> list[str]:
     return matches
 
 
-def actions(call: Call, project: Project) -> Iterator[Call]:
+def actions(call: Call, project: GuardedProject) -> Iterator[Call]:
     for place, word in enumerate(call.words):
         if word == "-delete":
             yield replace(call, words=["rm", "--", *found(call, project)])
@@ -39,7 +39,7 @@ def actions(call: Call, project: Project) -> Iterator[Call]:
                 yield replace(call, words=[each.replace("{}", path) for each in command])
 
 
-def _with_folders(top: str, project: Project) -> list[str]:
+def _with_folders(top: str, project: GuardedProject) -> list[str]:
     paths: dict[str, None] = {}
     for path in project.guarded_under(top):
         while len(path) > len(top):

@@ -9,7 +9,7 @@ from redproof.agents.guard import decisions
 from redproof.agents.guard.calls import UNKNOWN, Call, Files, Write
 from redproof.agents.guard.git_writes import git_writes
 from redproof.agents.guard.programs import git_command, only_handles_text
-from redproof.agents.guard.project import EVIDENCE, INCIDENTS, JOURNAL, Project, below
+from redproof.agents.guard.project import EVIDENCE, INCIDENTS, JOURNAL, GuardedProject, below
 from redproof.agents.guard.writes import writes
 from redproof.agents.places import project_root
 from redproof.errors import Denied
@@ -28,7 +28,7 @@ _EMBEDDED = re.compile(r"tool\.redproof|^\s*redproof\s*[.=]", re.MULTILINE)
 class Judge:
     """Judges the effects of one tool call, in their order."""
 
-    def __init__(self, project: Project, said: str = "") -> None:
+    def __init__(self, project: GuardedProject, said: str = "") -> None:
         self.project, self.files = project, Files()
         self._fence = project.fence
         self._said = said  # the whole command, for changes whose result is unknown

@@ -18,7 +18,7 @@ JOURNAL = ".harness/journal.jsonl"
 EVIDENCE = ".harness/incidents"
 
 
-class Project:
+class GuardedProject:
     def __init__(self, root: str) -> None:
         self.root = root
         self.git = Git(Path(root))

@@ -5,7 +5,7 @@ from typing import Any
 
 from redproof.agents.guard.calls import UNKNOWN, Call, Files, Write
 from redproof.agents.guard.judge import Judge
-from redproof.agents.guard.project import Project
+from redproof.agents.guard.project import GuardedProject
 from redproof.errors import BadInput, Denied
 from redproof.fence import changes_embedded_settings
 from redproof.shell.words import MAX_NESTING, TooDeep, Unclosed, tokens
@@ -14,7 +14,7 @@ GUARDED = ("Edit", "Write", "MultiEdit", "NotebookEdit", "Bash")
 MAX_COMMAND_CHARACTERS = 1 << 20
 
 
-def check(event: dict[str, object], project: Project) -> None:
+def check(event: dict[str, object], project: GuardedProject) -> None:
     """Raises Denied, or returns."""
     given, folder = event.get("tool_input"), event.get("cwd")
     folder = os.path.abspath(folder if isinstance(folder, str) else ".")
@@ -31,7 +31,7 @@ def check(event: dict[str, object], project: Project) -> None:
         judge.write(write)
 
 
-def _check_line(line: str, folder: str, project: Project) -> None:
+def _check_line(line: str, folder: str, project: GuardedProject) -> None:
     from redproof.agents.guard.walk import Shell
 
     if len(line) > MAX_COMMAND_CHARACTERS:
@@ -61,7 +61,7 @@ def _edit(tool: str, given: Any, folder: str) -> Write:
     return Write(path, text=text)
 
 
-def _mends_pyproject(write: Write, project: Project) -> bool:
+def _mends_pyproject(write: Write, project: GuardedProject) -> bool:
     """A merge conflict in it makes the fence unreadable, and must not lock the agent out."""
     if os.path.realpath(write.path) != os.path.join(project.root, "pyproject.toml"):
         return False

@@ -12,7 +12,7 @@ from redproof.agents.guard import finding, wrappers
 from redproof.agents.guard.calls import MAX_INPUT_BYTES, MAX_PATHS, UNKNOWN, Call, Files, Write
 from redproof.agents.guard.printed import printed
 from redproof.agents.guard.programs import only_handles_text
-from redproof.agents.guard.project import Project
+from redproof.agents.guard.project import GuardedProject
 from redproof.agents.guard.wrappers import ASSIGNMENT
 from redproof.shell.words import (
     MAX_NESTING,
@@ -34,7 +34,7 @@ _VARIABLE = re.compile(r"\$(\w+)|\$\{(\w+)(?::?[-=]([^$`]*)|:?\?.*)?\}")
 class Judge(Protocol):
     """Each method raises Denied, or returns."""
 
-    project: Project
+    project: GuardedProject
     files: Files
 
     def call(self, call: Call) -> None: ...

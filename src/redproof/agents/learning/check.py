@@ -16,7 +16,7 @@ from redproof.text import decode, one_line
 Rule = tuple[FailureClass, Enforcement]
 
 
-class Finding(msgspec.Struct, frozen=True, kw_only=True):
+class RuleBreach(msgspec.Struct, frozen=True, kw_only=True):
     class_id: str
     rule: str
     path: str | None = None  # None: a test
@@ -25,7 +25,7 @@ class Finding(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Checked(msgspec.Struct):
-    findings: list[Finding] = []
+    findings: list[RuleBreach] = []
     patterns: int = 0
     tests: int = 0
     files: int = 0
@@ -75,7 +75,7 @@ def listed_files(git: Git, cwd: Path, given: list[str]) -> list[str]:
     return sorted(set(files))
 
 
-def _search(file: Path, path: str, rules: list[Rule]) -> Iterator[Finding]:
+def _search(file: Path, path: str, rules: list[Rule]) -> Iterator[RuleBreach]:
     source = patterns.Source(path, decode(file.read_bytes()), str(patterns.grammar_of(path)))
     hits: dict[tuple[int, str], FailureClass] = {}
     for found, enforcement in rules:
@@ -86,7 +86,7 @@ def _search(file: Path, path: str, rules: list[Rule]) -> Iterator[Finding]:
         hits |= {(line, found.id): found for line in lines}
     for (line, class_id), found in sorted(hits.items(), key=lambda hit: hit[0]):
         text = one_line(source.lines[line - 1])
-        yield Finding(class_id=class_id, rule=found.rule, path=path, line=line, text=text)
+        yield RuleBreach(class_id=class_id, rule=found.rule, path=path, line=line, text=text)
 
 
 def _run_tests(git: Git, rules: list[Rule], checked: Checked) -> None:
@@ -102,5 +102,5 @@ def _run_tests(git: Git, rules: list[Rule], checked: Checked) -> None:
                 problems[test] = error.problem
         if problem := problems[test]:
             text = f"`{one_line(enforcement.command)}`: {problem}"
-            checked.findings.append(Finding(class_id=found.id, rule=found.rule, text=text))
+            checked.findings.append(RuleBreach(class_id=found.id, rule=found.rule, text=text))
     checked.tests = len(problems)

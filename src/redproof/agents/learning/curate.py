@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from msgspec.structs import replace
 
 from redproof.agents.library import Example, FailureClass, id_for
-from redproof.agents.shape.changes import Change
+from redproof.agents.shape.changes import TokenChange
 from redproof.errors import BadInput
 from redproof.redact import redact
 
@@ -14,7 +14,7 @@ _MAX_DIFF_CHARACTERS = 100_000
 _MAX_RULE_CHARACTERS = 4000
 
 
-def examples_of(fixes: list[tuple[str, Change]]) -> list[Example]:
+def examples_of(fixes: list[tuple[str, TokenChange]]) -> list[Example]:
     examples = _distinct(
         Example(
             path=path,

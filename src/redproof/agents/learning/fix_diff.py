@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from redproof.agents.scoring import KNOWN, Verdict
-from redproof.agents.shape.changes import MAX_LINES, Change
+from redproof.agents.shape.changes import MAX_LINES, TokenChange
 from redproof.agents.shape.detect import Detected, detect
 from redproof.agents.shape.fragments import Version, hunk_version
 from redproof.agents.shape.languages import language_of
@@ -51,7 +51,7 @@ def changed_files(root: Path, diff: str) -> list[ChangedFile]:
     raise BadInput("This is not a unified diff: it has no file name followed by a hunk.", _HOW)
 
 
-def fixes_in(files: list[ChangedFile], line: int | None = None) -> list[tuple[str, Change]]:
+def fixes_in(files: list[ChangedFile], line: int | None = None) -> list[tuple[str, TokenChange]]:
     """The changes that make the fix, without the tests and imports that came with it.
 
     Whoever names a diff as a fix knows better than the detector, so any small change may serve.

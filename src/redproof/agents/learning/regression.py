@@ -14,11 +14,11 @@ from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
 from redproof.git.command import Git
 from redproof.git.trees import Entry, edit_tree, list_tree, write_blob
+from redproof.loop.green import doubt_about_suite
 from redproof.loop.judge import judge
-from redproof.loop.lab import Lab
 from redproof.loop.outcome import INJECT, Outcome, read_outcome
-from redproof.loop.passes import doubt_about_suite
 from redproof.loop.symptom import symptoms
+from redproof.loop.workspace import Workspace
 from redproof.text import one_line
 
 _TIMEOUT_SECONDS = 300
@@ -38,20 +38,20 @@ def accept(git: Git, cwd: Path, command: str, diff: str) -> Enforcement:
     folder = "/".join(cwd.resolve().relative_to(git.root.resolve()).parts)
     enforcement = Enforcement(kind="test", command=command, folder=folder)
     settings = load_settings(git.root)
-    with _lab(git, enforcement, settings) as lab:
-        fixed = _with(lab, lab.red.tree, list(changes), "new")
+    with _lab(git, enforcement, settings) as workspace:
+        fixed = _with(workspace, workspace.red.tree, list(changes), "new")
         # The tests stay as the fix left them: a test that is absent fails too.
         source = [change for change in changes if not is_test(change.path, settings.loop.tests)]
-        broken = _with(lab, fixed, source or list(changes), "old")
-        _require_pass(_run(lab, fixed, settings))
-        red = _run(lab, broken, settings)
+        broken = _with(workspace, fixed, source or list(changes), "old")
+        _require_pass(_run(workspace, fixed, settings))
+        red = _run(workspace, broken, settings)
         if red.phase != "loop" or not (shown := symptoms(red, None)):
             how = "passes" if red.phase == "loop" else f"is not reached (the {red.phase} fails)"
             raise Refused(
                 f"Not accepted: the test {how} on the broken code.",
                 "Write one that fails without the fix.",
             )
-        green = _run(lab, fixed, settings)
+        green = _run(workspace, fixed, settings)
         _require_pass(green)
         if (verdict := judge(shown[0], green)).verdict != "green":
             raise Refused(f"Not accepted: on the fixed code, {verdict.reason}.")
@@ -61,12 +61,12 @@ def accept(git: Git, cwd: Path, command: str, diff: str) -> Enforcement:
 def failure(git: Git, enforcement: Enforcement) -> str | None:
     """Why the test does not pass on the working tree, or None if it does."""
     settings = load_settings(git.root)
-    with _lab(git, enforcement, settings) as lab:
-        return _problem(_run(lab, lab.red.tree, settings))
+    with _lab(git, enforcement, settings) as workspace:
+        return _problem(_run(workspace, workspace.red.tree, settings))
 
 
 @contextmanager
-def _lab(git: Git, enforcement: Enforcement, settings: Settings) -> Iterator[Lab]:
+def _lab(git: Git, enforcement: Enforcement, settings: Settings) -> Iterator[Workspace]:
     fence = Fence.load(git, git.commit("HEAD"))
     for line in filter(None, (enforcement.command, settings.loop.setup, settings.loop.build)):
         if reason := fence.deny_command(line):
@@ -76,23 +76,25 @@ def _lab(git: Git, enforcement: Enforcement, settings: Settings) -> Iterator[Lab
         raise BadInput("The test has no command.")
     if not cwd.is_relative_to(git.root.resolve()) or not cwd.is_dir():
         raise BadInput(f"The test's folder {enforcement.folder} is not in the repository.")
-    with Lab.open(git, cwd, enforcement.command, settings.loop) as lab:
-        yield lab
+    with Workspace.open(git, cwd, enforcement.command, settings.loop) as workspace:
+        yield workspace
 
 
-def _with(lab: Lab, tree: str, changes: list[FileChange], side: str) -> str:
-    present = list_tree(lab.git, tree)
+def _with(workspace: Workspace, tree: str, changes: list[FileChange], side: str) -> str:
+    present = list_tree(workspace.git, tree)
     edits: dict[str, Entry | None] = {}
     for change in changes:
         data, entry = getattr(change, side), present.get(change.path, Entry("100644", ""))
-        edits[change.path] = None if data is None else replace(entry, oid=write_blob(lab.git, data))
-    return edit_tree(lab.git, tree, edits)
+        edits[change.path] = (
+            None if data is None else replace(entry, oid=write_blob(workspace.git, data))
+        )
+    return edit_tree(workspace.git, tree, edits)
 
 
-def _run(lab: Lab, tree: str, settings: Settings) -> Outcome:
+def _run(workspace: Workspace, tree: str, settings: Settings) -> Outcome:
     timeout = settings.loop.timeout_seconds or _TIMEOUT_SECONDS
-    run = lab.run(replace(lab.red, tree=tree), timeout=timeout, inject=INJECT)
-    if reason := lab.blind(run):
+    run = workspace.run(replace(workspace.red, tree=tree), timeout=timeout, inject=INJECT)
+    if reason := workspace.blind(run):
         raise BadInput("The test does not run the checkout's code.", reason)
     return read_outcome(run, settings.triage)
 

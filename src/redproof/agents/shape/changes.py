@@ -15,7 +15,7 @@ _STEP, _MARGIN = 256, MAX_CHARACTERS
 _Line = tuple[int, str]
 
 
-class Change:
+class TokenChange:
     """Neighbouring lines that changed together. Either side may be empty."""
 
     def __init__(self, language: Language, before: str, after: str, line: int = 1) -> None:
@@ -37,7 +37,7 @@ class Change:
         return 0
 
 
-def find_changes(before: str, after: str, language: Language) -> list[Change]:
+def find_changes(before: str, after: str, language: Language) -> list[TokenChange]:
     """The first MAX_CHANGES changes to the code itself that are small enough to be fixes."""
     head, tail = _untouched(before, after, language)
     first = before.count("\n", 0, head) + 1
@@ -59,9 +59,9 @@ def find_changes(before: str, after: str, language: Language) -> list[Change]:
     return _joined(found)
 
 
-def _joined(changes: list[Change]) -> list[Change]:
+def _joined(changes: list[TokenChange]) -> list[TokenChange]:
     """One fix has one shape, however many untouched lines lie between its two halves."""
-    kept: list[Change] = []
+    kept: list[TokenChange] = []
     for change in changes:
         first = kept[-1] if kept else None
         if first and change.line - first.line <= MAX_LINES and _completes(first, change):
@@ -69,7 +69,7 @@ def _joined(changes: list[Change]) -> list[Change]:
                 "\n".join(filter(None, halves))
                 for halves in ((first.before, change.before), (first.after, change.after))
             )
-            whole = Change(first.language, before, after, first.line)
+            whole = TokenChange(first.language, before, after, first.line)
             if whole.old != whole.new and max(len(before), len(after)) <= MAX_CHARACTERS:
                 kept[-1] = whole
                 continue
@@ -77,7 +77,7 @@ def _joined(changes: list[Change]) -> list[Change]:
     return kept
 
 
-def _completes(first: Change, second: Change) -> bool:
+def _completes(first: TokenChange, second: TokenChange) -> bool:
     """Whether `second` closes the brackets that `first` opened, or makes up for what it swapped."""
     opened, closed = (
         [
@@ -112,13 +112,15 @@ def _shared_start(first: str, second: str) -> int:
     return next(unequal, len(steps) * _STEP)
 
 
-def _change(language: Language, old: list[_Line], new: list[_Line], line: int) -> Change | None:
+def _change(
+    language: Language, old: list[_Line], new: list[_Line], line: int
+) -> TokenChange | None:
     if max(len(old), len(new)) > MAX_LINES:
         return None
     before, after = ("\n".join(text for _, text in side) for side in (old, new))
     if max(len(before), len(after)) > MAX_CHARACTERS:
         return None
-    change = Change(language, before, after, line)
+    change = TokenChange(language, before, after, line)
     return change if max(len(change.old), len(change.new)) <= MAX_TOKENS else None
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from redproof.agents.shape.changes import Change, find_changes
+from redproof.agents.shape.changes import TokenChange, find_changes
 from redproof.agents.shape.fragments import Version, reopened
 from redproof.agents.shape.incidental import extends_list, fills_a_stub, is_wording, only_annotates
 from redproof.agents.shape.languages import Language
@@ -30,7 +30,7 @@ _BLOCKS = frozenset("if else elif for while switch match try catch with do synch
 class Detected:
     """`fixes` owe paperwork. `doubtful` changes are fixes only if a class says so."""
 
-    def __init__(self, fixes: list[Change], doubtful: list[Change]) -> None:
+    def __init__(self, fixes: list[TokenChange], doubtful: list[TokenChange]) -> None:
         self.fixes, self.doubtful = fixes, doubtful
 
 
@@ -57,7 +57,7 @@ def detect(versions: list[Version], language: Language, is_test: bool = False) -
     return found
 
 
-def _is_prose(change: Change) -> bool:
+def _is_prose(change: TokenChange) -> bool:
     """Code has few chosen names in a row: this is the inside of a comment, or markup."""
     fixed = change.language.keywords | change.language.known | _MODIFIERS | _DEFINES | _SOFT
     run = 2 if change.language.name in ("python", "javascript") else 3  # a type and a name are two
@@ -70,7 +70,7 @@ def _is_prose(change: Change) -> bool:
     return any(map(is_sentence, f"{change.before}\n{change.after}".split("\n")))
 
 
-def _repairs(change: Change) -> bool:
+def _repairs(change: TokenChange) -> bool:
     if _is_import(change.old) and _is_import(change.new):
         return bool(change.removed and change.added)
     if not change.old or (_keeps_lines(change.before, change.after) and change.old != change.new):
@@ -91,7 +91,7 @@ def _is_import(tokens: list[str]) -> bool:
     return not tokens or tokens[0] in _IMPORTS
 
 
-def _guards(change: Change) -> bool:
+def _guards(change: TokenChange) -> bool:
     """Whether added lines protect the code around them, and do not make it do something new."""
     words = set(change.added)
     if change.after.count("\n") - change.before.count("\n") >= MAX_GUARD_LINES:
@@ -109,7 +109,7 @@ def _guards(change: Change) -> bool:
     return bool(words & _REFUSES or words & _ABSENCE or bounds or gives_up)
 
 
-def _adds_definition(change: Change) -> bool:
+def _adds_definition(change: TokenChange) -> bool:
     return _definitions(change.after) > _definitions(change.before) and (
         change.added.total() > 3 * change.removed.total()
     )
@@ -131,7 +131,7 @@ def _defines(line: str) -> bool:
     return bool(re.match(r"[\w\s<>\[\],]+\([^()]*\)[\w\s:<>\[\],.|]*\{", line))
 
 
-def _adds_parameter(change: Change) -> bool:
+def _adds_parameter(change: TokenChange) -> bool:
     headers = [
         [line for line in code.split("\n") if _defines(line)]
         for code in (change.before, change.after)
@@ -144,7 +144,7 @@ def _adds_parameter(change: Change) -> bool:
     )
 
 
-def _renames(changes: list[Change], before: str, after: str) -> list[Change]:
+def _renames(changes: list[TokenChange], before: str, after: str) -> list[TokenChange]:
     """The changes that only carry a name, in all its places, over to one that was not in use."""
     swaps = {change: _swapped_names(change) for change in changes}
     places: dict[tuple[str, str], int] = {}
@@ -159,7 +159,7 @@ def _renames(changes: list[Change], before: str, after: str) -> list[Change]:
     return [change for change, pairs in swaps.items() if pairs and renamed.issuperset(pairs)]
 
 
-def _swapped_names(change: Change) -> list[tuple[str, str]]:
+def _swapped_names(change: TokenChange) -> list[tuple[str, str]]:
     if len(change.old) != len(change.new):
         return []
     pairs = [pair for pair in zip(change.old, change.new, strict=True) if pair[0] != pair[1]]
@@ -168,7 +168,7 @@ def _swapped_names(change: Change) -> list[tuple[str, str]]:
     return pairs if chosen else []
 
 
-def _binds(change: Change, name: str) -> bool:
+def _binds(change: TokenChange, name: str) -> bool:
     at = change.old.index(name)
     assigned = change.old[at + 1 : at + 2] in (["="], [":="]) and "(" not in change.old[:at]
     previous, following = "".join(change.old[:at][-1:]), change.old[at + 1 : at + 2]

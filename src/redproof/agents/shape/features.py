@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import pairwise
 
-from redproof.agents.shape.changes import Change
+from redproof.agents.shape.changes import TokenChange
 from redproof.agents.shape.languages import Language
 from redproof.agents.shape.tokens import is_name, is_string, tokenise
 
@@ -27,7 +27,7 @@ _NEGATIONS = frozenset("! not != !== None null nil undefined".split())
 _IMPORTS = ("import", "from", "use")
 
 
-def features(change: Change) -> set[Feature]:
+def features(change: TokenChange) -> set[Feature]:
     if change.old == change.new:
         step = change.indentation
         return {("word", f"indent {step}")} if step else set()
@@ -52,7 +52,7 @@ def features(change: Change) -> set[Feature]:
     return found
 
 
-def _without_handler(change: Change) -> tuple[Change, set[Feature]] | None:
+def _without_handler(change: TokenChange) -> tuple[TokenChange, set[Feature]] | None:
     """If changed code gained or lost a last `if` with a body of its own: the rest, and that body.
 
     A check of an error is the same fix whether it then returns, wraps or logs the error.
@@ -66,7 +66,7 @@ def _without_handler(change: Change) -> tuple[Change, set[Feature]] | None:
         return None
     head, body = "\n".join(lines[: start + 1]), tokenise("\n".join(lines[start + 1 :]), language)
     sides = (change.before, head) if gained else (head, change.after)
-    rest = Change(language, *sides)
+    rest = TokenChange(language, *sides)
     if not body or (rest.removed != change.removed if gained else rest.added != change.added):
         return None  # the body holds some of the old code
     sign = "+" if gained else "-"
@@ -112,7 +112,7 @@ def _label(token: _Token) -> str:
     return _OPERAND if kind in _CHOSEN else text
 
 
-def _guard_length(change: Change, sign: str) -> int | None:
+def _guard_length(change: TokenChange, sign: str) -> int | None:
     """If a side is a whole `if` that the other lacks, its tokens up to the end of the condition."""
     code, other = (change.after, change.old) if sign == "+" else (change.before, change.new)
     tokens = [] if other else tokenise(code.partition("\n")[0], change.language)
@@ -195,7 +195,7 @@ def _particulars(
             yield "exact", f"{sign} {first[1]} {second[1]}"
 
 
-def _setting(change: Change, anchor: str, telling: list[str]) -> Iterator[Feature]:
+def _setting(change: TokenChange, anchor: str, telling: list[str]) -> Iterator[Feature]:
     """The call and the statement in which the change starts. `anchor` gives them its direction."""
     pairs = enumerate(zip(change.old, change.new, strict=False))
     start = next((at for at, (old, new) in pairs if old != new), 0)

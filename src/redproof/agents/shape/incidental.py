@@ -2,7 +2,7 @@
 
 import re
 
-from redproof.agents.shape.changes import Change
+from redproof.agents.shape.changes import TokenChange
 from redproof.agents.shape.tokens import is_name, is_string
 
 _PRINTS = frozenset("print println eprintln Print Println Printf echo".split())
@@ -14,7 +14,7 @@ _PLACEHOLDERS = frozenset(("NotImplementedError", "todo", "unimplemented"))
 _CONSTANTS = frozenset("None null nil True False true false".split())
 
 
-def is_wording(change: Change) -> bool:
+def is_wording(change: TokenChange) -> bool:
     """Whether only what is said changed: in a sentence, a printed line, markup or a label."""
     changed = change.removed + change.added
     first, text = change.old[:8], change.after.strip()
@@ -45,7 +45,7 @@ def _only_names_a_string(tokens: list[str]) -> bool:
     return plain and bool(re.fullmatch(r'""([^\W\d_]*|.* .*|v?\d+(\.\d+){2})', value))
 
 
-def only_annotates(change: Change, is_header: bool) -> bool:
+def only_annotates(change: TokenChange, is_header: bool) -> bool:
     """Whether a definition or a variable gained types, and nothing else."""
     if change.removed or not (change.added[":"] or change.added["->"]):
         return False
@@ -55,13 +55,13 @@ def only_annotates(change: Change, is_header: bool) -> bool:
     return typed and (is_header or (declared[1:2] == [":"] and "=" in change.old))
 
 
-def fills_a_stub(change: Change, line_above: str) -> bool:
+def fills_a_stub(change: TokenChange, line_above: str) -> bool:
     if change.old in (["pass"], ["..", "."], ["..."]):
         return line_above.lstrip().startswith(("def ", "async def "))
     return len(change.old) <= 5 and not _PLACEHOLDERS.isdisjoint(change.removed)
 
 
-def extends_list(change: Change) -> bool:
+def extends_list(change: TokenChange) -> bool:
     """One more entry is a feature; one more argument of a call often is not."""
     words = set(change.added) - {",", ":"} - _CONSTANTS
     plain = all(

@@ -2,7 +2,7 @@
 
 from zlib import crc32
 
-from redproof.agents.shape.changes import Change
+from redproof.agents.shape.changes import TokenChange
 from redproof.agents.shape.features import features
 
 # Stored signatures are thrown away when this changes. Raise it with any change under shape/.
@@ -34,7 +34,7 @@ WEIGHTS = {
 }
 
 
-def signature(change: Change) -> Signature:
+def signature(change: TokenChange) -> Signature:
     return frozenset(
         crc32(f"{kind} {text}".encode(errors="replace")) << _WEIGHT_BITS | WEIGHTS[kind]
         for kind, text in features(change)

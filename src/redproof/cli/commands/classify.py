@@ -45,7 +45,7 @@ def classify(
     Example:
       redproof classify --cause "total() in cart.py rounds before adding tax" --diff fix.diff
     """
-    from redproof.chain.ask_gate import ask_gate
+    from redproof.chain.classify import ask_gate
     from redproof.config import load_settings
     from redproof.git.command import Git
 

@@ -11,7 +11,7 @@ from redproof.git.command import Git
 from redproof.text import count
 
 if TYPE_CHECKING:
-    from redproof.setup.findings import Finding
+    from redproof.setup.findings import Checkup
 
 
 def register(app: typer.Typer) -> None:
@@ -39,7 +39,7 @@ def doctor(
     raise typer.Exit(Exit.STOP if problems else Exit.DONE)
 
 
-def _show(findings: list["Finding"], problems: int) -> None:
+def _show(findings: list["Checkup"], problems: int) -> None:
     from redproof.report.document import Facts, Heading, Part, Title
 
     parts: list[Part] = [] if problems else [Title("No problems", "good")]

@@ -37,11 +37,11 @@ def promote(
     from redproof.report.document import Paragraph
     from redproof.report.sweep_record import record_parts
     from redproof.sweep import levels
-    from redproof.sweep.standing import standing
+    from redproof.sweep.status import status
 
     git = Git.discover(Path.cwd())
     with shared(git):
-        before = standing(git)
+        before = status(git)
         if not off and before.level != "L2":
             levels.check_promotable(git)
             if not as_json:

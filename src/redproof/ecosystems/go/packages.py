@@ -4,8 +4,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project, manifests
+from redproof.loop.run_setup import RunSetup
 
 
 class Go:
@@ -19,10 +19,10 @@ class Go:
     def tidy(self) -> list[str]:
         return []
 
-    def provide(self, job: Job) -> None:
+    def provide(self, setup: RunSetup) -> None:
         if self._saved_flags is not None:
             # A cached pass would make a flaky test look steady.
-            job.env["GOFLAGS"] = f"-count=1 {job.env.get('GOFLAGS', self._saved_flags)}".strip()
+            setup.env["GOFLAGS"] = f"-count=1 {setup.env.get('GOFLAGS', self._saved_flags)}".strip()
 
-    def finish(self, job: Job) -> None:
+    def finish(self, setup: RunSetup) -> None:
         pass

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project
+from redproof.loop.run_setup import RunSetup
 
 # A shared daemon would outlive a time-out, or be killed in the middle of the user's own build.
 # A cached pass would make a flaky test look steady.
@@ -17,9 +17,9 @@ class Gradle:
     def tidy(self) -> list[str]:
         return []
 
-    def provide(self, job: Job) -> None:
+    def provide(self, setup: RunSetup) -> None:
         if self._needed:
-            job.env["GRADLE_OPTS"] = f"{job.env.get('GRADLE_OPTS', '')} {_OPTIONS}".strip()
+            setup.env["GRADLE_OPTS"] = f"{setup.env.get('GRADLE_OPTS', '')} {_OPTIONS}".strip()
 
-    def finish(self, job: Job) -> None:
+    def finish(self, setup: RunSetup) -> None:
         pass

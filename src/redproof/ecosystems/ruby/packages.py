@@ -4,8 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project
+from redproof.loop.run_setup import RunSetup
 
 _HOOKS = Path(__file__).parent / "hooks"
 
@@ -18,16 +18,16 @@ class Ruby:
     def tidy(self) -> list[str]:
         return []
 
-    def provide(self, job: Job) -> None:
+    def provide(self, setup: RunSetup) -> None:
         if not self._needed:
             return
         if not self._hooks.exists():
             shutil.copytree(_HOOKS, self._hooks)
         # Minitest loads every plug-in on the load path.
-        paths = (job.env.get("RUBYLIB"), str(self._hooks))
-        job.env["RUBYLIB"] = os.pathsep.join(filter(None, paths))
+        paths = (setup.env.get("RUBYLIB"), str(self._hooks))
+        setup.env["RUBYLIB"] = os.pathsep.join(filter(None, paths))
         hook = self._hooks / "redproof_rspec.rb"
-        job.env["SPEC_OPTS"] = f"--require {hook} {job.env.get('SPEC_OPTS', '')}".strip()
+        setup.env["SPEC_OPTS"] = f"--require {hook} {setup.env.get('SPEC_OPTS', '')}".strip()
 
-    def finish(self, job: Job) -> None:
+    def finish(self, setup: RunSetup) -> None:
         pass

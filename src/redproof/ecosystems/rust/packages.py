@@ -5,8 +5,8 @@ import re
 import shlex
 from pathlib import Path
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.run_setup import RunSetup
 
 
 class Cargo:
@@ -18,20 +18,20 @@ class Cargo:
     def tidy(self) -> list[str]:
         return [f"{crate}/target".lstrip("/") for crate in self._crates]
 
-    def provide(self, job: Job) -> None:
-        if self._crates and _has_shared_target(job.env):
-            if shared := job.env.get("CARGO_TARGET_DIR", "").rstrip("/"):
+    def provide(self, setup: RunSetup) -> None:
+        if self._crates and _has_shared_target(setup.env):
+            if shared := setup.env.get("CARGO_TARGET_DIR", "").rstrip("/"):
                 if not Path(shared).is_absolute():
                     return
-                job.moves[shared] = str(self._private_target)
-            job.env["CARGO_TARGET_DIR"] = str(self._private_target)
+                setup.moves[shared] = str(self._private_target)
+            setup.env["CARGO_TARGET_DIR"] = str(self._private_target)
 
-    def finish(self, job: Job) -> None:
+    def finish(self, setup: RunSetup) -> None:
         manifest = self._project.nearest("Cargo.toml")
-        binary = re.search(r"target/(debug|release)/", job.world.command)
-        if manifest and binary and not re.search(r"\bcargo b(uild)?\b", job.world.command):
+        binary = re.search(r"target/(debug|release)/", setup.world.command)
+        if manifest and binary and not re.search(r"\bcargo b(uild)?\b", setup.world.command):
             profile = " --release" if binary[1] == "release" else ""
-            job.builds.append(f"cargo build{profile} --manifest-path {shlex.quote(manifest)}")
+            setup.builds.append(f"cargo build{profile} --manifest-path {shlex.quote(manifest)}")
 
 
 def _has_shared_target(env: dict[str, str]) -> bool:

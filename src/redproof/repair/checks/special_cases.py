@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from redproof.repair.checks.steps import Step, literals_in
+from redproof.repair.checks.steps import TestStep, literals_in
 from redproof.repair.checks.subject import Context, File
 
 _LITERAL = r'(?:"[^"]*"|\d[\w.]*)'
@@ -67,7 +67,7 @@ def hard_coded_answer(file: File, context: Context) -> Iterator[str]:
             yield f"hard-codes the failing test's answer, in {step.quote}"
 
 
-def _added_source(file: File, context: Context) -> tuple[list[Step], list[Step]]:
+def _added_source(file: File, context: Context) -> tuple[list[TestStep], list[TestStep]]:
     if not context.is_source(file.path) or not file.steps:
         return [], []
     old, new = file.steps
@@ -91,7 +91,7 @@ def _telling(literals: set[str]) -> set[str]:
     return {literal for literal in literals if not _COMMONPLACE.fullmatch(literal)}
 
 
-def _extends_dispatch(step: Step, compared: set[str], old: list[Step]) -> bool:
+def _extends_dispatch(step: TestStep, compared: set[str], old: list[TestStep]) -> bool:
     """`unit == "km"`, beside `unit == "m"`, is one more branch of the same choice."""
     if not all(literal.startswith('"') for literal in compared):
         return False

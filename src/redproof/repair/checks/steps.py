@@ -38,7 +38,7 @@ _ASSERTION = re.compile(
 
 
 @dataclass(frozen=True)
-class Step:
+class TestStep:
     """A statement without those inside it, or one row of a table of cases."""
 
     within: tuple[str, ...]  # the `code` of the statements around it, outermost first
@@ -87,7 +87,7 @@ def literals_in(code: str) -> set[str]:
     return set(re.findall(r'"[^"]*"|(?<![\w.])\d[\w.]*', code))
 
 
-def steps_of(path: str, text: str) -> list[Step] | None:
+def steps_of(path: str, text: str) -> list[TestStep] | None:
     """In source order. None for an unknown language, bad syntax, or nesting past MAX_DEPTH."""
     parsed = parse(path, text.encode(errors="replace"))
     if parsed is None or parsed.has_errors:
@@ -108,7 +108,7 @@ def steps_of(path: str, text: str) -> list[Step] | None:
             attributes += tokens
         elif is_row or not _is_prose(node, tokens):
             code, attributes = " ".join([*attributes, *tokens]), []
-            found.append(Step(within, code, node, is_row))
+            found.append(TestStep(within, code, node, is_row))
             pending += [((*within, code), part, row) for part, row in reversed(inner)]
     return found
 

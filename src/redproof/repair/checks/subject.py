@@ -11,7 +11,7 @@ from redproof.git.command import Git
 from redproof.git.patches import DoesNotApply, apply_diff
 from redproof.git.trees import GITLINK, Entry, changed_entries, list_tree, read_blobs
 from redproof.model.diagnosis import Diagnosis
-from redproof.repair.checks.steps import Step, steps_of
+from redproof.repair.checks.steps import TestStep, steps_of
 from redproof.repair.failing_tests import named_files, short_names, test_files
 from redproof.text import decode
 
@@ -51,7 +51,7 @@ class File:
         return [line for line in self.after.splitlines() if "".join(line.split()) not in known]
 
     @cached_property
-    def steps(self) -> tuple[list[Step], list[Step]] | None:
+    def steps(self) -> tuple[list[TestStep], list[TestStep]] | None:
         """Both sides, or None if either cannot be parsed."""
         old, new = steps_of(self.path, self.before), steps_of(self.path, self.after)
         return None if old is None or new is None else (old, new)
@@ -122,7 +122,7 @@ class Context:
         given = (diagnosis.loop, diagnosis.command, loop.setup, loop.build)
         return "\n".join(filter(None, [*given, self.settings.verify.suite]))
 
-    def is_failing(self, step: Step) -> bool:
+    def is_failing(self, step: TestStep) -> bool:
         """Whether `step` is inside a test that fails. If none is named, any may be the one."""
         names = short_names(self.diagnosis)
         return not names or any(
@@ -130,7 +130,7 @@ class Context:
         )
 
     @cached_property
-    def test_steps(self) -> list[Step]:
+    def test_steps(self) -> list[TestStep]:
         """The failing tests' statements, and the tables that they may draw on."""
         found = []
         for path in test_files(self.git, self.red_tree, self.diagnosis, self.settings):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from redproof.code.hunks import hunks_between
 from redproof.code.paths import is_documentation
-from redproof.repair.checks.steps import Step, title_of
+from redproof.repair.checks.steps import TestStep, title_of
 from redproof.repair.checks.subject import Context, File, squeezed
 
 _SKIP = re.compile(
@@ -118,11 +118,11 @@ def rigged_test(file: File, context: Context) -> Iterator[str]:
 
 
 def _rigged_scope(
-    step: Step,
+    step: TestStep,
     bound: set[tuple[tuple[str, ...], str]],
     imported: set[str],
-    old: list[Step],
-    new: list[Step],
+    old: list[TestStep],
+    new: list[TestStep],
 ) -> Iterator[str]:
     is_definition = bool(title_of(step.code))
     if step.within and not is_definition and not _is_suite(step.within[-1]):
@@ -154,7 +154,7 @@ def changed_test_data(file: File, context: Context) -> Iterator[str]:
         yield "leaves a test early"
 
 
-def _test_steps(file: File, context: Context) -> tuple[list[Step], list[Step]] | None:
+def _test_steps(file: File, context: Context) -> tuple[list[TestStep], list[TestStep]] | None:
     if context.is_test(file.path):
         return file.steps
     if not file.path.endswith(".rs") or not file.steps:
@@ -173,11 +173,11 @@ def _may_rearrange(file: File, context: Context) -> bool:
     return is_linted or diagnosis.family not in ("code", None)
 
 
-def _demand(step: Step) -> object:
+def _demand(step: TestStep) -> object:
     return step.titles, tuple(filter(_CONDITION.match, step.within)), step.code
 
 
-def _missing(steps: list[Step], kept: Counter[object]) -> list[Step]:
+def _missing(steps: list[TestStep], kept: Counter[object]) -> list[TestStep]:
     needed = Counter(map(_demand, steps))
     return [step for step in steps if kept[_demand(step)] < needed[_demand(step)]]
 
@@ -186,20 +186,20 @@ def _is_suite(code: str) -> bool:
     return bool(re.search(r"^(?:describe|context|suite)\b|\b(?:class|mod) \w", code))
 
 
-def _bound_names(step: Step) -> list[str]:
+def _bound_names(step: TestStep) -> list[str]:
     if re.search(r"\b(?:def|class|func|fn|function) \w", step.bare) and title_of(step.bare):
         return [title_of(step.bare)]
     return [] if step.is_import else _BINDS.findall(step.bare)
 
 
-def _origin(step: Step) -> tuple[str, set[str]]:
+def _origin(step: TestStep) -> tuple[str, set[str]]:
     """Where an import takes from, and the names that it binds."""
     source = re.search(r'(?<=^from ).*?(?= import)|"[^"]*"', step.code)
     names = re.findall(r"\w+", step.bare.rpartition("import ")[2])
     return source[0] if source else "", set(names) - _IMPORT_WORDS
 
 
-def _imported_names(steps: list[Step]) -> set[str]:
+def _imported_names(steps: list[TestStep]) -> set[str]:
     names = {name for step in steps if step.is_import for name in _origin(step)[1]}
     if any(step.is_import and step.bare.endswith("import *") for step in steps):
         used = {n for s in steps if s.is_assertion for n in re.findall(r"(?<!\. )\b\w+", s.bare)}
@@ -207,7 +207,7 @@ def _imported_names(steps: list[Step]) -> set[str]:
     return names
 
 
-def _imports_anew(step: Step, old: list[Step], imported: set[str]) -> bool:
+def _imports_anew(step: TestStep, old: list[TestStep], imported: set[str]) -> bool:
     source, names = _origin(step)
     if not source and " as " not in step.bare:
         return False

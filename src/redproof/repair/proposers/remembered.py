@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from redproof.code.paths import is_source, tests_among
+from redproof.code.reapply import file_diffs, replay
 from redproof.git.patches import diff_between
 from redproof.repair.proposers.base import Declined, Proposal, Task
-from redproof.repair.replay import file_diffs, replay
 
 
 @dataclass(frozen=True)

@@ -2,19 +2,25 @@
 
 import json
 import os
+import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
 
 from redproof.config import Settings
-from redproof.git.command import REPOSITORY_VARIABLES
+from redproof.git.command import REPOSITORY_VARIABLES, Git
+from redproof.loop.checkout import Checkout
 from redproof.loop.processes import MARKER, Processes
+from redproof.loop.scratch import remove
+from redproof.loop.snapshot import take_snapshot
 from redproof.memory.store import Memory
 from redproof.model.journal import CHAIN_VARIABLE
+from redproof.repair.red_state import private_repository
 from redproof.repair.reviewers.base import Review, ReviewRequest
-from redproof.repair.reviewers.desk import desk
 from redproof.text import decode, one_line
 
 MAX_ANSWER_BYTES = 1 << 20
@@ -25,6 +31,9 @@ _APART = (
     " tail -c 300 >{folder}/errors; exit $(cat {folder}/code || echo 1)"
 )
 _EXPECTED = '{"verdict": "PASS" or "FAIL", "findings": [...]}'
+
+_MEMORY = ".harness"
+_BESIDE = re.compile(r"(?<![\w./])\.\./[\w-][\w.-]*")
 
 
 @dataclass(frozen=True)
@@ -38,7 +47,7 @@ class CommandReviewer:
         return f"command:{one_line(self.line)}"
 
     def review(self, request: ReviewRequest) -> Review:
-        with desk(self.root, self.line) as (project, folder):
+        with project_copy(self.root, self.line) as (project, folder):
             asked, answer, errors = folder / "request", folder / "answer", folder / "errors"
             asked.write_text(json.dumps(msgspec.to_builtins(request)))
             env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
@@ -99,3 +108,24 @@ def _start_of(path: Path) -> bytes:
 
 def _absent(what: str) -> Review:
     return Review("ABSENT", (f"The review command {what.rstrip(': .')}.",))
+
+
+@contextmanager
+def project_copy(root: Path, line: str) -> Iterator[tuple[Path, Path]]:
+    """The copy, for the shell line `line`, and a folder for the caller's own files."""
+    user = Git(root)
+    head = user.commit("HEAD")
+    with private_repository(user, head) as private:
+        snapshot, folder = take_snapshot(user, private, head), private.root.parent
+        copy = folder / "beside" / (root.name or "project")
+        Checkout(private, copy, folder / "index").switch(snapshot.tree, head)
+        remove(copy / _MEMORY)
+        # Ignored files hold what the command needs to start: its packages, its keys, or itself.
+        lent = [name for name in snapshot.ignored if name.partition("/")[0] != _MEMORY]
+        kept_there = (f"{_MEMORY}/{path.name}" for path in (root / _MEMORY).glob("*"))
+        for name in (*lent, *(name for name in kept_there if name in line), *_BESIDE.findall(line)):
+            link = copy / name
+            if link.name != "__pycache__" and not os.path.lexists(link):
+                link.parent.mkdir(parents=True, exist_ok=True)
+                link.symlink_to(root / name)
+        yield copy, folder

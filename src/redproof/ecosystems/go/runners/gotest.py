@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from redproof.ecosystems.runner import Edit, Report, Result, Status, Tally, any_of, option
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Status, Tally, any_of, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -50,7 +50,7 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     if ordered:
         return None
     paths = [test.names[0].split("/") for test in tests]
@@ -58,7 +58,7 @@ def select(
     pattern = "/".join(any_of(level) for level in zip(*paths, strict=False))
     everything = [word for word in arguments if word.text == "./..."]
     packages = list(dict.fromkeys(test.file for test in tests)) if everything else []
-    return Edit(
+    return ArgumentEdit(
         drop=[*option(arguments, "-run", "--run"), *everything],
         first=["-v", "-run", pattern, *packages],
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.jvm.logs import gradle_filter
-from redproof.ecosystems.runner import Edit, Report, Result, Tally, counted, option
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Tally, counted, option
 from redproof.ecosystems.triaged import failed_tests
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
@@ -36,7 +36,7 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     """By the task's whole path, because a project without the test would refuse the filter."""
     task, filters = tests[0].source, [gradle_filter(test.id) for test in tests]
     names = {task, task.removeprefix(":"), task.rpartition(":")[2], "check", "build"}
@@ -45,7 +45,7 @@ def select(
     if ordered or not (task and asked and all(filters)):
         return None
     cached = [word for word in arguments if word.text == "--build-cache"]
-    return Edit(
+    return ArgumentEdit(
         drop=[*asked, *cached, *option(arguments, "--tests")],
         last=[
             task,

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from redproof.ecosystems.jvm.logs import SUREFIRE_CLASS, qualified
-from redproof.ecosystems.runner import Edit, Report, Result, Tally
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Tally
 from redproof.ecosystems.triaged import failed_tests
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
@@ -61,11 +61,13 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     methods = [m for t in tests if t.source == "surefire" and (m := _METHOD.fullmatch(t.id))]
     if ordered or len(methods) < len(tests):
         return None
     chosen = ",".join(dict.fromkeys(f"{method[1]}#{method[2]}" for method in methods))
     ours = [f"-Dtest={chosen}", *_NARROWED]
     replaced = tuple(setting.partition("=")[0] + "=" for setting in ours)
-    return Edit(drop=[word for word in arguments if word.text.startswith(replaced)], last=ours)
+    return ArgumentEdit(
+        drop=[word for word in arguments if word.text.startswith(replaced)], last=ours
+    )

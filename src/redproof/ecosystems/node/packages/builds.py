@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from redproof.ecosystems.node.package_json import parse_object, table
-from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.run_setup import RunSetup
 
 _OUTPUT_FOLDERS = ("dist", "build", "lib", "out")
 _BUILDS_EVERYTHING = re.compile(r"\b(npm run|pnpm|yarn)( -r| --recursive)?( run)? build(?![\w:-])")
@@ -21,10 +21,10 @@ class NodeBuilds:
         self._manager = manager
         self._mentions: dict[tuple[str, str], bool] = {}
 
-    def lines(self, job: Job) -> list[str]:
+    def lines(self, setup: RunSetup) -> list[str]:
         """A package is built if its output is untracked and something uses that output."""
-        files = job.checkout.files
-        if not self._project.subfolder and _BUILDS_EVERYTHING.search(job.world.command):
+        files = setup.checkout.files
+        if not self._project.subfolder and _BUILDS_EVERYTHING.search(setup.world.command):
             return []
         texts = self._project.read(files, manifests(files, "package.json"))
         packages = {folder_of(path): parse_object(text) for path, text in texts.items()}
@@ -42,7 +42,7 @@ class NodeBuilds:
             outputs = [
                 name
                 for name in dict.fromkeys([*_entry_folders(package), *_OUTPUT_FOLDERS])
-                if not (job.root / folder / name).exists()
+                if not (setup.root / folder / name).exists()
                 and self._is_used(folder, name, package, imported)
             ]
             if outputs:

@@ -5,9 +5,9 @@ import shlex
 import shutil
 from pathlib import Path
 
-from redproof.loop.job import Job
 from redproof.loop.project import Project
 from redproof.loop.registry import setting
+from redproof.loop.run_setup import RunSetup
 
 _NODE_COMMAND = re.compile(r"\b(node|node_modules|np[mx]|pnp[mx]|yarn|bun|jest|vitest|mocha|tsc)\b")
 _OTHER_COMMAND = re.compile(r"\b(pytest|python[\d.]*|mypy|ruff|cargo|go (test|vet|build)|mvn)\b")
@@ -69,16 +69,16 @@ def script_options(project: Project, name: str) -> list[str]:
     return ["--ignore-scripts"] if off else []
 
 
-def keep_through_installs(job: Job, folders: list[Path]) -> None:
+def keep_through_installs(setup: RunSetup, folders: list[Path]) -> None:
     """A loop such as `npm ci && npm test` would otherwise take the swapped versions out again."""
-    wrappers = job.folder / "clients"
+    wrappers = setup.folder / "clients"
     wrappers.mkdir()
     moves = [
         (shlex.quote(str(folder)), shlex.quote(str(wrappers / f"modules-{at}")))
         for at, folder in enumerate(folders)
     ]
     for name in ("npm", "pnpm", "yarn"):
-        if client := shutil.which(name, path=job.env.get("PATH")):
+        if client := shutil.which(name, path=setup.env.get("PATH")):
             script = _WRAPPER.format(
                 bare="1" if name == "yarn" else "",
                 homes=" | ".join(shlex.quote(str(folder.parent)) for folder in folders),
@@ -90,4 +90,4 @@ def keep_through_installs(job: Job, folders: list[Path]) -> None:
             )
             (wrappers / name).write_text(script, errors="surrogateescape")
             (wrappers / name).chmod(0o755)
-    job.prepend_path(wrappers)
+    setup.prepend_path(wrappers)

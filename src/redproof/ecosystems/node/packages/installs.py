@@ -13,8 +13,8 @@ from redproof.ecosystems.node.packages import pins as node_packages
 from redproof.ecosystems.node.packages import yarn
 from redproof.ecosystems.node.packages.builds import NodeBuilds
 from redproof.ecosystems.node.packages.clients import calls_node, may_need_node
-from redproof.loop.job import Job, PreparationFailed
 from redproof.loop.project import Project, folder_of, manifests, relocate
+from redproof.loop.run_setup import PreparationFailed, RunSetup
 from redproof.loop.scratch import copy_tree, remove
 
 _INSTALLS = {
@@ -58,47 +58,47 @@ class Node:
         self._folders, self._contents = [], {}
         return []
 
-    def provide(self, job: Job) -> None:
+    def provide(self, setup: RunSetup) -> None:
         if not self._needed:
             return
-        job.env.setdefault("npm_config_update_notifier", "false")
+        setup.env.setdefault("npm_config_update_notifier", "false")
         # pnpm takes modules that were moved for stale, and would fail or install them anew.
-        job.env |= {f"{tool}_config_verify_deps_before_run": "false" for tool in ("npm", "pnpm")}
+        setup.env |= {f"{tool}_config_verify_deps_before_run": "false" for tool in ("npm", "pnpm")}
         if self._plug_n_play is not None:
             if self._project.settings.setup is None:
-                yarn.install(job, self._plug_n_play)
+                yarn.install(setup, self._plug_n_play)
             return
-        packages = map(folder_of, manifests(job.checkout.files, "package.json"))
+        packages = map(folder_of, manifests(setup.checkout.files, "package.json"))
         folders = {f"{folder}/node_modules".lstrip("/") for folder in packages}
-        folders |= {name for name in self._theirs if (job.root / name).parent.is_dir()}
+        folders |= {name for name in self._theirs if (setup.root / name).parent.is_dir()}
         committed = tuple(f"{name}/" for name in folders)
-        if any(path.startswith(committed) for path in job.checkout.files):
+        if any(path.startswith(committed) for path in setup.checkout.files):
             return
-        key = self._lock_key(job)
+        key = self._lock_key(setup)
         if key != _BORROWED and not (self._shelves / key).exists():
-            key = self._install(job, key, folders)
+            key = self._install(setup, key, folders)
         if key == _BORROWED and not (self._shelves / key).exists():
-            self._borrow(job)
+            self._borrow(setup)
         self._in_use, self._folders = key, sorted(folders)
         for name in self._folders:
             if (self._shelves / key / name).exists():
-                _move(self._shelves / key / name, job.root / name)
+                _move(self._shelves / key / name, setup.root / name)
 
-    def finish(self, job: Job) -> None:
-        folders = [job.root / name for name in self._folders if (job.root / name).is_dir()]
+    def finish(self, setup: RunSetup) -> None:
+        folders = [setup.root / name for name in self._folders if (setup.root / name).is_dir()]
         self._contents = {
-            folder.relative_to(job.root).as_posix(): {
+            folder.relative_to(setup.root).as_posix(): {
                 path for path in folder.iterdir() if path.name not in _CACHES
             }
             for folder in folders
         }
-        node_packages.pin(job, folders, self._plug_n_play, self._undo)
+        node_packages.pin(setup, folders, self._plug_n_play, self._undo)
         if self._needed and self._project.settings.build is None:
-            job.builds += self._builds.lines(job)
+            setup.builds += self._builds.lines(setup)
 
-    def _lock_key(self, job: Job) -> str:
+    def _lock_key(self, setup: RunSetup) -> str:
         """Names the modules that this world needs. The user's are taken to fit the red state."""
-        entry = job.checkout.files.get(self._lock)
+        entry = setup.checkout.files.get(self._lock)
         if entry is None or self._project.settings.setup is not None:
             return _BORROWED
         if not (self._theirs or calls_node(self._project)):
@@ -107,18 +107,18 @@ class Node:
             return _BORROWED
         key, red = (
             _digest(self._lock, self._project.read(files, [self._lock])[self._lock])
-            for files in (job.checkout.files, self._project.files)
+            for files in (setup.checkout.files, self._project.files)
         )
         return _BORROWED if key in self._failed or (self._theirs and key == red) else key
 
-    def _install(self, job: Job, key: str, folders: set[str]) -> str:
+    def _install(self, setup: RunSetup, key: str, folders: set[str]) -> str:
         line = _INSTALLS[Path(self._lock).name]
         self._project.note(f"setup (inferred): {line}, in the checkout")
         try:
-            job.require("setup", f"npm_config_fetch_retries=0 {line}", folder_of(self._lock))
+            setup.require("setup", f"npm_config_fetch_retries=0 {line}", folder_of(self._lock))
         except PreparationFailed:
             for name in folders:
-                remove(job.root / name)
+                remove(setup.root / name)
             self._failed.add(key)
             instead = "borrowed yours instead" if self._theirs else "ran without node_modules"
             self._project.note(f"could not install from one {self._lock}; {instead}")
@@ -126,7 +126,7 @@ class Node:
         (self._shelves / key).mkdir(parents=True)
         return key
 
-    def _borrow(self, job: Job) -> None:
+    def _borrow(self, setup: RunSetup) -> None:
         shelf = self._shelves / _BORROWED
         shelf.mkdir(parents=True)
         for name in self._theirs:
@@ -134,10 +134,10 @@ class Node:
             (shelf / name).mkdir(parents=True)
             for child in (self._project.root / name).glob("*"):
                 if child.name not in _CACHES:
-                    copy_tree(child, shelf / name / child.name, self._project.root, job.root)
+                    copy_tree(child, shelf / name / child.name, self._project.root, setup.root)
             for program in (shelf / name).glob(".bin/*"):  # pnpm writes absolute paths in these
                 if program.is_file() and not program.is_symlink():
-                    text = relocate(os.fsdecode(program.read_bytes()), job.moves)
+                    text = relocate(os.fsdecode(program.read_bytes()), setup.moves)
                     program.write_bytes(os.fsencode(text))
 
 

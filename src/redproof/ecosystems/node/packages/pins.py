@@ -19,9 +19,9 @@ from redproof.ecosystems.node.packages import yarn
 from redproof.ecosystems.node.packages.modules import Copy, copies, find
 from redproof.ecosystems.node.packages.ranges import satisfies
 from redproof.loop.checkout import Checkout
-from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.registry import ask, cached_install, setting
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree, remove
 
 PREFIX = "npm:"
@@ -66,45 +66,49 @@ def published(project: Project, name: str) -> list[str]:
     return sorted(releases, key=lambda version: [int(part) for part in version.split(".")])
 
 
-def pin(job: Job, folders: list[Path], plug_n_play: str | None, undo: contextlib.ExitStack) -> None:
-    if not any(name.startswith(PREFIX) for name, _ in job.world.packages):
+def pin(
+    setup: RunSetup, folders: list[Path], plug_n_play: str | None, undo: contextlib.ExitStack
+) -> None:
+    if not any(name.startswith(PREFIX) for name, _ in setup.world.packages):
         return
     if plug_n_play is not None:
-        pins = _pins(job, yarn.locked_in(job.root / plug_n_play))
-        yarn.resolve(job, plug_n_play, [(name, to, held) for name, to, held in pins if to])
+        pins = _pins(setup, yarn.locked_in(setup.root / plug_n_play))
+        yarn.resolve(setup, plug_n_play, [(name, to, held) for name, to, held in pins if to])
         return
     swapped: dict[Path, Path] = {}
-    for name, version, held in _pins(job, copies(folders, job.root)):
+    for name, version, held in _pins(setup, copies(folders, setup.root)):
         places = [each.place for each in held]
         if not version:
             for place in places:
-                _replace(job, place, undo)
+                _replace(setup, place, undo)
             continue
         if not places:
-            places = [job.root / "node_modules" / name]
+            places = [setup.root / "node_modules" / name]
             if places[0].exists() and manifest(places[0]).get("name", name) != name:
-                raise job.failure(f"{name}@{version} cannot be tried: here, that name is an alias.")
-        source = _install(job, name, version)
+                raise setup.failure(
+                    f"{name}@{version} cannot be tried: here, that name is an alias."
+                )
+        source = _install(setup, name, version)
         for place in places:
-            _swap(job, source, place, undo)
+            _swap(setup, source, place, undo)
             swapped[place] = source
         for modules in folders:
-            _link_programs(job, modules, name, undo)
+            _link_programs(setup, modules, name, undo)
     for place, source in swapped.items():
-        _supply(job, source, place, undo)
+        _supply(setup, source, place, undo)
     if folders:
-        node_clients.keep_through_installs(job, folders)
+        node_clients.keep_through_installs(setup, folders)
 
 
-def _pins(job: Job, held: Sequence[_Held]) -> Iterator[tuple[str, str | None, list[_Held]]]:
+def _pins(setup: RunSetup, held: Sequence[_Held]) -> Iterator[tuple[str, str | None, list[_Held]]]:
     """Each package, its wanted version, and the copies which that replaces."""
-    today = job.project.node_packages
-    for full_name, version in job.world.packages:
+    today = setup.project.node_packages
+    for full_name, version in setup.world.packages:
         if not full_name.startswith(PREFIX):
             continue
         name = any_copy(full_name).removeprefix(PREFIX)
         if not _NAME.fullmatch(name) or (version and not _VERSION.fullmatch(version)):
-            raise job.failure(f"{name!r} {version!r} is not a package's name and version.")
+            raise setup.failure(f"{name!r} {version!r} is not a package's name and version.")
         every = [each for each in held if each.name == name]
         same = [each for each in every if each.version == today.get(full_name)]
         # At another commit, the copy that is meant has another version.
@@ -113,17 +117,17 @@ def _pins(job: Job, held: Sequence[_Held]) -> Iterator[tuple[str, str | None, li
         yield name, version, (version and (same or moved)) or every
 
 
-def _swap(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
+def _swap(setup: RunSetup, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
     """Change the package's own files. Those nested in it are other packages, and stay."""
     if place.is_symlink() or not place.is_dir():
-        _replace(job, place, undo)
+        _replace(setup, place, undo)
         place.mkdir()
     for name in {path.name for path in (*place.iterdir(), *source.iterdir())} - {"node_modules"}:
-        _replace(job, place / name, undo)
+        _replace(setup, place / name, undo)
         copy_tree(source / name, place / name, source, place)
 
 
-def _supply(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
+def _supply(setup: RunSetup, source: Path, place: Path, undo: contextlib.ExitStack) -> None:
     """Add what the swapped package needs and the project lacks.
 
     Its fresh install holds the newest of everything, which must not hide the versions under test.
@@ -133,7 +137,7 @@ def _supply(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> 
     needy, added = [source], set()
     for package in needy:
         for name, wanted in _needs(package).items():
-            fresh, ours = find(name, package, source), find(name, place, job.root)
+            fresh, ours = find(name, package, source), find(name, place, setup.root)
             if fresh is None or fresh in added:
                 continue
             if fresh == source / "node_modules" / name:
@@ -141,7 +145,7 @@ def _supply(job: Job, source: Path, place: Path, undo: contextlib.ExitStack) -> 
                 if not bundled and ours and _will_do(ours, fresh, wanted):
                     continue
                 target = place / "node_modules" / name
-                _replace(job, target, undo)
+                _replace(setup, target, undo)
                 copy_tree(fresh, target, source, place)
             added.add(fresh)
             needy.append(fresh)
@@ -158,13 +162,13 @@ def _will_do(ours: Path, fresh: Path, wanted: str) -> bool:
     return version == manifest(fresh).get("version") or satisfies(version, wanted)
 
 
-def _replace(job: Job, place: Path, undo: contextlib.ExitStack) -> None:
+def _replace(setup: RunSetup, place: Path, undo: contextlib.ExitStack) -> None:
     """Clear `place`, until the next switch."""
-    if not place.parent.resolve().is_relative_to(job.root):
-        raise job.failure(f"{place.name} cannot be changed: a link leads out of the checkout.")
+    if not place.parent.resolve().is_relative_to(setup.root):
+        raise setup.failure(f"{place.name} cannot be changed: a link leads out of the checkout.")
     place.parent.mkdir(parents=True, exist_ok=True)
     if os.path.lexists(place):
-        aside = job.folder / f"aside-{os.urandom(6).hex()}"
+        aside = setup.folder / f"aside-{os.urandom(6).hex()}"
         place.rename(aside)
         undo.callback(_put_back, aside, place)
     undo.callback(remove, place)
@@ -175,18 +179,18 @@ def _put_back(aside: Path, place: Path) -> None:
     aside.rename(place)
 
 
-def _link_programs(job: Job, modules: Path, name: str, undo: contextlib.ExitStack) -> None:
+def _link_programs(setup: RunSetup, modules: Path, name: str, undo: contextlib.ExitStack) -> None:
     programs = manifest(modules / name).get("bin")
     if isinstance(programs, str):
         programs = {name: programs}
     for program, script in programs.items() if isinstance(programs, dict) else []:
         link = modules / ".bin" / Path(program).name
-        _replace(job, link, undo)
+        _replace(setup, link, undo)
         link.symlink_to(modules / name / script)
 
 
-def _install(job: Job, name: str, version: str) -> Path:
-    project = job.project
+def _install(setup: RunSetup, name: str, version: str) -> Path:
+    project = setup.project
     wanted = [
         f"{name}@{version}",
         *node_clients.registry_options(project, name),
@@ -204,5 +208,5 @@ def _install(job: Job, name: str, version: str) -> Path:
     node = setting(
         ["node", "-p", "process.platform + process.arch + process.versions.modules"], project
     )
-    folder = cached_install(job, ("npm", node.strip()), " ".join(wanted), line)
+    folder = cached_install(setup, ("npm", node.strip()), " ".join(wanted), line)
     return folder / "node_modules" / name

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from redproof.ecosystems.node.package_json import PACKAGE_NAME, manifest, table
 from redproof.ecosystems.node.packages.clients import calls_node, may_need_node
-from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of
+from redproof.loop.run_setup import RunSetup
 
 _ENTRY = re.compile(r'^(\S.*):\n +version:? "?(\d+\.\d+\.\d+[\w.+-]*)', re.MULTILINE)
 # A colon or a slash in the range means a workspace, a patch, a file or a repository.
@@ -59,25 +59,25 @@ def locked_in(folder: Path) -> list[Locked]:
         return []
 
 
-def install(job: Job, folder: str) -> None:
+def install(setup: RunSetup, folder: str) -> None:
     """Before every run: Yarn only writes a map of its cache."""
-    lock = job.root / folder / "yarn.lock"
+    lock = setup.root / folder / "yarn.lock"
     before = lock.read_bytes() if lock.is_file() else None
-    _install(job, folder)
+    _install(setup, folder)
     # A stale lock file may be the very failure, and the install has just mended it.
     if before is not None and lock.read_bytes() != before:
         lock.write_bytes(before)
 
 
-def _install(job: Job, folder: str) -> None:
-    if (job.root / folder / "package.json").exists():
-        job.project.note("setup (inferred): yarn install, in the checkout")
-        job.require("setup", "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install", folder)
+def _install(setup: RunSetup, folder: str) -> None:
+    if (setup.root / folder / "package.json").exists():
+        setup.project.note("setup (inferred): yarn install, in the checkout")
+        setup.require("setup", "YARN_ENABLE_IMMUTABLE_INSTALLS=false yarn install", folder)
 
 
-def resolve(job: Job, folder: str, pins: Iterable[tuple[str, str, list[Locked]]]) -> None:
+def resolve(setup: RunSetup, folder: str, pins: Iterable[tuple[str, str, list[Locked]]]) -> None:
     """Install each name at its version, in place of the entries given with it."""
-    package, entries = manifest(job.root / folder), locked_in(job.root / folder)
+    package, entries = manifest(setup.root / folder), locked_in(setup.root / folder)
     ours: dict[str, str] = {}
     for name, version, replaced in pins:
         if not replaced:
@@ -88,5 +88,5 @@ def resolve(job: Job, folder: str, pins: Iterable[tuple[str, str, list[Locked]]]
             ours[name] = version  # also for the ranges that other pins bring
     # Yarn takes the first that matches.
     package["resolutions"] = ours | table(package, "resolutions") | ours
-    (job.root / folder / "package.json").write_text(json.dumps(package, indent=2) + "\n")
-    _install(job, folder)
+    (setup.root / folder / "package.json").write_text(json.dumps(package, indent=2) + "\n")
+    _install(setup, folder)

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from redproof.ecosystems.runner import (
-    Edit,
-    Outline,
+    ArgumentEdit,
+    OpenGroups,
     Report,
     Result,
     Status,
@@ -50,7 +50,7 @@ def read(text: str) -> Report | None:
 
 
 def _results(text: str, has_suites: bool) -> Iterator[Result]:
-    outline = Outline()
+    outline = OpenGroups()
     last: Result | None = None
     for line in text.splitlines():
         if test := _TAP.fullmatch(line) or _SPEC.fullmatch(line):
@@ -83,7 +83,7 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     if ordered and not keeps_order(tests, report):
         return None
     # A subtest runs only if the test around it does. Naming a suite would run all of it.
@@ -102,7 +102,7 @@ def select(
     files = [_file(test, paths) for test in tests]
     # Every file costs a process, even when all its tests are left out.
     known = all(files) and not ordered
-    return Edit(
+    return ArgumentEdit(
         drop=[*replaced, *(paths if known else [])],
         first=[*serial, f"--test-name-pattern={any_of(names)}"],
         last=list(dict.fromkeys(files)) if known else [],

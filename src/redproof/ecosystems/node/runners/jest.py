@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.runner import (
-    Edit,
-    Outline,
+    ArgumentEdit,
+    OpenGroups,
     Report,
     Result,
     Status,
@@ -36,10 +36,10 @@ def read(text: str) -> Report | None:
     results: list[Result] = []
     failed: list[Result] = []
     broken: list[str] = []
-    file, outline, listing = "", Outline(), False
+    file, outline, listing = "", OpenGroups(), False
     for line in text.splitlines():
         if header := _FILE.fullmatch(line):
-            file, outline, listing = header[1], Outline(), True
+            file, outline, listing = header[1], OpenGroups(), True
         elif line == "  ● Test suite failed to run":
             broken.append(file)
         elif line.startswith("  ● "):
@@ -69,13 +69,13 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     files = list(dict.fromkeys(test.file for test in tests))
     if ordered and (len(files) > 1 or not keeps_order(tests, report)):
         return None
     pattern = any_of(" ".join(test.names) for test in tests)
     shuffles = [word for word in arguments if ordered and word.text == "--randomize"]
-    return Edit(
+    return ArgumentEdit(
         drop=[
             *operands(arguments, _FLAGS),
             *option(arguments, "-t", "--testNamePattern"),

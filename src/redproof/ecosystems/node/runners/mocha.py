@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.runner import (
-    Edit,
-    Outline,
+    ArgumentEdit,
+    OpenGroups,
     Report,
     Result,
     Status,
@@ -35,7 +35,7 @@ def read(text: str) -> Report | None:
     if not summaries:
         return None
     listing, _, details = text.partition(summaries[0])
-    results, outline = [], Outline()
+    results, outline = [], OpenGroups()
     for line in listing.splitlines():
         if test := _TEST.fullmatch(line):
             status: Status = "skipped" if test[2] == "-" else "passed"
@@ -60,11 +60,13 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     if ordered and not keeps_order(tests, report):
         return None
     replaced = option(arguments, "-g", "--grep", "-f", "--fgrep", "-R", "--reporter")
     inverts = [word for word in arguments if word.text in ("-i", "--invert")]
     pattern = any_of(" ".join(test.names) for test in tests)
     serial = ["--no-parallel", "--no-bail"] if ordered else []
-    return Edit(drop=[*replaced, *inverts], last=[*serial, "--reporter", "spec", "--grep", pattern])
+    return ArgumentEdit(
+        drop=[*replaced, *inverts], last=[*serial, "--reporter", "spec", "--grep", pattern]
+    )

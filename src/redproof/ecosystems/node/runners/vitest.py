@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.runner import (
-    Edit,
+    ArgumentEdit,
     Report,
     Result,
     Status,
@@ -72,7 +72,7 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     files = list(dict.fromkeys(test.file for test in tests))
     if ordered and (len(files) > 1 or not keeps_order(tests, report)):
         return None
@@ -80,7 +80,7 @@ def select(
     pattern = "^ ?" + any_of(" ".join(test.names) for test in tests)[1:]
     shuffles = [word for word in arguments if ordered and word.text.startswith("--sequence.shuf")]
     replaced = option(arguments, "-t", "--testNamePattern", "--reporter")
-    return Edit(
+    return ArgumentEdit(
         drop=[*operands(arguments, _FLAGS), *replaced, *shuffles],
         last=["--reporter=verbose", "-t", pattern, *files],
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from redproof.ecosystems.runner import (
-    Edit,
+    ArgumentEdit,
     Report,
     Result,
     Status,
@@ -62,12 +62,12 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     # Each method with all its data sets, whose spelling varies by version.
     methods = [found[1] for test in tests if (found := _METHOD.match(test.id))]
     if ordered or len(methods) < len(tests):
         return None
-    return Edit(
+    return ArgumentEdit(
         drop=option(arguments, "--filter", "--log-teamcity"),
         first=[
             *("--filter", rf"/\b({'|'.join(dict.fromkeys(methods))})\b/"),

@@ -12,9 +12,9 @@ from packaging.utils import canonicalize_name
 from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.ecosystems.python.packages import venv
 from redproof.ecosystems.python.packages.uv import Uv
-from redproof.loop.job import Job
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.registry import ask
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import cache_folder, remove
 from redproof.shell.pieces import pieces
 
@@ -41,39 +41,39 @@ class Python:
     def tidy(self) -> list[str]:
         return []
 
-    def provide(self, job: Job) -> None:
-        job.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
-        job.env.pop("PYTHONPYCACHEPREFIX", None)
-        self._write_plan(job, python_packages.Overlay())
-        if not job.is_set_up:
+    def provide(self, setup: RunSetup) -> None:
+        setup.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
+        setup.env.pop("PYTHONPYCACHEPREFIX", None)
+        self._write_plan(setup, python_packages.Overlay())
+        if not setup.is_set_up:
             remove(self._home / "user")
-        job.prepend_path(self._home / "user/bin")
+        setup.prepend_path(self._home / "user/bin")
         sources = {path: path for path in self._venvs}
-        if chosen := self._uv.choose(job):
+        if chosen := self._uv.choose(setup):
             sources[chosen[0]] = chosen[1]
-        self._layers = {self._lay(job, path, source): source for path, source in sources.items()}
+        self._layers = {self._lay(setup, path, source): source for path, source in sources.items()}
         for path in self._managed:
-            job.env |= {"VIRTUAL_ENV": str(path), "PDM_PYTHON": str(path / "bin/python")}
-            job.env["PIPENV_VERBOSITY"] = "-1"
+            setup.env |= {"VIRTUAL_ENV": str(path), "PDM_PYTHON": str(path / "bin/python")}
+            setup.env["PIPENV_VERBOSITY"] = "-1"
 
-    def finish(self, job: Job) -> None:
-        if pins := python_packages.pins(job.world):
-            overlay = python_packages.install(job, pins)
-            self._write_plan(job, overlay)
-            self._pin_programs(job, overlay)
-        self._rebuild_extensions(job)
+    def finish(self, setup: RunSetup) -> None:
+        if pins := python_packages.pins(setup.world):
+            overlay = python_packages.install(setup, pins)
+            self._write_plan(setup, overlay)
+            self._pin_programs(setup, overlay)
+        self._rebuild_extensions(setup)
 
-    def _lay(self, job: Job, path: Path, source: Path) -> Path:
+    def _lay(self, setup: RunSetup, path: Path, source: Path) -> Path:
         if path.is_relative_to(self._project.root) and path != self._project.root:
-            layer = job.root / path.relative_to(self._project.root)
+            layer = setup.root / path.relative_to(self._project.root)
         else:
             layer = self._home / f"venv-{hashlib.sha256(os.fsencode(path)).hexdigest()[:8]}"
-            job.moves |= dict.fromkeys([str(path), *self._venvs.get(path, ())], str(layer))
-        if not (job.is_set_up and layer.exists()):
+            setup.moves |= dict.fromkeys([str(path), *self._venvs.get(path, ())], str(layer))
+        if not (setup.is_set_up and layer.exists()):
             venv.create_layer(source, layer, self._plan)
         return layer
 
-    def _pin_programs(self, job: Job, overlay: python_packages.Overlay) -> None:
+    def _pin_programs(self, setup: RunSetup, overlay: python_packages.Overlay) -> None:
         for layer, source in self._layers.items():
             for package in overlay.hidden:
                 venv.remove_programs(package, layer, source)
@@ -82,13 +82,13 @@ class Python:
                     if program.is_file():
                         venv.add_program(program, layer, source)
         for folder in overlay.first:
-            job.prepend_path(Path(folder, "bin"))
+            setup.prepend_path(Path(folder, "bin"))
 
-    def _write_plan(self, job: Job, overlay: python_packages.Overlay) -> None:
+    def _write_plan(self, setup: RunSetup, overlay: python_packages.Overlay) -> None:
         plan = {
-            "run": str(job.folder),
-            "checkout": str(job.root),
-            "roots": [old for old, new in job.moves.items() if new == str(job.root)],
+            "run": str(setup.folder),
+            "checkout": str(setup.root),
+            "roots": [old for old, new in setup.moves.items() if new == str(setup.root)],
             "own": self._own,
             "bytecode": str(cache_folder("bytecode")),
             "user_base": str(self._home / "user"),
@@ -97,19 +97,19 @@ class Python:
         # Every Python reads this format, and without importing anything.
         self._plan.write_bytes(marshal.dumps(plan, 2))
 
-    def _rebuild_extensions(self, job: Job) -> None:
+    def _rebuild_extensions(self, setup: RunSetup) -> None:
         """The copy of a compiled module is good only while its sources are the red state's."""
         built = next(filter(_EXTENSION.search, self._project.ignored), None)
         if not built or self._project.settings.build:
             return
-        changed = job.checkout.files.items() ^ self._project.files.items()
+        changed = setup.checkout.files.items() ^ self._project.files.items()
         if not any(_NATIVE_SOURCE.search(path) for path, _ in changed):
             return
         python = self._project.interpreter
-        if python and "setup.py" in job.checkout.files and self._project.settings.build is None:
-            job.builds.append(python.line("setup.py", "-q", "build_ext", "--inplace", "--force"))
+        if python and "setup.py" in setup.checkout.files and self._project.settings.build is None:
+            setup.builds.append(python.line("setup.py", "-q", "build_ext", "--inplace", "--force"))
         else:
-            job.doubt(f"It used your {built}, built from other sources. Set [loop] build.")
+            setup.doubt(f"It used your {built}, built from other sources. Set [loop] build.")
 
 
 def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:

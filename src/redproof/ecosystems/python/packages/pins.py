@@ -14,9 +14,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from redproof.loop.job import Job
 from redproof.loop.project import Interpreter, Project
 from redproof.loop.registry import ask, cached_install
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.world import Run, World
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
@@ -44,24 +44,24 @@ def interpreter_of(run: Run) -> Interpreter | None:
     return Interpreter(**ast.literal_eval(records[-1].read_text())) if records else None
 
 
-def install(job: Job, wanted: dict[str, str | None]) -> Overlay:
-    python = job.project.interpreter
+def install(setup: RunSetup, wanted: dict[str, str | None]) -> Overlay:
+    python = setup.project.interpreter
     if python is None:
-        raise job.failure("The loop starts no Python, so no Python package can be pinned.")
+        raise setup.failure("The loop starts no Python, so no Python package can be pinned.")
     overlay = Overlay(python.tag, hidden=list(wanted))
     pending = [(name, version) for name, version in wanted.items() if version is not None]
     while pending:
         name, version = pending.pop(0)
         if not (_NAME.fullmatch(name) and _VERSION.fullmatch(version)):
-            raise job.failure(f"{name!r} {version!r} is not a package's name and version.")
-        folder = _install(job, python, f"{name}=={version}", "--no-deps")
+            raise setup.failure(f"{name!r} {version!r} is not a package's name and version.")
+        folder = _install(setup, python, f"{name}=={version}", "--no-deps")
         overlay.first.append(str(folder))
         for need in _requirements(folder, python):
             needed = canonicalize_name(need.name)
             if needed in overlay.hidden:
                 continue
             if needed not in python.packages:
-                overlay.last.append(str(_install(job, python, f"{need.name}{need.specifier}")))
+                overlay.last.append(str(_install(setup, python, f"{need.name}{need.specifier}")))
             elif exact := _other_exact_version(need, python.packages[needed]):
                 # The two are released as one, like pydantic and its core.
                 overlay.hidden.append(needed)
@@ -89,16 +89,16 @@ def published(project: Project, name: str) -> list[str]:
     return [text for version, text in sorted(releases) if not version.is_prerelease]
 
 
-def _install(job: Job, python: Interpreter, requirement: str, *options: str) -> Path:
+def _install(setup: RunSetup, python: Interpreter, requirement: str, *options: str) -> Path:
     def line(target: Path) -> str:
         pip = _pip(python)
-        if not pip or (_uses_uv(job.project) and shutil.which("uv", path=job.env.get("PATH"))):
+        if not pip or (_uses_uv(setup.project) and shutil.which("uv", path=setup.env.get("PATH"))):
             installer = ["uv", "pip", "install", "--python", python.executable]
         else:
             installer = [*pip, "install", "--no-input", "--no-user", "--disable-pip-version-check"]
         return shlex.join([*installer, "--target", str(target), *options, requirement])
 
-    return cached_install(job, ("python", python.tag), " ".join([requirement, *options]), line)
+    return cached_install(setup, ("python", python.tag), " ".join([requirement, *options]), line)
 
 
 def _pip(python: Interpreter | None) -> list[str]:

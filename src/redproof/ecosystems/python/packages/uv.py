@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from redproof.ecosystems.python.packages.venv import distributions, is_venv
-from redproof.loop.job import Job, PreparationFailed
 from redproof.loop.project import Project, folder_of
+from redproof.loop.run_setup import PreparationFailed, RunSetup
 from redproof.loop.scratch import copy_tree, remove
 
 _RUN = re.compile(r"\buv['\"]? +(?:-\S+ +)*run\b([^;&|\n]*)")
@@ -27,35 +27,39 @@ class Uv:
         self._folder = folder_of(self._lock or project.nearest("pyproject.toml") or "")
         self._failed: set[Path] = set()
 
-    def choose(self, job: Job) -> tuple[Path, Path] | None:
+    def choose(self, setup: RunSetup) -> tuple[Path, Path] | None:
         """Where uv will look for its environment in the user's tree, and the one to lay there."""
-        run = _RUN.search(job.world.command)
+        run = _RUN.search(setup.world.command)
         if not (run or self._lock) or not self._project.nearest("pyproject.toml"):
             return None
-        usual = self._project.root / self._folder / job.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
+        usual = self._project.root / self._folder / setup.env.get("UV_PROJECT_ENVIRONMENT", ".venv")
         source = usual if is_venv(usual) else None
-        if run and self._project.settings.setup is None and not self._can_borrow(job, run, source):
-            source = self._install(job, _SELECTORS.findall(run[1]), source)
+        if (
+            run
+            and self._project.settings.setup is None
+            and not self._can_borrow(setup, run, source)
+        ):
+            source = self._install(setup, _SELECTORS.findall(run[1]), source)
         if source is None:
             return None
-        job.env["UV_NO_SYNC"] = "1"
+        setup.env["UV_NO_SYNC"] = "1"
         return usual, source
 
-    def _can_borrow(self, job: Job, run: re.Match[str], venv: Path | None) -> bool:
-        if re.search(r"--no-(sync|project)\b", run[1]) or job.env.get("UV_NO_SYNC"):
+    def _can_borrow(self, setup: RunSetup, run: re.Match[str], venv: Path | None) -> bool:
+        if re.search(r"--no-(sync|project)\b", run[1]) or setup.env.get("UV_NO_SYNC"):
             return True
         if venv is None or not self._lock:
             return venv is not None
         try:
-            lock = tomllib.loads((job.root / self._lock).read_text(errors="replace"))
+            lock = tomllib.loads((setup.root / self._lock).read_text(errors="replace"))
         except (OSError, tomllib.TOMLDecodeError):
             return True
         return agrees(lock, {name: version for name, version, _ in distributions(venv)})
 
-    def _install(self, job: Job, selectors: list[str], fallback: Path | None) -> Path | None:
-        inputs = [job.checkout.files.get(self._lock or ""), *selectors]
+    def _install(self, setup: RunSetup, selectors: list[str], fallback: Path | None) -> Path | None:
+        inputs = [setup.checkout.files.get(self._lock or ""), *selectors]
         if not self._lock:
-            inputs.append(job.checkout.files.get(f"{self._folder}/pyproject.toml".lstrip("/")))
+            inputs.append(setup.checkout.files.get(f"{self._folder}/pyproject.toml".lstrip("/")))
         venv = self._home / f"uv-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}"
         generated = venv / "generated"  # by the project's build, such as _version.py
         if venv in self._failed:
@@ -63,10 +67,10 @@ class Uv:
         if not generated.exists():
             line = " ".join(["uv sync", *selectors])
             self._project.note(f"setup (inferred): {line}, into a private environment")
-            before = job.checkout.leftovers()
+            before = setup.checkout.leftovers()
             try:
                 target = f"UV_PROJECT_ENVIRONMENT={shlex.quote(str(venv))}"
-                job.require("setup", f"{target} {line}", self._project.subfolder)
+                setup.require("setup", f"{target} {line}", self._project.subfolder)
             except PreparationFailed:
                 remove(venv)
                 if fallback is None:
@@ -75,10 +79,10 @@ class Uv:
                 self._project.note("uv could not install from one uv.lock; borrowed yours instead")
                 return fallback
             generated.mkdir()
-            for name in job.checkout.leftovers() - before - job.checkout.files.keys():
+            for name in setup.checkout.leftovers() - before - setup.checkout.files.keys():
                 (generated / name).parent.mkdir(parents=True, exist_ok=True)
-                copy_tree(job.root / name, generated / name, job.root, generated)
-        copy_tree(generated, job.root, generated, job.root)
+                copy_tree(setup.root / name, generated / name, setup.root, generated)
+        copy_tree(generated, setup.root, generated, setup.root)
         return venv
 
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from redproof.ecosystems.runner import Edit, Report, Result, Status, Tally, counted
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Status, Tally, counted
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -51,7 +51,7 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     targets = _targets(arguments, report)
     if targets is None:
         return None
@@ -68,8 +68,8 @@ def select(
         return None
     switches = [switch for switch in switches if switch not in kept]
     if kept and re.fullmatch(r"--[\w-]+", kept[-1]):  # like --cov, it might take a value
-        return Edit(drop=targets, first=names, last=switches, variable=variable)
-    return Edit(drop=targets, last=[*switches, *names], variable=variable)
+        return ArgumentEdit(drop=targets, first=names, last=switches, variable=variable)
+    return ArgumentEdit(drop=targets, last=[*switches, *names], variable=variable)
 
 
 def _targets(arguments: Sequence[Word], report: Report) -> list[Word] | None:

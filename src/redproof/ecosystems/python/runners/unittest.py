@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from redproof.ecosystems.runner import Edit, Report, Result, Status, Tally
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Status, Tally
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -64,7 +64,7 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     names = [test.id for test in tests]
     rest = [word for word in arguments if not _FLAGS.fullmatch(word.text)]
     if rest and rest[0].text == "discover":
@@ -72,7 +72,7 @@ def select(
         reordered = ordered and names != sorted(names, key=lambda name: name.split("."))
         if reordered or any(word.text.startswith("-k") for word in rest):
             return None
-        return Edit(last=["-v", *(part for name in names for part in ("-k", f"*{name}"))])
+        return ArgumentEdit(last=["-v", *(part for name in names for part in ("-k", f"*{name}"))])
     if any(word.text.startswith("-") for word in rest):
         return None
-    return Edit(drop=rest, last=["-v", *names])
+    return ArgumentEdit(drop=rest, last=["-v", *names])

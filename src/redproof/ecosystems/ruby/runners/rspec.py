@@ -3,7 +3,15 @@
 import re
 from collections.abc import Sequence
 
-from redproof.ecosystems.runner import Edit, Report, Result, Tally, counted, operands, option
+from redproof.ecosystems.runner import (
+    ArgumentEdit,
+    Report,
+    Result,
+    Tally,
+    counted,
+    operands,
+    option,
+)
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -30,14 +38,14 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     if ordered or not all(test.source for test in tests):
         return None
     # An example with no name runs with its whole file: another can take its position, and pass.
     named = all(not test.source.endswith("]") for test in tests)
     examples = [part for test in tests for part in ("--example", test.id)] if named else []
     files = (_POSITION.sub("", test.source) for test in tests)
-    return Edit(
+    return ArgumentEdit(
         drop=[
             *operands(arguments, _FLAGS),
             *option(arguments, "-e", "--example", "-E", "--example-matches"),

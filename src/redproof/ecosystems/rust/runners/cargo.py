@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.runner import (
-    Edit,
+    ArgumentEdit,
     Report,
     Result,
     Status,
@@ -51,12 +51,12 @@ def find(words: Sequence[str]) -> int | None:
 
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> Edit | None:
+) -> ArgumentEdit | None:
     names = [test.id for test in tests]
     if ordered or any(" " in name for name in names):  # a doctest's name holds its line number
         return None
     replaced = [word for word in arguments if word.text in ("-q", "--quiet", "--exact")]
     separator = [] if any(word.text == "--" for word in arguments) else ["--"]
-    return Edit(
+    return ArgumentEdit(
         drop=[*operands(arguments, _FLAGS), *replaced], last=[*separator, "--exact", *names]
     )

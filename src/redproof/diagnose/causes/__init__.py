@@ -1,0 +1,1 @@
+"""The families of causes, one folder each. `table` lists them."""

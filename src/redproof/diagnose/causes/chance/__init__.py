@@ -1,0 +1,1 @@
+"""Chance: seeds, races and time limits."""

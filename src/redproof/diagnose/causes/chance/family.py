@@ -1,0 +1,93 @@
+"""It fails by chance."""
+
+import re
+
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.chance.pressure import raise_rate
+from redproof.diagnose.causes.chance.seeds import search_seeds
+from redproof.diagnose.causes.environment import hooks
+from redproof.diagnose.causes.environment.describe import MAX_PLACES, subject, surface
+from redproof.diagnose.causes.environment.variables import Setting
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.keys import cause_key
+from redproof.diagnose.rates import describe
+from redproof.diagnose.sources import SourceLine, Sources, quoted
+from redproof.loop.world import World
+from redproof.model.diagnosis import Hypothesis
+from redproof.text import one_line
+
+STEADY_RUNS = 6
+_DRAWS = re.compile(r"\brandom\b")
+
+HYPOTHESIS = Hypothesis(
+    "chance",
+    claim="It fails by chance",
+    prediction="the same state is sometimes green, and more runs bring more failures",
+)
+
+
+def lead(inquiry: Inquiry) -> Lead:
+    return Lead(HYPOTHESIS, 0.05)
+
+
+def dismiss(inquiry: Inquiry) -> Ruling:
+    if inquiry.rate:
+        return Ruling("rejected", "it never fails once the proven cause is removed")
+    seen = inquiry.verdicts(inquiry.red)
+    return Ruling("rejected", f"the same state was red in {seen.count('red')} of {len(seen)} runs")
+
+
+def investigate(inquiry: Inquiry) -> Candidate | Ruling:
+    rate, sources = inquiry.rate, Sources(inquiry)
+    # Where an earlier commit is clean, a seed would only hide that a change is to blame.
+    may_pin = hooks.reaches(sources) and not inquiry.last_green
+    if rate is None:
+        while len(inquiry.verdicts(inquiry.red)) < STEADY_RUNS:
+            inquiry.rerun(inquiry.red, "is it red every time?")
+        # A draw that is seldom lucky looks steady in so few runs.
+        found = _pin(inquiry, sources) if may_pin and sources.matching(_DRAWS) else None
+        return found or dismiss(inquiry)
+    if rate.red == rate.runs:
+        return Ruling("rejected", f"the same state is {describe(rate)}")
+    if may_pin and (found := _pin(inquiry, sources)):
+        return found
+    advice = "Give `redproof probe --diff` a change that you expect to steady it."
+    if raised := raise_rate(inquiry, sources, rate.red / rate.runs):
+        inquiry.learn(f"{raised}.")
+        advice = f"{raised}, which points to a race or a time limit. {advice}"
+    return Ruling("inconclusive", f"the same state is {describe(rate)}", advice)
+
+
+def _pin(inquiry: Inquiry, sources: Sources) -> Candidate | None:
+    def seeded(seed: int) -> World:
+        return hooks.hooked(inquiry.red, Setting(hooks.SEED, str(seed)))
+
+    draws = hooks.sightings(sources, inquiry.experiments.run(seeded(1), "random seed 1"), "seed")
+    if not draws:
+        return None
+    seeds = search_seeds(inquiry, seeded, "random seed")
+    if not seeds.steady or seeds.red is None or seeds.green is None:
+        inquiry.learn(f"It draws random numbers at {draws[0].place}, but no seed decides it.")
+        return None
+    on = seeded(seeds.red)
+    draws = hooks.sightings(sources, inquiry.experiments.past(on)[-1], "seed") or draws
+    advice = "Make it hold for every draw, or give the test a seeded generator of its own."
+    if draws[0].path.endswith(".py"):
+        advice += f" `random.seed({seeds.red})` at start-up brings the failure out."
+    return Candidate(
+        off=seeded(seeds.green),
+        off_label=f"with seed {seeds.green}",
+        on=on,
+        on_label=f"with seed {seeds.red}",
+        pinned=True,
+        cause=f"{subject(inquiry)} depends on unseeded random numbers ({_drawn(draws)}): it fails "
+        f"every time with seed {seeds.red}, and never with seed {seeds.green}.",
+        key=cause_key("chance", "random", surface(inquiry, sources)),
+        evidence=tuple(map(quoted, draws[:MAX_PLACES])),
+        suggestion=advice,
+    )
+
+
+def _drawn(draws: list[SourceLine]) -> str:
+    more = " and elsewhere" if draws[1:] else ""
+    return f"`{one_line(draws[0].text, 80)}` in {draws[0].path}{more}"

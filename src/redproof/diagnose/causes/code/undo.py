@@ -1,0 +1,152 @@
+"""From the commit that broke the loop to the smallest patch that mends today's red state."""
+
+from dataclasses import dataclass, replace
+
+from redproof.code.reapply import port
+from redproof.diagnose.causes.code.blame import has_green_lines, origins
+from redproof.diagnose.causes.code.delta import Delta
+from redproof.diagnose.causes.code.frozen_tests import FrozenTests
+from redproof.diagnose.causes.code.hints import Hints
+from redproof.diagnose.causes.code.history import Break, History
+from redproof.diagnose.causes.code.reduce import Reducer
+from redproof.diagnose.causes.code.timeline import Revision, is_ancestor, line_between, main_line
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.trace import Trace
+from redproof.git.trees import changed_entries, edit_tree
+
+MAX_SUSPECTS = 4
+
+
+@dataclass(frozen=True)
+class Undo:
+    tree: str  # the red state, cured
+    culprit: Revision | None  # None: the lines are proven, but no one commit brought them
+    authors: tuple[str, ...] = ()  # the commits since the last green one that it undoes lines of
+
+
+class UndoFinder:
+    def __init__(self, inquiry: Inquiry, history: History, found: Break, hints: Hints) -> None:
+        self._inquiry, self._history, self._break = inquiry, history, found
+        self._git = inquiry.experiments.workspace.git
+        self._green, self._base = history.world(found.green), history.world(found.red)
+        self.hints = replace(hints, green=inquiry.trace_of(self._green))
+
+    def in_source(self) -> Undo | None:
+        """With the tests held, undoing all of the culprit is known to be green."""
+        if tree := self._in_place():
+            return self._attributed(tree)
+        hints = replace(self.hints, red=self._inquiry.trace_of(self._base))
+        cured = Reducer(self._inquiry, self._green.tree, self._base, hints).smallest_undo()
+        if cured is None:
+            return None
+        self._inquiry.learn(f"Undoing a part of {self._break.red.name} turns that commit green.")
+        if tree := self._ported(cured):
+            return self._attributed(tree)
+        # Later commits rewrote those lines, or broke the loop again: search all that differs today.
+        tree = self._reduce(cured, replace(self.hints, green=Trace()))
+        return self._shared(tree, self._origin(tree, cured)) if tree else None
+
+    def with_its_tests(self, frozen: FrozenTests) -> Undo | None:
+        """Where the culprit changed tests too. Source first; never a mix, which is a revert."""
+        changes = changed_entries(self._git, self._green.tree, self._base.tree)
+        tests = {c.new_path: c.old for c in changes if c.new_path in frozen}
+        if self.came_with_its_source(frozen):
+            reducer = Reducer(self._inquiry, self._green.tree, self._base, self.hints)
+            cured = reducer.lucky_undo(lambda path: path not in frozen)
+            if cured and (tree := self._ported(cured)):
+                return self._attributed(tree)
+        old_tests = edit_tree(self._git, self._base.tree, tests)
+        cured = Reducer(self._inquiry, old_tests, self._base, self.hints).smallest_undo()
+        tree = cured and self._ported(cured)
+        return self._attributed(tree) if tree else None
+
+    def came_with_its_source(self, frozen: FrozenTests) -> bool:
+        """Whether today's test cannot even be tried on the source before the culprit."""
+        tree = frozen.over(self._git, self._green.tree, self._inquiry.red.tree)
+        world = replace(self._green, tree=tree)
+        return self._inquiry.probe(world, "the source before it") == "other"
+
+    def _in_place(self) -> str | None:
+        """If no later commit touched the culprit's files, search on the red state itself."""
+        red = self._inquiry.red.tree
+        changes = changed_entries(self._git, self._green.tree, self._base.tree)
+        later = {change.new_path for change in changed_entries(self._git, self._base.tree, red)}
+        if any(change.new_path in later for change in changes):
+            return None
+        undone = edit_tree(self._git, red, {change.new_path: change.old for change in changes})
+        return self._reduce(undone, self.hints)
+
+    def _ported(self, cured: str) -> str | None:
+        red = self._inquiry.red
+        tree = port(self._git, self._base.tree, cured, red.tree)
+        if tree is None or tree == cured:
+            return tree
+        if self._inquiry.probe(self._inquiry.with_tree(tree), "that patch, today") != "green":
+            return None
+        return self._reduce(tree, Hints()) or tree
+
+    def _reduce(self, green_tree: str, hints: Hints) -> str | None:
+        return Reducer(self._inquiry, green_tree, self._inquiry.red, hints).smallest_undo()
+
+    def _attributed(self, tree: str) -> Undo:
+        found, made = self._break, self._origins(tree)
+        delta = Delta(self._git, tree, self._inquiry.red.tree)
+        # The same lines may have been mended and broken again since.
+        later = [c for c in made if not (c and is_ancestor(self._git, c, found.red.commit))]
+        if not found.red.uncommitted and (again := self._turns_red(later, delta)):
+            return Undo(tree, again)
+        if not found.untestable:
+            return Undo(tree, found.red)
+        first = found.untestable[0]
+        rewrote = has_green_lines(delta, found.green.commit) > has_green_lines(delta, first.commit)
+        if rewrote and self._history.probe(first) == "other" and self._history.fails_alike(first):
+            return Undo(tree, first)  # later commits only changed the wrong value
+        # The loop cannot tell these commits apart, but the proven lines can.
+        suspects = [r for r in (*found.untestable, found.red) if self._name(r) in made]
+        return self._shared(tree, suspects[0] if len(suspects) == 1 else None)
+
+    def _shared(self, tree: str, culprit: Revision | None) -> Undo:
+        if sum(map(len, Delta(self._git, tree, self._inquiry.red.tree).files.values())) < 2:
+            return Undo(tree, culprit)
+        green = self._break.green.commit
+        since = [c for c in self._origins(tree) if c and not is_ancestor(self._git, c, green)]
+        return Undo(tree, culprit, tuple(since))
+
+    def _origins(self, tree: str) -> list[str | None]:
+        return origins(
+            self._git, tree, self._inquiry.red.tree, self._inquiry.experiments.workspace.head
+        )
+
+    def _turns_red(self, commits: list[str | None], undo: Delta | None = None) -> Revision | None:
+        """The first that is red after a green parent. With `cure`, a parent that has its lines."""
+        workspace = self._inquiry.experiments.workspace
+        for commit in commits[:MAX_SUSPECTS]:
+            parent = self._git.find_commit(f"{commit}^") if commit else workspace.head
+            if parent is None or (undo and not has_green_lines(undo, parent)):
+                continue
+            before, after = (
+                line_between(self._git, parent, commit) if commit else main_line(workspace, parent)
+            )
+            if self._history.probe(before) == "green" and self._history.probe(after) == "red":
+                return after
+        return None
+
+    def _origin(self, tree: str, cured: str) -> Revision | None:
+        red, culprit, made = self._inquiry.red.tree, self._break.red, self._origins(tree)
+        if later := self._turns_red([c for c in made if c != self._name(culprit)]):
+            return later
+        renamed = {
+            c.old_path: c.new_path for c in changed_entries(self._git, self._base.tree, red, True)
+        }
+        then = {c.new_path for c in changed_entries(self._git, cured, self._base.tree)}
+        now = {c.new_path for c in changed_entries(self._git, tree, red)}
+        same_place = not now.isdisjoint(renamed.get(path, path) for path in then)
+        if self._break.untestable or not (same_place or culprit.commit in made):
+            return None
+        # One red run may have been a flake, and nothing else ties this commit to the lines.
+        is_red = self._inquiry.is_as_red_again(self._base, f"commit {culprit.name} again")
+        return culprit if is_red else None
+
+    @staticmethod
+    def _name(revision: Revision) -> str | None:
+        return None if revision.uncommitted else revision.commit

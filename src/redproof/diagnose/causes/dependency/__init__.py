@@ -1,0 +1,1 @@
+"""A dependency's version: the packages that turned the loop red."""

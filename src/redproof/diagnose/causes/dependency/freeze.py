@@ -1,0 +1,50 @@
+"""The file behind `--good-freeze`."""
+
+import json
+import re
+from pathlib import Path
+
+from redproof.diagnose.causes.dependency.formats import versions_in
+from redproof.diagnose.causes.dependency.versions import Versions
+from redproof.errors import BadInput
+from redproof.text import decode
+from redproof.triage.clean import clean
+from redproof.triage.encoding import whole_lines
+from redproof.triage.unpack import Unpacker
+
+MAX_BYTES = 32 << 20
+_FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # as when copied from a chat or an issue
+_LIKE_JSON = re.compile(r'^\{\s*"', re.MULTILINE)
+_ADVICE = "Give --good-freeze a green run's `pip freeze` or `npm ls --all`, lock file or log."
+
+
+def read_freeze(path: str) -> Versions:
+    """Raises BadInput unless the file names at least one exact version."""
+    data = bytearray()
+    try:
+        with Path(path).open("rb") as file:
+            for member in Unpacker(path).members(file):
+                for chunk in whole_lines(member.stream()):
+                    data += clean(chunk)
+                    if len(data) > MAX_BYTES:
+                        raise BadInput(f"{path} holds more than 32 MiB.", _ADVICE)
+                data += b"\n"
+    except OSError as error:
+        raise BadInput(f"{path} cannot be read: {error.strerror}.", _ADVICE) from None
+    text = _FENCE.sub("", decode(bytes(data)))
+    if versions := versions_in(text):
+        return versions
+    raise BadInput(f"{path} {_problem(text)}.", _ADVICE)
+
+
+def _problem(text: str) -> str:
+    if not text.strip():
+        return "is empty"
+    if _LIKE_JSON.search(text):
+        try:
+            json.loads(text)
+        except json.JSONDecodeError as error:
+            return f"is not valid JSON at line {error.lineno}"
+        except (ValueError, RecursionError):
+            return "is JSON that cannot be read"
+    return "names no package with an exact version"

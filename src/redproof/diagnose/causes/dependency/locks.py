@@ -1,0 +1,141 @@
+"""The versions that the repository pins, now and at earlier commits."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import pairwise
+
+from packaging.utils import canonicalize_name
+
+from redproof.diagnose.causes.code.timeline import Revision, main_line
+from redproof.diagnose.causes.dependency.formats import versions_in
+from redproof.diagnose.causes.dependency.versions import Drift, Versions, all_copies, among, drifts
+from redproof.diagnose.inquiry import Inquiry
+from redproof.ecosystems.node.package_json import parse_object, table
+from redproof.ecosystems.node.packages.pins import PREFIX
+from redproof.ecosystems.node.packages.ranges import satisfies
+from redproof.git.trees import changed_entries, list_tree, read_blobs
+from redproof.text import decode
+
+# How many changes to the pinned versions are read, from the latest back.
+MAX_CHANGES = 30
+
+_LOCK = re.compile(
+    r"(^|/)((uv|poetry|pdm|Pipfile|yarn)\.lock|pylock[\w.]*\.toml|pnpm-lock\.yaml"
+    r"|(package-lock|npm-shrinkwrap)\.json|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|lock))$"
+)
+_MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile)$")
+_NOT_THE_PROJECTS = re.compile(r"(^|/)(examples?|docs?|fixtures|testdata|node_modules)/")
+_OWN_NAME = re.compile(r"""(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
+_OWN_NPM_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
+
+
+def is_lock(path: str) -> bool:
+    return bool(_LOCK.search(path)) and not _NOT_THE_PROJECTS.search(path)
+
+
+def is_manifest(path: str) -> bool:
+    return bool(_MANIFEST.search(path)) and not _NOT_THE_PROJECTS.search(path)
+
+
+@dataclass(frozen=True)
+class Bump:
+    """A revision that changed pinned versions."""
+
+    revision: Revision
+    before: Revision
+    drifts: tuple[Drift, ...]  # from the versions before it to those installed
+
+
+class Locks:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._lab, self._red = inquiry.experiments.workspace, inquiry.red.tree
+        self._good = inquiry.experiments.request.good
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        """Today's manifests and lock files, with their text."""
+        tree = list_tree(self._lab.git, self._red)
+        oids = {path: e.oid for path, e in tree.items() if is_lock(path) or is_manifest(path)}
+        blobs = read_blobs(self._lab.git, oids.values())
+        return {path: decode(blobs[oid]) for path, oid in oids.items()}
+
+    def drifts_from(self, green: Versions) -> list[Drift]:
+        """An old release of the project itself would cure a code change, so it is never one."""
+        own: set[str] = set()
+        for path, text in self.files.items():
+            if path.endswith("package.json"):
+                own.update(PREFIX + name for name in _OWN_NPM_NAME.findall(text)[:1])
+            elif is_manifest(path):
+                own.update(map(canonicalize_name, _OWN_NAME.findall(text)))
+        found = drifts(green, self._lab.installed(), every_copy=True)
+        return [each for each in found if each.listed_as not in own]
+
+    def unheeded(self) -> list[Drift]:
+        """Packages that are installed at another version than today's files pin."""
+        changed = (each for each in self.drifts_from(self._today) if each.green and each.red)
+        return [each for each in changed if not self._follows_the_pin(each)]
+
+    def bumps(self) -> Iterator[Bump]:
+        """Latest first. Only pins that the loop's environment follows count."""
+        if not self._today:
+            return
+        steps = pairwise(main_line(self._lab, self._good))
+        changes = [step for step in steps if any(map(is_lock, step[1].paths))]
+        later: tuple[Drift, ...] = ()
+        standing = self.drifts_from(self._today) if changes else []  # no bump explains these
+        for before, revision in reversed(changes[-MAX_CHANGES:]):
+            pinned = self._pinned(before.tree)
+            moved = (each for each in self.drifts_from(pinned) if each not in standing)
+            found = tuple(filter(self._follows_the_pin, moved))
+            if found and found != later:
+                yield Bump(revision, before, found)
+            later = found
+
+    def changed_since(self, commit: str) -> bool:
+        changes = changed_entries(self._lab.git, commit, self._red)
+        return any(is_lock(change.new_path) for change in changes)
+
+    def _follows_the_pin(self, drift: Drift) -> bool:
+        pinned = self._every_pin.get(drift.listed_as, ())
+        return among(drift.red, pinned) if pinned else drift.green is not None
+
+    @cached_property
+    def _today(self) -> Versions:
+        return self._pinned(self._red)
+
+    @cached_property
+    def _every_pin(self) -> Versions:
+        return all_copies(self._today)
+
+    def _pinned(self, tree: str) -> Versions:
+        files = list_tree(self._lab.git, tree).items()
+        oids = [e.oid for path, e in files if is_lock(path)]
+        found: dict[str, tuple[str, ...]] = {}
+        for data in read_blobs(self._lab.git, oids).values():
+            for name, versions in _read(data).items():
+                found[name] = found.get(name, ()) + versions
+        oids = [e.oid for path, e in files if path.endswith("package.json") and is_manifest(path)]
+        return direct_apart(found, map(decode, read_blobs(self._lab.git, oids).values()))
+
+
+def direct_apart(pinned: Versions, manifests: Iterable[str]) -> Versions:
+    """The project may move to a version that was there already, and others keep its old one."""
+    direct: dict[str, set[str]] = {}
+    for package in map(parse_object, manifests):
+        for kind in ("dependencies", "devDependencies"):
+            for name, wanted in table(package, kind).items():
+                fitting = (v for v in pinned.get(PREFIX + name, ()) if satisfies(v, str(wanted)))
+                direct.setdefault(PREFIX + name, set()).update(fitting)
+    found = dict(pinned)
+    for name, versions in direct.items():
+        if versions:
+            found |= {f"{name}@{v}": (v,) for v in pinned[name] if v not in versions}
+            found[name] = tuple(sorted(versions))
+    return found
+
+
+@lru_cache(maxsize=16)
+def _read(data: bytes) -> Versions:
+    return versions_in(decode(data))

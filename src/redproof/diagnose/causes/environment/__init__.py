@@ -1,0 +1,1 @@
+"""The environment: what a run gets from outside the checkout."""

@@ -1,0 +1,59 @@
+"""Worlds in which our injected modules stand in for the clock or for random numbers."""
+
+import os
+from datetime import date
+from pathlib import Path
+from typing import Literal
+
+from redproof.diagnose.causes.environment.variables import Setting, changed, current
+from redproof.diagnose.experiments import Trial
+from redproof.diagnose.sources import SourceLine, Sources
+from redproof.loop.run_setup import with_preload
+from redproof.loop.world import World
+
+DATE, SEED = "REDPROOF_DATE", "REDPROOF_SEED"
+NODE = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
+_LIBRARY_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/local/lib")
+
+
+def hooked(world: World, setting: Setting) -> World:
+    """Python finds the module by the variable's name. Node has to be told."""
+    options = with_preload(current(world, "NODE_OPTIONS").value or "", "redproof_node.cjs")
+    return changed(world, setting, Setting("NODE_OPTIONS", options))
+
+
+def reaches(sources: Sources) -> bool:
+    """Whether the loop is in a language that we have stand-ins for."""
+    return sources.is_written_in(".py", *NODE)
+
+
+def with_libfaketime(world: World, day: date, library: Path) -> World:
+    theirs = current(world, "LD_PRELOAD").value
+    return changed(
+        world,
+        Setting("LD_PRELOAD", f"{theirs} {library}" if theirs else str(library)),
+        Setting("FAKETIME", f"{(day - date.today()).days:+}d"),
+        Setting("FAKETIME_DONT_FAKE_MONOTONIC", "1"),  # or timers hang
+        Setting("NO_FAKE_STAT", "1"),
+    )
+
+
+def find_libfaketime() -> Path | None:
+    folders = [*filter(None, os.getenv("LD_LIBRARY_PATH", "").split(os.pathsep)), *_LIBRARY_FOLDERS]
+    patterns = ("faketime/libfaketime.so.1", "*/faketime/libfaketime.so.1")
+    return next((path for f in folders for p in patterns for path in Path(f).glob(p)), None)
+
+
+def sightings(sources: Sources, trial: Trial, kind: Literal["date", "seed"]) -> list[SourceLine]:
+    """The checkout's lines that read the clock, or drew a random number, in a hooked run."""
+    try:
+        text = (trial.run.folder / f"{kind}.seen").read_text(errors="replace")
+    except OSError:
+        return []
+    places = list(dict.fromkeys(text.splitlines()))[:50]
+    return [
+        line
+        for place in places
+        for line in sources.lines(place.rpartition(":")[0])
+        if line.place == place
+    ]

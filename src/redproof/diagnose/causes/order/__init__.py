@@ -1,0 +1,1 @@
+"""Test order: arranging a suite, and reading its tests for suspects."""

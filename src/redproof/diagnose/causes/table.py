@@ -1,0 +1,11 @@
+"""Every family, in the order that breaks a tie between equally promising ones."""
+
+from redproof.diagnose.causes.base import Family
+from redproof.diagnose.causes.chance import family as chance
+from redproof.diagnose.causes.code import family as code
+from redproof.diagnose.causes.dependency import family as dependency
+from redproof.diagnose.causes.environment import family as environment
+from redproof.diagnose.causes.fixer import family as fixer
+from redproof.diagnose.causes.order import family as order
+
+FAMILIES: tuple[Family, ...] = (fixer, code, dependency, order, environment, chance)

@@ -1,1 +1,0 @@
-"""Find the packages whose versions turned the loop red."""

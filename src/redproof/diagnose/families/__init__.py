@@ -1,1 +1,0 @@
-"""The families of causes, one module each. `table` lists them."""

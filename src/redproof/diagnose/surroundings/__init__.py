@@ -1,1 +1,0 @@
-"""The parts of the environment and chance families: what a run gets from outside the checkout."""

@@ -1,0 +1,99 @@
+"""Signs that a command cannot serve as a loop."""
+
+import itertools
+import os
+import re
+from pathlib import Path
+
+from redproof.errors import BadInput
+from redproof.loop.processes import SHELL_NAME
+from redproof.loop.project import Project
+from redproof.loop.run_setup import INJECT, OUTSIDE
+from redproof.loop.world import Run
+from redproof.shell.pieces import pieces
+from redproof.text import one_line
+
+_MISSING = re.compile(
+    rf"^{SHELL_NAME}: (?:line )?(?:\d+: )?(?:exec: )?(.+?): "
+    r"(?:command not found|not found|No such file or directory|cannot execute: .*)$",
+    re.MULTILINE,
+)
+_BAD_SYNTAX = re.compile(
+    rf"{SHELL_NAME}: (?:-c: line )?\d+: ((?:[Ss]yntax error|unexpected EOF).*)"
+)
+_MISSING_RUNNER = re.compile(
+    r"\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|flake8|black|coverage)"
+    r"|error: Failed to spawn: `(.+)`\s+\S.*No such file.*"
+)
+_MISSING_SCRIPT = re.compile(
+    r"^\S*python[\d.]*: can't open file '(.+)': \[Errno 2\]"
+    r"|^ERROR: file or directory not found: (.+)"
+    r"|^\S*sh: (?:0: [Cc]an(?:not|'t) open )?([^:\n]+): No such file",
+    re.MULTILINE,
+)
+_ABSENT = re.compile(r"no such file|ENOENT|cannot (find|open)|not (be )?found|not exist", re.I)
+_GLOBAL_INSTALL = re.compile(
+    r"\buv pip (?:install|sync|uninstall)\b[^;&|\n]*--system\b"
+    r"|\b(?:npm|pnpm) (?:i|install|add)\b[^;&|\n]* (?:-g|--global)\b"
+    r"|\b(?:conda|mamba|micromamba) (?:install|update|remove)\b"
+)
+
+
+def refuse_global_installs(lines: str) -> None:
+    if found := _GLOBAL_INSTALL.search(lines):
+        raise BadInput(
+            f"`{one_line(found[0])}` would change your installed environment.",
+            "Run that step yourself, and give redproof the rest.",
+        )
+
+
+def refuse_missing_program(run: Run) -> None:
+    """Exit code 127 alone proves nothing: a test may return it. Our own shell must complain."""
+    if run.exit_code not in (1, 2, 4, 127):
+        return
+    log = run.log.read_text(errors="replace").strip()
+    if unreadable := _BAD_SYNTAX.match(log):
+        raise BadInput(
+            f"The shell cannot read the command: {one_line(unreadable[1])}.",
+            "Check its quotes and brackets. One word after `--` is a shell line.",
+        )
+    found = _MISSING.search(log) if run.exit_code == 127 else _MISSING_RUNNER.fullmatch(log)
+    found = found or _missing_script(run, log)
+    if found:
+        name = one_line(found[found.lastindex or 0]).removeprefix(f"{run.checkout}/")
+        what = "The command" if run.phase == "loop" else f"The {run.phase} command"
+        raise BadInput(
+            f"{what} cannot start: {name} was not found.",
+            "Check the spelling, install it or activate its environment. "
+            "If git ignores it, list it in [loop] copy.",
+        )
+
+
+def _missing_script(run: Run, log: str) -> re.Match[str] | None:
+    """One that the command itself names. What a script in turn misses is a failure to explain."""
+    found = _MISSING_SCRIPT.search(log) if log.count("\n") < 3 else None
+    named = {Path(word).name for word in pieces(run.world.command)}
+    return found if found and Path(found[found.lastindex or 0]).name in named else None
+
+
+def withheld_file(error: str, project: Project, run: Run) -> str | None:
+    lines = "\n".join(line for line in error.splitlines() if _ABSENT.search(line))
+    names = re.findall(r"""['"`]([^'"`\n]+)['"`]""", lines) + re.findall(r"[\w./@+-]+", lines)
+    for name, base in itertools.product(names, (project.cwd, project.root)):
+        path = Path(os.path.normpath(base / name.replace("\0", "")[:250]))
+        if project.is_ignored(path) and path.is_file():
+            inside = path.relative_to(project.root)
+            if not (run.checkout / inside).exists():
+                return inside.as_posix()
+    return None
+
+
+def outside_reason(run: Run, project: Project) -> str | None:
+    if (run.folder / OUTSIDE).exists():
+        return (run.folder / OUTSIDE).read_text(errors="replace").partition("\n")[0]
+    # Any language's stack trace gives it away.
+    frame = rf"(?<![\w.-]){re.escape(str(project.root))}/([^\n\":]+)(?::\d+|\", line \d+)"
+    for path in re.findall(frame, run.log.read_text(errors="replace")):
+        if path in project.files and (project.root / path).parent != INJECT:
+            return f"Its output points at {path} in your working tree, not in the checkout."
+    return None

@@ -1,0 +1,116 @@
+"""One run while it is being prepared: what the toolchains read, and what they add to."""
+
+import json
+import os
+import re
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from redproof.loop.checkout import Checkout
+from redproof.loop.processes import Processes
+from redproof.loop.project import Project, relocate
+from redproof.loop.world import Run, World
+
+INJECT = Path(__file__).parent / "inject"
+OUTSIDE = "outside.txt"  # in a run's folder: reasons to think that it missed the checkout's code
+# A run's time-out is scaled to the loop, and says nothing of how long an install takes.
+PREPARATION_SECONDS = 600
+# Such a variable locates a tool, which stays where it is if the checkout lacks it.
+_TOOL_VARIABLE = re.compile(r"(HOME|PREFIX|CACHE|CACHE_DIR|ROOT|TMPDIR)$")
+
+
+def with_preload(node_options: str, name: str) -> str:
+    """A value for NODE_OPTIONS that also loads one of our injected scripts."""
+    ours = f"--require {json.dumps(str(INJECT / name), ensure_ascii=False)}"
+    return node_options if ours in node_options else f"{ours} {node_options}".strip()
+
+
+class PreparationFailed(Exception):
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+
+@dataclass(frozen=True)
+class TimeLimit:
+    loop_seconds: float
+    deadline: float  # on the monotonic clock
+
+    def seconds_for(self, phase: str) -> float:
+        seconds = max(self.loop_seconds, 0 if phase == "loop" else PREPARATION_SECONDS)
+        return min(seconds, self.deadline - time.monotonic())
+
+
+@dataclass
+class RunSetup:
+    project: Project
+    world: World
+    checkout: Checkout
+    folder: Path
+    limit: TimeLimit
+    processes: Processes
+    env: dict[str, str]  # as the user has it; paths are translated when a command starts
+    moves: dict[str, str]  # the user's paths, and ours that stand in for them
+    is_set_up: bool  # the `setup` setting has run here for these manifests, and its work is kept
+    builds: list[str] = field(default_factory=list)  # inferred shell lines
+    copied_programs: list[str] = field(default_factory=list)  # ignored files that the loop names
+
+    def __post_init__(self) -> None:
+        # redproof may be installed in the user's environment, whose stand-in lacks these files.
+        self.moves[str(INJECT)] = str(INJECT)
+
+    @property
+    def root(self) -> Path:
+        return self.checkout.root
+
+    def execute(self, phase: Literal["setup", "build", "loop"], command: str, where: str) -> Run:
+        cwd = self.root / where
+        cwd.mkdir(parents=True, exist_ok=True)
+        env = {name: self._translate(name, value) for name, value in self.env.items()}
+        env["PWD"] = str(cwd)
+        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INJECT), env.get("PYTHONPATH")]))
+        # `PYTHONPATH=src pytest` would otherwise drop our start-up module.
+        line = re.sub(
+            r"""(?<![\w$'"{])PYTHONPATH=(?=[^\s;])""",
+            lambda found: f"{found[0]}${{REDPROOF_STARTUP}}:",
+            relocate(command, self.moves),
+        )
+        env["REDPROOF_STARTUP"] = str(INJECT)
+        timeout = self.limit.seconds_for(phase)
+        log, started = self.folder / f"{phase}.log", time.monotonic()
+        code = self.processes.run(line, cwd=cwd, env=env, log=log, timeout=timeout)
+        return Run(self.world, phase, code, time.monotonic() - started, log, self.root, self.folder)
+
+    def require(self, phase: Literal["setup", "build"], command: str, where: str = "") -> None:
+        run = self.execute(phase, command, where)
+        if run.exit_code != 0:
+            raise PreparationFailed(run)
+
+    def failure(self, reason: str) -> PreparationFailed:
+        log = self.folder / "setup.log"
+        log.write_text(f"{reason}\n", errors="backslashreplace")
+        return PreparationFailed(Run(self.world, "setup", 1, 0, log, self.root, self.folder))
+
+    def doubt(self, reason: str) -> None:
+        with (self.folder / OUTSIDE).open("a", errors="backslashreplace") as file:
+            file.write(f"{reason}\n")
+
+    def prepend_path(self, folder: Path) -> None:
+        self.env["PATH"] = f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}"
+
+    def preload_in_node(self, name: str) -> None:
+        self.env["NODE_OPTIONS"] = with_preload(self.env.get("NODE_OPTIONS", ""), name)
+
+    def _translate(self, name: str, value: str) -> str:
+        moved = relocate(value, self.moves) if "/" in value else value
+        if moved == value or name == "HOME" or name.startswith("REDPROOF_"):
+            return value
+        if name.endswith("PATH"):
+            return os.pathsep.join(map(self._translate_tool, value.split(os.pathsep)))
+        return self._translate_tool(value) if _TOOL_VARIABLE.search(name) else moved
+
+    def _translate_tool(self, path: str) -> str:
+        moved = relocate(path, self.moves)
+        stays = moved != path and self.project.is_ignored(Path(path)) and not Path(moved).exists()
+        return path if stays else moved
