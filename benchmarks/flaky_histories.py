@@ -19,6 +19,7 @@ from redproof.config import Settings
 from redproof.diagnose.engine import diagnose_in
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.git.command import Git
+from redproof.loop.snapshot import Snapshot
 from redproof.loop.workspace import Workspace
 from redproof.model.request import Request, Unwatched
 
@@ -47,7 +48,7 @@ class History:
 
 class SimulatedTrials(Experiments):
     def __init__(self, workspace, request, history, answers):
-        super().__init__(workspace, request, Settings(), Unwatched())
+        super().__init__(workspace, request, Unwatched())
         self._history, self._answers = history, answers
 
     def run(self, world, what, inject=None):
@@ -101,8 +102,11 @@ def main():
         git, commits = make_repository(Path(name))
         # Waiting for a red run makes it harder: giving up on a green one would blame nobody.
         request = Request(command=COMMAND, good=commits[0], tries=MAX_RUNS)
-        with Workspace.open(git, git.root, COMMAND, Settings().loop) as workspace:
-            real = Experiments(workspace, request, Settings(), Unwatched())
+        with (
+            Snapshot.take(git, git.root) as snapshot,
+            Workspace.open(snapshot, COMMAND, Settings()) as workspace,
+        ):
+            real = Experiments(workspace, request, Unwatched())
             answers: dict[bool, Trial] = {
                 False: real.run(workspace.red, "green"),
                 True: real.run(replace(workspace.red, env=(("FAIL", "1"),)), "red"),

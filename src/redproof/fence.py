@@ -9,10 +9,10 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from redproof.config import FenceSettings, committed_settings, load_settings
-from redproof.errors import BadInput
+from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.shell import MAX_NESTING, TooDeep, commands, push_targets
-from redproof.text import decode
+from redproof.text import decode, one_line
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -98,6 +98,16 @@ class Fence:
                 if branch := self.fenced_branch(target):
                     return f"it pushes to the fenced branch {branch}"
         return None
+
+    def require_allowed(self, shell_lines: Iterable[str]) -> None:
+        for line in shell_lines:
+            if reason := self.deny_command(line):
+                from redproof.redact import (
+                    redact,  # slow to load, and the fence hook has no use for it
+                )
+
+                said = f"`{one_line(redact(line))}` was not run: {reason}."
+                raise Denied(said, "The fence is final.")
 
     def spends(self, words: Sequence[str]) -> str | None:
         """The spending rule that one command's words meet."""

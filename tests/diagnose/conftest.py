@@ -3,8 +3,8 @@ import os
 
 import pytest
 
-from lab_support import TOOLS, make_venv
 from redproof.loop.run_setup import INJECT
+from workspace_support import TOOLS, make_venv
 
 
 @pytest.fixture(scope="session")

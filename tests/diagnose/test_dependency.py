@@ -4,9 +4,9 @@ import zipfile
 import pytest
 
 from diagnose_support import diagnosis_of
-from lab_support import TOOLS, make_venv, shell, wheel
 from redproof.diagnose.keys import cause_key
 from redproof.loop.workspace import Workspace
+from workspace_support import TOOLS, make_venv, shell, wheel
 
 # Each release's value. The check wants 1; None is a release that cannot be imported.
 RELEASES = {

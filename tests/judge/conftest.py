@@ -51,7 +51,7 @@ def run(tmp_path):
                 ).returncode
             except subprocess.TimeoutExpired:
                 code = None
-        done = Run(World("", "", command), phase, code, 0, folder / "log", checkout, folder)
+        done = Run(World("", "", command), phase, code, {}, folder / "log", checkout, folder)
         return read_outcome(done, TriageSettings())
 
     return run

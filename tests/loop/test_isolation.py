@@ -4,12 +4,13 @@ import socket
 
 import pytest
 
-from redproof.config import LoopSettings, VerifySettings
+from redproof.config import LoopSettings, Settings, VerifySettings
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.loop.isolation import Isolation
 from redproof.loop.sandbox import why_unavailable
 from redproof.loop.scratch import cache_folder
+from redproof.loop.snapshot import Snapshot
 from redproof.loop.workspace import Workspace
 from support import PYTEST, PYTHON
 
@@ -18,10 +19,13 @@ sandboxed = pytest.mark.skipif(bool(why_unavailable()), reason="bubblewrap canno
 
 def run(repo, command, loop=None, **settings):
     isolation = Isolation.from_settings(VerifySettings(**settings))
-    with Workspace.open(
-        Git(repo.root), repo.root, command, loop or LoopSettings(), isolation
-    ) as workspace:
-        return workspace.run(workspace.red, timeout=60).log.read_text(), workspace.isolation_used
+    with (
+        Snapshot.take(Git(repo.root), repo.root) as snapshot,
+        Workspace.open(
+            snapshot, command, Settings(loop=loop or LoopSettings()), isolation=isolation
+        ) as workspace,
+    ):
+        return workspace.run(workspace.red, timeout=60).text, workspace.isolation_used
 
 
 @pytest.mark.parametrize("sandbox", ["off", pytest.param("required", marks=sandboxed)])

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 from diagnose_support import diagnosis_of
-from lab_support import lab_for, output
 from redproof.ecosystems.node.packages import pins as node_packages
 from redproof.ecosystems.node.packages.ranges import satisfies
+from workspace_support import output, workspace_for
 
 IGNORE = {".gitignore": "node_modules\n.pnp.cjs\n", "package.json": '{"name": "app"}'}
 # In the form that Yarn 4 writes, less the checksums.
@@ -99,7 +99,7 @@ def test_each_copy_is_swapped_apart_and_a_parent_keeps_what_fits_it(repo, fresh)
     repo.write(module("node_modules/mid", "mid", "1.1.0"))
     repo.write(module("node_modules/mid/node_modules/dep", "dep", "1.3.0"))
     repo.write(module("node_modules/.pnpm/dep@0.1.0/node_modules/dep", "dep", "0.1.0"))
-    with lab_for(repo, "cd node_modules; echo $(cat dep/v mid/v mid/*/dep/v)") as workspace:
+    with workspace_for(repo, "cd node_modules; echo $(cat dep/v mid/v mid/*/dep/v)") as workspace:
         copies = {"npm:dep": "2.0.0", "npm:mid": "1.1.0", "npm:dep@1.3.0": "1.3.0"}
         assert workspace.installed() == copies
         assert (
@@ -112,7 +112,7 @@ def test_each_copy_is_swapped_apart_and_a_parent_keeps_what_fits_it(repo, fresh)
 
 def test_an_alias_is_never_fetched_by_its_own_name(repo, fresh):
     repo.commit(IGNORE | module("node_modules/nick", "dep", "2.0.0"))
-    with lab_for(repo, "cat node_modules/nick/v") as workspace:
+    with workspace_for(repo, "cat node_modules/nick/v") as workspace:
         assert (workspace.installed(), seen(workspace, dep="1.0.0")) == (
             {"npm:dep": "2.0.0"},
             "dep@1.0.0",
@@ -131,13 +131,13 @@ def test_an_install_in_the_loop_runs_but_leaves_the_swapped_version(repo, fresh,
         "npm",
         "rm -rf node_modules; mkdir -p node_modules/dep; echo locked >node_modules/dep/v; exit 7",
     )
-    with lab_for(repo, "npm ci --silent; echo $? $(cat node_modules/dep/v)") as workspace:
+    with workspace_for(repo, "npm ci --silent; echo $? $(cat node_modules/dep/v)") as workspace:
         assert [seen(workspace, dep="1.0.0"), seen(workspace)] == ["7 dep@1.0.0", "7 locked"]
 
 
 def test_pnpm_is_told_not_to_verify_the_copied_modules(repo):
     repo.commit(IGNORE)
-    with lab_for(repo, "echo $npm_config_verify_deps_before_run") as workspace:
+    with workspace_for(repo, "echo $npm_config_verify_deps_before_run") as workspace:
         assert output(workspace) == "false"
 
 
@@ -159,7 +159,7 @@ def test_npm_fetches_as_the_projects_client_would(repo, client, files, options):
     client("pnpm", '[ "$COREPACK_ENABLE_AUTO_PIN" = 0 ] || echo >>package.json; echo 10.0.0')
     client("yarn", "echo https://yarn.invalid")
     client("npm", 'mkdir -p "$3/node_modules/dep"; echo "$@" >"$3/node_modules/dep/v"')
-    with lab_for(repo, "cat node_modules/dep/v") as workspace:
+    with workspace_for(repo, "cat node_modules/dep/v") as workspace:
         given = seen(workspace, dep="1.0.0").partition("dep@1.0.0")[2]
         assert given.removesuffix("--fetch-retries=0").strip() == options
 
@@ -167,7 +167,7 @@ def test_npm_fetches_as_the_projects_client_would(repo, client, files, options):
 def test_plug_n_play_is_installed_for_each_run_with_our_resolutions(repo, client):
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     client("yarn", "tr -d '\\n' <package.json >.pnp.cjs")
-    with lab_for(repo, ": yarn; cat .pnp.cjs") as workspace:
+    with workspace_for(repo, ": yarn; cat .pnp.cjs") as workspace:
         assert workspace.installed() == {"npm:dep": "2.0.0", "npm:dep@1.3.0": "1.3.0"}
         pinned = json.loads(seen(workspace, **{"dep@1.3.0": "1.1.0"}))
         assert pinned["resolutions"] == {"dep@npm:^1.0.0": "1.1.0"}
@@ -186,7 +186,7 @@ def test_a_log_of_direct_dependencies_does_not_clear_the_indirect_ones(repo, tmp
 def test_plug_n_plays_install_does_not_mend_a_stale_lock_file(repo, client):
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     client("yarn", "echo mended >>yarn.lock; echo map >.pnp.cjs")
-    with lab_for(repo, ": yarn; cat .pnp.cjs; git diff --exit-code") as workspace:
+    with workspace_for(repo, ": yarn; cat .pnp.cjs; git diff --exit-code") as workspace:
         assert output(workspace) == "map"
 
 
@@ -197,7 +197,7 @@ def test_a_loop_that_needs_no_yarn_gets_no_install(repo, client, command, files)
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK})
     repo.write(files)
     client("yarn", "exit 1")
-    with lab_for(repo, command) as workspace:
+    with workspace_for(repo, command) as workspace:
         assert (output(workspace), workspace.installed()) == ("ran", {})
 
 
@@ -205,7 +205,7 @@ def test_fields_of_the_wrong_type_do_not_stop_a_pin(repo, client):
     manifest = '{"resolutions": null, "dependencies": []}'
     repo.commit(IGNORE | {"yarn.lock": BERRY_LOCK, "package.json": manifest})
     client("yarn", "true")
-    with lab_for(repo, ": yarn; tr -d '\\n' <package.json") as workspace:
+    with workspace_for(repo, ": yarn; tr -d '\\n' <package.json") as workspace:
         pinned = json.loads(seen(workspace, new="1.0.0"))
         assert pinned == {"resolutions": {"new": "1.0.0"}, "dependencies": {"new": "1.0.0"}}
 
@@ -218,7 +218,7 @@ def test_nothing_is_swapped_behind_a_link_out_of_the_checkout(repo, fresh, tmp_p
     repo.commit(IGNORE)
     (repo.root / "node_modules").mkdir()
     (repo.root / "node_modules/@scope").symlink_to(shared)
-    with lab_for(repo, "true") as workspace:
+    with workspace_for(repo, "true") as workspace:
         run = workspace.run(
             replace(workspace.red, packages=(("npm:@scope/dep", "1.0.0"),)), timeout=60
         )

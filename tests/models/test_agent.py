@@ -6,11 +6,11 @@ import os
 import psutil
 import pytest
 
-from lab_support import contents
 from redproof.config import RepairSettings, Settings
 from redproof.memory.tokens import tokens_used
 from redproof.model.moment import utc_now
 from redproof.repair.proposers import agent
+from workspace_support import contents
 
 FIX = "printf 'def total(a, b):\\n    return a * b\\n' > shop.py"
 CLAUDE = {

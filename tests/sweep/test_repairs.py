@@ -132,7 +132,7 @@ def diagnosed(team, monkeypatch):
             first, commit=git.text("log", "-1", "--format=%H", request.revision, "cart.py")
         )
 
-    monkeypatch.setattr("redproof.chain.heal.diagnose", again)
+    monkeypatch.setattr("redproof.chain.heal.diagnose_snapshot", again)
 
 
 class Killed(BaseException):
@@ -246,7 +246,7 @@ def finish_elsewhere(team, victim, monkeypatch):
 def test_a_runner_killed_in_its_diagnosis_is_succeeded(team, hub, monkeypatch, diagnosed):
     team.push(BAD, {"test": LOG})
     victim = team.runner()
-    command = [sys.executable, "-c", KILLED, "redproof.diagnose.experiments.Trials.run"]
+    command = [sys.executable, "-c", KILLED, "redproof.diagnose.experiments.Experiments.run"]
     assert subprocess.run(command, cwd=victim.root, env=os.environ | hub.env).returncode == -9
     finish_elsewhere(team, victim, monkeypatch)
 

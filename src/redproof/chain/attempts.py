@@ -10,8 +10,6 @@ from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.chain.gating import decide_on, self_modification, with_decision
 from redproof.config import committed_settings
 from redproof.diagnose.rates import clean_runs_needed
-from redproof.errors import Denied
-from redproof.fence import Fence
 from redproof.git.patches import DoesNotApply, adds_mask, apply_diff, diff_between
 from redproof.loop.isolation import Isolation
 from redproof.loop.workspace import Workspace
@@ -23,11 +21,10 @@ from redproof.repair.checks import mechanical_findings
 from redproof.repair.failing_tests import source_of_tests
 from redproof.repair.proposers.base import Declined, Failed, Proposer, Task
 from redproof.repair.proposers.table import proposers_for
-from redproof.repair.red_state import restore
 from redproof.repair.review import is_same_mind, review
 from redproof.repair.reviewers.table import reviewers_for
 from redproof.repair.verify import NotRed, Verifier
-from redproof.text import count, one_line
+from redproof.text import count
 
 MAX_ATTEMPTS = 3
 _FROM_STORAGE = ("remembered", "fixer", "undo")
@@ -44,15 +41,14 @@ def propose_step(case: Case, progress: Progress) -> Progress:
         return _give_up(progress)
     case.watcher.trying(f"proposing: {proposer.kind}")
     earlier = tuple(Failed(a.kind, a.patch, a.problems) for a in progress.attempts)
-    with case.workshop(red) as private:
-        task = Task(
-            diagnosis=diagnosis,
-            git=private,
-            red_tree=red.tree,
-            subfolder=red.folder,
-            earlier=earlier,
-        )
-        offered = _offer(proposer, task, progress.attempts)
+    task = Task(
+        diagnosis=diagnosis,
+        git=case.private,
+        red_tree=red.tree,
+        subfolder=red.folder,
+        earlier=earlier,
+    )
+    offered = _offer(proposer, task, progress.attempts)
     if isinstance(offered, Declined):
         return replace(progress, declined=progress.declined | {proposer.kind: offered.reason})
     return with_attempt(case, progress, offered)
@@ -74,24 +70,22 @@ def with_attempt(case: Case, progress: Progress, attempt: Attempt) -> Progress:
 def review_step(case: Case, progress: Progress) -> Progress:
     diagnosis, red = failure_of(progress)
     patch = progress.attempts[-1].patch
-    with case.workshop(red) as private:
-        tree = apply_diff(private, red.tree, patch)
-        if denial := self_modification(case, private, red, tree):
-            advice = " Commit the fix apart from that change." if progress.author else ""
-            return stop(progress, "fence", f"The fence denies the fix: {denial}.{advice}")
-        decision = decide_on(case, progress, private, patch)
-        progress = with_decision(progress, decision)
-        # A person's own change is theirs to make, so its radius is only noted.
-        if decision.decision != "proceed" and not progress.author:
-            if decision.stop_reason == "high-radius":
-                return _fail(case, progress, "radius", (decision.reason,))
-            return stop(progress, decision.stop_reason or "error", decision.reason)
-        if findings := tuple(
-            mechanical_findings(private, red.tree, tree, diagnosis, case.settings)
-        ):
-            progress = noted(progress, reviewer_verdict="FAIL", reviewer_findings=findings)
-            return _fail(case, progress, "review", findings)
-        test = source_of_tests(private, red.tree, diagnosis, case.settings)
+    private = case.private
+    tree = apply_diff(private, red.tree, patch)
+    if denial := self_modification(case, private, red, tree):
+        advice = " Commit the fix apart from that change." if progress.author else ""
+        return stop(progress, "fence", f"The fence denies the fix: {denial}.{advice}")
+    decision = decide_on(case, progress, patch)
+    progress = with_decision(progress, decision)
+    # A person's own change is theirs to make, so its radius is only noted.
+    if decision.decision != "proceed" and not progress.author:
+        if decision.stop_reason == "high-radius":
+            return _fail(case, progress, "radius", (decision.reason,))
+        return stop(progress, decision.stop_reason or "error", decision.reason)
+    if findings := tuple(mechanical_findings(private, red.tree, tree, diagnosis, case.settings)):
+        progress = noted(progress, reviewer_verdict="FAIL", reviewer_findings=findings)
+        return _fail(case, progress, "review", findings)
+    test = source_of_tests(private, red.tree, diagnosis, case.settings)
     return _ask_reviewers(case, progress, test)
 
 
@@ -120,24 +114,21 @@ def verify_step(case: Case, progress: Progress) -> Progress:
 
 @contextmanager
 def verifier_for(case: Case, progress: Progress) -> Iterator[Verifier]:
-    diagnosis, red = failure_of(progress)
-    settings, fence = case.settings, Fence.load(case.git, red.commit)
-    lines = (diagnosis.loop, settings.verify.suite or diagnosis.command)
-    for line in filter(None, (*lines, settings.loop.setup, settings.loop.build)):
-        if reason := fence.deny_command(line):
-            raise Denied(f"`{one_line(line)}` was not run: {reason}.", "The fence is final.")
-    cwd, isolation = case.git.root / red.folder, Isolation.from_settings(settings.verify)
-    revision = progress.request.revision if progress.request else None
+    diagnosis = failure_of(progress)[0]
+    request = progress.request or Request(command=diagnosis.command)
+    settings = request.applied_to(case.settings)
+    assert case.snapshot
     with Workspace.open(
-        case.git, cwd, diagnosis.command, settings.loop, isolation, revision
+        case.snapshot,
+        diagnosis.command,
+        settings,
+        also=(diagnosis.loop, settings.verify.suite or diagnosis.command),
+        isolation=Isolation.from_settings(settings.verify),
     ) as workspace:
-        restore(case.memory, red, workspace.git)
         yield Verifier(
             workspace,
-            red,
             diagnosis,
-            progress.request or Request(command=diagnosis.command),
-            settings,
+            request.expect,
             case.watcher,
             clean_runs=clean_runs_needed(diagnosis.rate) if diagnosis.rate else 1,
             keep=partial(case.memory.save_file, progress.incident.id),

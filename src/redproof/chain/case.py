@@ -1,10 +1,9 @@
 """What every step of a chain works with, and the ways in which a step can end."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,12 +11,12 @@ from msgspec.structs import replace
 from redproof.chain import records
 from redproof.config import Settings, load_settings
 from redproof.git.command import Git
+from redproof.loop.snapshot import Snapshot
 from redproof.memory.progress import Progress
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.repair import RedState
 from redproof.model.request import Watcher
-from redproof.repair.red_state import private_repository, restore
 from redproof.repair.reviewers.person import PersonReviewer
 
 
@@ -29,28 +28,26 @@ class Case:
     settings: Settings  # the user's own: no patch is ever applied to their tree
     watcher: Watcher
     person: PersonReviewer | None = None  # reviews in place of those in the settings
-    kept_workshop: Callable[[RedState], Git] | None = None
+    snapshot: Snapshot | None = None  # of the red state, while steps are being taken
 
     @classmethod
     def open(cls, git: Git, cwd: Path, watcher: Watcher) -> "Case":
         return cls(git, cwd, Memory.open(git), load_settings(git.root), watcher)
 
     @contextmanager
-    def workshop(self, red: RedState) -> Iterator[Git]:
-        """A private repository that holds the red state."""
-        if self.kept_workshop:
-            yield self.kept_workshop(red)
+    def holding(self, red: RedState) -> Iterator["Case"]:
+        """This case with a snapshot of `red`: the one that it has, or else the stored one."""
+        if self.snapshot and self.snapshot.red == red:
+            yield self
             return
-        with private_repository(self.git, red.commit) as private:
-            restore(self.memory, red, private)
-            yield private
+        with Snapshot.restore(self.git, self.memory, red) as snapshot:
+            yield dataclasses.replace(self, snapshot=snapshot)
 
-    @contextmanager
-    def keeping_workshops(self) -> Iterator["Case"]:
-        """This case, for several steps in a row, which then share one repository and checkout."""
-        with ExitStack() as kept:
-            once = cache(lambda red: kept.enter_context(self.workshop(red)))
-            yield dataclasses.replace(self, kept_workshop=once)
+    @property
+    def private(self) -> Git:
+        """The repository that holds the red state."""
+        assert self.snapshot, "only inside `holding`"
+        return self.snapshot.git
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.git.root).as_posix()

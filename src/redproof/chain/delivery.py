@@ -29,14 +29,14 @@ def deliver_step(case: Case, progress: Progress) -> Progress:
     branch = progress.branch or branch_name(case.git, incident.id)
     if Fence.load(case.git, red.commit).deny_command(f"git push origin {branch}"):
         raise Denied(f"The branch {branch} is fenced, so the fix was not delivered.")
-    with case.workshop(red) as private, case.memory.lock("deliveries"):
-        tree = apply_diff(private, red.tree, progress.attempts[-1].patch)
+    with case.memory.lock("deliveries"):
+        tree = apply_diff(case.private, red.tree, progress.attempts[-1].patch)
         claim = partial(_claim, case, progress, branch)
         written = (ledger_path(case.memory), progress_path(case.memory, incident.id))
         # With a state branch the place counts only once it is pushed: other runners want it too.
         if refused := transact(case.memory, claim, undo=written):
             return refused
-        deliver(case.git, private, red, tree, incident, branch)
+        deliver(case.git, case.private, red, tree, incident, branch)
     case.watcher.found(f"Delivered on the branch {branch}.")
     now, wait = utc_now(), timedelta(minutes=case.settings.verify.cooldown_minutes)
     return replace(

@@ -24,7 +24,8 @@ def fix_key(case: Case, progress: Progress) -> str | None:
     if diagnosis.mechanism != "code" or patch == diagnosis.patch:
         return None
     try:
-        with case.workshop(red) as git:
+        with case.holding(red) as held:
+            git = held.private
             is_test = tests_among(partial(git.read, red.tree), case.settings.loop.tests)
             source = {
                 change.new_path: change.new

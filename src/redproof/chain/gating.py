@@ -20,9 +20,7 @@ from redproof.shell import commands
 
 
 def classify_step(case: Case, progress: Progress) -> Progress:
-    diagnosis, red = failure_of(progress)
-    with case.workshop(red) as private:  # a diagnosis takes minutes, and people work on meanwhile
-        decision = decide_on(case, progress, private, diagnosis.patch)
+    decision = decide_on(case, progress, failure_of(progress)[0].patch)
     progress = with_decision(progress, decision)
     if decision.decision != "proceed":
         return stop(progress, decision.stop_reason or "error", decision.reason)
@@ -30,11 +28,11 @@ def classify_step(case: Case, progress: Progress) -> Progress:
     return replace(progress, step="propose")
 
 
-def decide_on(case: Case, progress: Progress, private: Git, patch: str | None) -> Decision:
+def decide_on(case: Case, progress: Progress, patch: str | None) -> Decision:
     """The gate's decision on a patch against the red state, however the user's tree has moved."""
     red, approval = failure_of(progress)[1], progress.approval
     fence, settings = Fence.load(case.git, red.commit), committed_settings(case.git, red.commit)
-    root = _check_out(private, red)
+    root = _check_out(case.private, red)
     radius = assess_radius(root, patch, fence, settings)
     # A diff that could not be assessed has no radius that a person could have accepted.
     accepted = approval.accepted if approval and (radius.files or patch is None) else ()

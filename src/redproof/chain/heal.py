@@ -13,9 +13,10 @@ from redproof.chain.case import Case, noted, stop
 from redproof.chain.delivery import in_review, is_disturbed_by, on_offer, swept_before
 from redproof.chain.handled import Handled, status
 from redproof.chain.steps import advance, failed
-from redproof.diagnose.engine import checked, diagnose
+from redproof.diagnose.engine import checked, diagnose_snapshot
 from redproof.errors import BadInput
 from redproof.git.command import Git
+from redproof.loop.snapshot import Snapshot
 from redproof.memory.files import Busy
 from redproof.memory.progress import (
     Progress,
@@ -29,7 +30,6 @@ from redproof.model.diagnosis import Diagnosis
 from redproof.model.journal import require_person
 from redproof.model.moment import utc_now
 from redproof.model.request import Request, Watcher
-from redproof.repair.red_state import capture, committed, keep
 
 __all__ = ["Handled", "heal"]
 
@@ -42,7 +42,7 @@ def heal(
     `contained` says what the caller stopped because of the failure, and how to undo that.
     """
     case, started = Case.open(git, cwd, watcher), utc_now()
-    checked(git, request)
+    resolved = checked(git, request)
     incident = records.with_containment(records.opened(request.command, symptom), contained)
     first = Progress(incident=incident, step="diagnose", request=request)
     with ExitStack() as held:
@@ -54,7 +54,9 @@ def heal(
             return [advance(case, stop(first, "breaker", said))]
         save_progress(case.memory, first)
         try:
-            chains = _diagnosed(case, first, request)
+            snapshot = held.enter_context(Snapshot.take(git, cwd, request.revision))
+            case = dataclasses.replace(case, snapshot=snapshot)
+            chains = _diagnosed(case, snapshot, first, resolved)
         except BadInput:
             drop_progress(case.memory, first.incident.id)
             raise
@@ -69,15 +71,12 @@ def heal(
         return [_carry_on(case, chain, started) for chain in chains]
 
 
-def _diagnosed(case: Case, first: Progress, request: Request) -> list[Progress]:
-    if request.revision:
-        red, objects = committed(case.git, case.git.commit(request.revision), ""), b""
-    else:
-        red, objects = capture(case.git, case.cwd)
-    found = diagnose(case.git, case.cwd, request, case.settings, case.watcher)
+def _diagnosed(case: Case, snapshot: Snapshot, first: Progress, request: Request) -> list[Progress]:
+    red = snapshot.red
+    found = diagnose_snapshot(snapshot, request, case.settings, case.watcher)
     if found.status == "green":
         return []
-    keep(case.memory, red, objects)
+    snapshot.store(case.memory)
     diagnoses = [replace(found, others=()), *found.others]
     incidents = [first.incident, *(records.opened(request.command) for _ in found.others)]
     return [

@@ -19,12 +19,12 @@ from redproof.errors import BadInput
 from redproof.fence import Fence
 from redproof.git.command import Git
 from redproof.git.patches import apply_diff, diff_between
+from redproof.git.trees import tree_of
 from redproof.memory.progress import Progress, hold, save_progress
 from redproof.model.journal import require_person
 from redproof.model.repair import Approval, Attempt, RedState
 from redproof.model.request import Watcher
 from redproof.repair.persons_fix import readings
-from redproof.repair.red_state import committed
 from redproof.repair.reviewers.base import Review
 from redproof.repair.reviewers.person import PersonReviewer
 from redproof.repair.verify import NotRed
@@ -187,14 +187,17 @@ def _recorded_state(case: Case, named: Progress, otherwise: str | None) -> RedSt
     commit = (recorded and case.git.find_commit(recorded)) or otherwise
     if commit is None or folder.startswith(("/", "..")):
         return None
-    return committed(case.git, commit, "" if folder == "." else folder)
+    return RedState(
+        commit=commit, tree=tree_of(case.git, commit), folder="" if folder == "." else folder
+    )
 
 
 def _patches_in(case: Case, progress: Progress, commit: str) -> dict[str, str]:
     """What the person's commit may mean as a change to the red state, by the tree it gives."""
     diagnosis, red = failure_of(progress)
     suspects = [diff.path for diff in file_diffs(diagnosis.patch or "") if diff.path]
-    with case.workshop(red) as private:
+    with case.holding(red) as held:
+        private = held.private
         trees = readings(private, red, commit, suspects, Fence.load(case.git, red.commit).protects)
         return {tree: diff_between(private, red.tree, tree) for tree in trees}
 
@@ -214,8 +217,8 @@ def _with_own_fix(case: Case, progress: Progress, commit: str, patches: dict[str
 
 
 def _cures(case: Case, progress: Progress, patch: str) -> bool:
-    with verifier_for(case, progress) as verifier:
-        tree = apply_diff(verifier.workspace.git, verifier.red.tree, patch)
+    with case.holding(failure_of(progress)[1]) as held, verifier_for(held, progress) as verifier:
+        tree = apply_diff(verifier.workspace.git, verifier.workspace.red.tree, patch)
         try:
             return verifier.cures(verifier.see_red(), tree)
         except NotRed:

@@ -1,9 +1,10 @@
 """The order of the steps after a diagnosis. A chain is saved before each of them."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from redproof.chain.attempts import propose_step, review_step, verify_step
-from redproof.chain.case import Case, stop
+from redproof.chain.case import Case, failure_of, stop
 from redproof.chain.delivery import deliver_step, immunise_step
 from redproof.chain.gating import classify_step
 from redproof.chain.handled import Handled, hand_over
@@ -23,23 +24,20 @@ _STEPS: dict[str, Callable[[Case, Progress], Progress]] = {
 
 def advance(case: Case, progress: Progress) -> Handled:
     """Carry a chain on until it ends or has to wait. The caller holds it."""
-    with case.keeping_workshops() as working:
-        progress = _take_steps(working, progress)
+    with ExitStack() as held:
+        while progress.state == "running":
+            save_progress(case.memory, progress)
+            if progress.step == "remember":
+                break
+            try:
+                if progress.step == "propose":
+                    require_person("start a repair")
+                if progress.step != "immunise":  # which any clone can do
+                    case = held.enter_context(case.holding(failure_of(progress)[1]))
+                progress = _STEPS[progress.step](case, progress)
+            except Exception as error:
+                progress = failed(progress, error)
     return hand_over(case, progress)
-
-
-def _take_steps(case: Case, progress: Progress) -> Progress:
-    while progress.state == "running":
-        save_progress(case.memory, progress)
-        if progress.step == "remember":
-            break
-        try:
-            if progress.step == "propose":
-                require_person("start a repair")
-            progress = _STEPS[progress.step](case, progress)
-        except Exception as error:
-            progress = failed(progress, error)
-    return progress
 
 
 def failed(progress: Progress, error: Exception) -> Progress:

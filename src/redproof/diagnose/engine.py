@@ -14,12 +14,13 @@ from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
 from redproof.diagnose.reproduce import first_red, lacked_by, obstacle, one_test_each
-from redproof.errors import BadInput
-from redproof.fence import Fence
+from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.judge import judge
+from redproof.loop.repository import require_history
+from redproof.loop.snapshot import Snapshot
 from redproof.loop.symptom import Symptom, symptoms
-from redproof.loop.workspace import Workspace, require_history
+from redproof.loop.workspace import Workspace
 from redproof.model.diagnosis import Diagnosis, StopReason
 from redproof.model.request import Request, Watcher
 from redproof.text import count
@@ -37,14 +38,28 @@ def diagnose(
     families: Sequence[Family] = FAMILIES,
 ) -> Diagnosis:
     request = checked(git, request)
-    fence = Fence.load(git, request.revision or "HEAD")
-    for line in filter(None, (request.command, settings.loop.setup, settings.loop.build)):
-        if reason := fence.deny_command(line):
-            return _no_loop(request, "denied", f"It was not run: {reason}", "The fence is final.")
-    with Workspace.open(
-        git, cwd, request.command, settings.loop, revision=request.revision
-    ) as workspace:
-        return diagnose_in(Experiments(workspace, request, settings, watcher), families)
+    with Snapshot.take(git, cwd, request.revision) as snapshot:
+        return diagnose_snapshot(snapshot, request, settings, watcher, families)
+
+
+def diagnose_snapshot(
+    snapshot: Snapshot,
+    request: Request,
+    settings: Settings,
+    watcher: Watcher,
+    families: Sequence[Family] = FAMILIES,
+) -> Diagnosis:
+    """`request` has been `checked`."""
+    try:
+        with Workspace.open(
+            snapshot,
+            request.command,
+            request.applied_to(settings),
+            withhold_tokens=request.withhold_tokens,
+        ) as workspace:
+            return diagnose_in(Experiments(workspace, request, watcher), families)
+    except Denied as denial:
+        return _no_loop(request, "denied", denial.problem, denial.next_step)
 
 
 def checked(git: Git, request: Request) -> Request:

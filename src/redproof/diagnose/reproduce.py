@@ -106,8 +106,8 @@ def first_red(experiments: Experiments) -> tuple[Trial, list[Symptom]]:
     insisted = request.tries or request.expect
     trial = experiments.run(experiments.workspace.red, "the command as given")
     for _ in range(1, request.tries or TRIES):
-        spent += trial.run.seconds
-        is_quick = spent + trial.run.seconds < QUICK_SECONDS
+        spent += trial.outcome.duration
+        is_quick = spent + trial.outcome.duration < QUICK_SECONDS
         if symptoms(trial.outcome, None) or not (insisted or is_quick):
             break
         try:

@@ -27,7 +27,7 @@ def in_parallel(work: Callable[[A], B], items: Sequence[A], jobs: int) -> list[B
     try:
         return list(pool.map(work, items))
     finally:
-        # On Ctrl-C the lab kills the runs; waiting for them here would hold that up.
+        # On Ctrl-C the workspace kills the runs; waiting for them here would hold that up.
         pool.shutdown(wait=False, cancel_futures=True)
 
 

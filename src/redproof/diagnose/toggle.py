@@ -72,7 +72,7 @@ def _leg(
     while verdict == "green" and len(experiments) < runs:
         experiments.append(inquiry.rerun(world, f"the proof, {label}", inject))
         verdict = inquiry.verdict(experiments[-1])
-    seconds = round(sum(trial.run.seconds for trial in experiments), 2)
+    seconds = round(sum(trial.outcome.duration for trial in experiments), 2)
     return ToggleStep(
         label, verdict, len(experiments), int(verdict == "red"), seconds
     ), experiments[-1]

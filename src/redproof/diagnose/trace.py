@@ -8,8 +8,6 @@ from typing import TypeVar
 
 import msgspec
 
-from redproof.loop.world import Run
-
 T = TypeVar("T")
 
 INJECT = {"redproof_trace": "1"}
@@ -67,9 +65,9 @@ class _Script(msgspec.Struct):
     lines: Lines | None  # None: it was transformed before it ran
 
 
-def read_trace(run: Run) -> Trace:
-    trace = Trace(scripts=_read_scripts(run))
-    for record in read_records(run.folder, "trace-*.json", _Record):
+def read_trace(folder: Path) -> Trace:
+    trace = Trace(scripts=_read_scripts(folder))
+    for record in read_records(folder, "trace-*.json", _Record):
         for into, found in ((trace.run, record.run), (trace.imported, record.imported)):
             for path, lines in found.items():
                 into.setdefault(path, set()).update(lines)
@@ -78,9 +76,9 @@ def read_trace(run: Run) -> Trace:
     return trace
 
 
-def _read_scripts(run: Run) -> dict[str, Lines]:
+def _read_scripts(folder: Path) -> dict[str, Lines]:
     scripts: dict[str, Lines] = {}
-    for record in read_records(run.folder, "node-trace-*.json", list[_Script]):
+    for record in read_records(folder, "node-trace-*.json", list[_Script]):
         for script in record:
             if script.lines is None:
                 return {}

@@ -98,3 +98,17 @@ def read_blobs(git: Git, oids: Iterable[str]) -> dict[str, bytes]:
         blobs[oid] = output[start : start + int(size)]
         position = start + int(size) + 1
     return blobs
+
+
+def tree_of(git: Git, commit: str) -> str:
+    return git.text("rev-parse", f"{commit}^{{tree}}")
+
+
+def pack(git: Git, tree: str, commit: str) -> bytes:
+    """The objects of `tree` that `commit` lacks."""
+    wanted = f"{tree}\n^{tree_of(git, commit)}\n".encode()
+    return git.run("pack-objects", "--revs", "--stdout", "--quiet", stdin=wanted)
+
+
+def unpack(git: Git, objects: bytes) -> None:
+    git.run("unpack-objects", "-q", stdin=objects)

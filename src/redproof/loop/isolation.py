@@ -99,7 +99,7 @@ class IsolatedProcesses(Processes):
             name: value
             for name, value in env.items()
             if name in allowed
-            or name not in os.environ  # the lab set it
+            or name not in os.environ  # the workspace set it
             or (name.startswith("REDPROOF_") and value != os.environ[name])
         }
 

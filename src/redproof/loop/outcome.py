@@ -7,8 +7,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from types import MappingProxyType
-from typing import Literal
 
 import msgspec
 
@@ -18,13 +16,12 @@ from redproof.ecosystems.runner import Report, Result, Status, Tally, spelling
 from redproof.ecosystems.table import RUNNERS
 from redproof.loop.calls import Call, calls, scripts
 from redproof.loop.recording import Error, read_sessions
-from redproof.loop.world import Run
+from redproof.loop.world import Phase, Run
 from redproof.model.triage import Failure, Kind
 from redproof.shell.steps import commands
 from redproof.triage.clean import clean
 from redproof.triage.reader import read_log
 
-INJECT: Mapping[str, str] = MappingProxyType({"redproof_pytest": ""})
 MAX_TEXT_BYTES = 8 << 20
 _LONG_LINE = re.compile(r"^(.{1000}).+", re.MULTILINE)
 
@@ -39,7 +36,7 @@ LAUNCHER_LINE = re.compile(
 class Outcome:
     command: str
     exit_code: int | None  # None: timed out
-    phase: Literal["setup", "build", "loop"] = "loop"
+    phase: Phase = "loop"
     failures: tuple[Failure, ...] = ()
     kind: Kind = "none"
     summary: str = ""
@@ -47,6 +44,14 @@ class Outcome:
     reports: tuple[Report, ...] = field(default=(), repr=False)
     errors: tuple[Error, ...] = field(default=(), repr=False)  # of the failures that we recorded
     filed: Mapping[str, Status] = field(default_factory=dict, repr=False, compare=False)
+    seconds: Mapping[Phase, float] = field(default_factory=dict, compare=False)
+    folder: Path = field(default=Path(os.devnull), compare=False)  # what injected modules wrote
+    blind: str | None = None  # why it evidently took the project's code from outside its checkout
+
+    @property
+    def duration(self) -> float:
+        """Of the command that ended the run."""
+        return self.seconds.get(self.phase, 0)
 
     @property
     def timed_out(self) -> bool:
@@ -131,6 +136,8 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
         reports=tuple(reports),
         errors=tuple(errors),
         filed=filed_results(run.folder),
+        seconds=run.seconds,
+        folder=run.folder,
     )
 
 

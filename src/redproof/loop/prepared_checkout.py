@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -36,7 +37,7 @@ class PreparedCheckout:
         _link_neighbours(project, home)
 
     def run(self, world: World, folder: Path, limit: TimeLimit, inject: Mapping[str, str]) -> Run:
-        settings = self._project.settings
+        settings, started = self._project.settings, time.monotonic()
         setup_key = self._setup_key(world) if settings.setup else None
         is_set_up = setup_key is not None and setup_key == self._set_up_for
         keep = [path for toolchain in self._toolchains for path in toolchain.tidy()]
@@ -56,6 +57,7 @@ class PreparedCheckout:
             env,
             moves,
             is_set_up,
+            started,
         )
         try:
             self._prepare(setup, setup_key)

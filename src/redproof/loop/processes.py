@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.02
 
 
 class Processes:
-    """The commands that one lab is running, so that all can be stopped at once."""
+    """The commands that one workspace is running, so that all can be stopped at once."""
 
     def __init__(self) -> None:
         self._shell = shutil.which("bash") or "/bin/sh"
@@ -135,7 +135,7 @@ def kill_marked(folder: Path, checkout: Path, older: frozenset[int] = frozenset(
 
 
 def _marked(folder: Path, checkout: Path, older: frozenset[int]) -> Iterator[psutil.Process]:
-    # Should a daemon get the id of an older process, the sweep as the lab closes still finds it.
+    # Should a daemon get the id of an older process, the sweep as the workspace closes still finds it.
     for pid in set(psutil.pids()) - older:
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)

@@ -1,4 +1,4 @@
-"""What the lab knows of the user's project, and how its paths translate to a checkout."""
+"""What the workspace knows of the user's project, and how its paths translate to a checkout."""
 
 import os
 import re

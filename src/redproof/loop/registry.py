@@ -18,7 +18,7 @@ _ANSWER_SECONDS = 60
 
 
 def setting(command: list[str], project: Project) -> str:
-    """As `ask`, for what does not change while the lab is open."""
+    """As `ask`, for what does not change while the workspace is open."""
     key = tuple(command)
     if key not in project.answers:
         project.answers[key] = ask(command, project)

@@ -11,7 +11,7 @@ from typing import Literal
 from redproof.loop.checkout import Checkout
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project, relocate
-from redproof.loop.world import Run, World
+from redproof.loop.world import Phase, Run, World
 
 INJECT = Path(__file__).parent / "inject"
 OUTSIDE = "outside.txt"  # in a run's folder: reasons to think that it missed the checkout's code
@@ -53,6 +53,8 @@ class RunSetup:
     env: dict[str, str]  # as the user has it; paths are translated when a command starts
     moves: dict[str, str]  # the user's paths, and ours that stand in for them
     is_set_up: bool  # the `setup` setting has run here for these manifests, and its work is kept
+    started: float  # on the monotonic clock
+    spent: dict[Phase, float] = field(default_factory=dict)  # on commands
     builds: list[str] = field(default_factory=list)  # inferred shell lines
     copied_programs: list[str] = field(default_factory=list)  # ignored files that the loop names
 
@@ -64,7 +66,7 @@ class RunSetup:
     def root(self) -> Path:
         return self.checkout.root
 
-    def execute(self, phase: Literal["setup", "build", "loop"], command: str, where: str) -> Run:
+    def execute(self, phase: Phase, command: str, where: str) -> Run:
         cwd = self.root / where
         cwd.mkdir(parents=True, exist_ok=True)
         env = {name: self._translate(name, value) for name, value in self.env.items()}
@@ -80,7 +82,8 @@ class RunSetup:
         timeout = self.limit.seconds_for(phase)
         log, started = self.folder / f"{phase}.log", time.monotonic()
         code = self.processes.run(line, cwd=cwd, env=env, log=log, timeout=timeout)
-        return Run(self.world, phase, code, time.monotonic() - started, log, self.root, self.folder)
+        self.spent[phase] = self.spent.get(phase, 0) + time.monotonic() - started
+        return self._ended(phase, code, log)
 
     def require(self, phase: Literal["setup", "build"], command: str, where: str = "") -> None:
         run = self.execute(phase, command, where)
@@ -90,7 +93,7 @@ class RunSetup:
     def failure(self, reason: str) -> PreparationFailed:
         log = self.folder / "setup.log"
         log.write_text(f"{reason}\n", errors="backslashreplace")
-        return PreparationFailed(Run(self.world, "setup", 1, 0, log, self.root, self.folder))
+        return PreparationFailed(self._ended("setup", 1, log))
 
     def doubt(self, reason: str) -> None:
         with (self.folder / OUTSIDE).open("a", errors="backslashreplace") as file:
@@ -101,6 +104,12 @@ class RunSetup:
 
     def preload_in_node(self, name: str) -> None:
         self.env["NODE_OPTIONS"] = with_preload(self.env.get("NODE_OPTIONS", ""), name)
+
+    def _ended(self, phase: Phase, code: int | None, log: Path) -> Run:
+        build, loop = self.spent.get("build", 0), self.spent.get("loop", 0)
+        setup = time.monotonic() - self.started - build - loop
+        seconds: dict[Phase, float] = {"setup": setup, "build": build, "loop": loop}
+        return Run(self.world, phase, code, seconds, log, self.root, self.folder)
 
     def _translate(self, name: str, value: str) -> str:
         moved = relocate(value, self.moves) if "/" in value else value

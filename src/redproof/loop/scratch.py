@@ -1,4 +1,4 @@
-"""Folders of our own: the temporary one of a lab, and the cache that outlives it."""
+"""Folders of our own: the temporary one of a workspace, and the cache that outlives it."""
 
 import contextlib
 import fcntl
@@ -12,7 +12,7 @@ from pathlib import Path
 
 from redproof.loop.processes import kill_marked
 
-_PREFIX = "redproof-lab-"
+_PREFIX = "redproof-work-"
 
 
 @contextlib.contextmanager

@@ -1,136 +1,73 @@
-"""Record a working tree, uncommitted changes included, as a tree in the private repository."""
+"""The red state in a private repository, where it stays as it is while its owner works on."""
 
-import json
-import os
-import re
-import shutil
-import tempfile
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+from redproof.errors import BadInput
 from redproof.git.command import Git
-from redproof.git.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
-from redproof.loop.checkout import exact_pattern
-from redproof.loop.repository import borrow_objects
-
-# Never part of the red state, even in a project that forgot to ignore them.
-LITTER = (
-    ".harness",
-    "node_modules",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    "*.egg-info",
-)
+from redproof.git.trees import pack, tree_of, unpack
+from redproof.loop.repository import create_private
+from redproof.loop.scratch import scratch_folder
+from redproof.loop.working_tree import WorkingTree, record_working_tree
+from redproof.memory.store import Memory
+from redproof.model.repair import RedState
 
 
 @dataclass
 class Snapshot:
-    tree: str
-    # What is on disk but not in the tree; a folder, ending in "/", stands for all that it holds.
-    ignored: list[str] = field(default_factory=list)
+    user: Git  # read, never written
+    git: Git  # the private repository
+    commit: str
+    folder: str  # where the loop runs, from the top of the tree
+    tree: str | None = None  # None: that of the user's files, uncommitted changes included
+
+    @classmethod
+    @contextmanager
+    def take(cls, user: Git, cwd: Path, revision: str | None = None) -> Iterator["Snapshot"]:
+        """With `revision`, the working tree lends only what git ignores, such as packages."""
+        commit = user.commit(revision or "HEAD")
+        folder = "/".join(cwd.resolve().relative_to(user.root.resolve()).parts)
+        with _private_repository(user, commit) as git:
+            yield cls(user, git, commit, folder, tree_of(git, commit) if revision else None)
+
+    @classmethod
+    @contextmanager
+    def restore(cls, user: Git, memory: Memory, red: RedState) -> Iterator["Snapshot"]:
+        objects = memory.read_state(_name(red)) if red.dirty else b""
+        if objects is None or not user.find_commit(red.commit):
+            raise BadInput(
+                f"The files that failed, on commit {red.commit[:10]}, are no longer in this clone.",
+                "Fetch that commit, or run `redproof heal` again where it fails.",
+            )
+        with _private_repository(user, red.commit) as git:
+            if objects:
+                unpack(git, objects)
+            yield cls(user, git, red.commit, red.folder, red.tree)
+
+    @cached_property
+    def working_tree(self) -> WorkingTree:
+        return record_working_tree(self.user, self.git, self.commit)
+
+    @cached_property
+    def red(self) -> RedState:
+        tree = self.tree or self.working_tree.tree
+        dirty = tree != tree_of(self.git, self.commit)
+        return RedState(commit=self.commit, tree=tree, dirty=dirty, folder=self.folder)
+
+    def store(self, memory: Memory) -> None:
+        """In a file and not under a ref, which would show in the user's log and could be pushed."""
+        if self.red.dirty:
+            memory.write_state(_name(self.red), pack(self.git, self.red.tree, self.commit))
 
 
-def take_snapshot(user: Git, private: Git, head: str, nested: bool = False) -> Snapshot:
-    with tempfile.TemporaryDirectory(dir=private.root.parent) as folder:
-        index = _Index(user, private, Path(folder))
-        index.add_working_tree()
-        if not nested:
-            _keep_line_endings(index, private)
-        tree, ignored = index.git("write-tree")[0].strip(), index.left_out()
-    edits: dict[str, Entry | None] = {
-        change.old_path: change.old
-        for change in changed_entries(private, head, tree)
-        if change.old_path.startswith(".harness/")
-    }
-    for path, entry in list_tree(private, tree).items():
-        if entry.mode == GITLINK and (user.root / path / ".git").exists():
-            submodule = Git(user.root / path)
-            borrow_objects(private, submodule.common_dir())
-            inner = take_snapshot(submodule, private, entry.oid, nested=True)
-            ignored += [f"{path}/{name}" for name in inner.ignored]
-            if inner.tree != private.text("rev-parse", f"{entry.oid}^{{tree}}"):
-                message = ("-m", "Uncommitted changes")
-                commit = private.text("commit-tree", inner.tree, "-p", entry.oid, *message)
-                edits[path] = Entry(GITLINK, commit)
-    return Snapshot(edit_tree(private, tree, edits), ignored)
+@contextmanager
+def _private_repository(user: Git, head: str) -> Iterator[Git]:
+    with scratch_folder() as folder:
+        yield create_private(user, folder / "repository", head)
 
 
-def _keep_line_endings(index: "_Index", private: Git) -> None:
-    """A file saved with endings other than git would give it keeps them: they may be the cause."""
-    autocrlf = private.attempt("config", "core.autocrlf").stdout.strip().lower()
-    if autocrlf in (b"", b"false") and not (index.user.root / ".gitattributes").exists():
-        return
-    rules = []
-    for line in index.git("ls-files", "-z", "--eol"):
-        details, path = line.split("\t", 1)
-        stored, on_disk = details.split()[:2]
-        usual = "eol=crlf" in details or (
-            autocrlf == b"true" and not re.search("eol=|-text", details)
-        )
-        if stored == "i/lf" and on_disk == ("w/lf" if usual else "w/crlf"):
-            pattern = json.dumps(exact_pattern(path), ensure_ascii=False)
-            rules.append(f"\n{pattern} eol={on_disk[2:]}")
-    with (private.root / ".git/info/attributes").open("ab") as attributes:
-        attributes.write(os.fsencode("".join(rules)))
-
-
-class _Index:
-    """A copy of the user's index, used with their settings but with our object store."""
-
-    def __init__(self, user: Git, private: Git, folder: Path) -> None:
-        self.user = user
-        original = user.root / user.text("rev-parse", "--git-path", "index")
-        if original.exists():
-            shutil.copy2(original, folder / "index")  # git needs its age to spot recent edits
-        self.env = {
-            "GIT_INDEX_FILE": str(folder / "index"),
-            "GIT_OBJECT_DIRECTORY": str(private.root / ".git/objects"),
-        }
-        self.options = (
-            *("-c", "core.splitIndex=false"),
-            *("-c", "core.fsmonitor=false"),
-            *("-c", "core.safecrlf=false"),
-            *("-c", "core.sparseCheckout=false"),
-            *("-c", f"lfs.storage={private.root / '.git/lfs'}"),
-        )
-
-    def git(self, *args: str, paths: Iterable[str] = ()) -> list[str]:
-        stdin = b"".join(os.fsencode(path) + b"\0" for path in paths)
-        output = self.user.text(*self.options, *args, stdin=stdin, env=self.env)
-        return [line for line in output.split("\0") if line]
-
-    def add_working_tree(self) -> None:
-        # Edits that git was told to overlook are still what the user's command saw.
-        overlooked = [
-            line[2:]
-            for line in self.git("ls-files", "-v", "-z")
-            if line[0] in "hsS" and os.path.lexists(self.user.root / line[2:])
-        ]
-        if overlooked:
-            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
-                self.git("update-index", flag, "-z", "--stdin", paths=overlooked)
-        self.git("add", "--update")
-        listing = ("ls-files", "-z", "--others", "--exclude-standard")
-        untracked = self.git(*listing, *(f"--exclude={name}" for name in LITTER))
-        environments = tuple(
-            path.removesuffix("pyvenv.cfg") for path in untracked if path.endswith("/pyvenv.cfg")
-        )
-        new = [
-            path.rstrip("/")
-            for path in untracked
-            if not path.startswith(environments) and self._can_be_added(path)
-        ]
-        if new:
-            self.git("update-index", "--add", "--replace", "-z", "--stdin", paths=new)
-
-    def _can_be_added(self, path: str) -> bool:
-        file = self.user.root / path
-        if path.endswith("/"):  # a nested clone is treated as a submodule; a worktree is not ours
-            return (file / ".git").is_dir() and Git(file).find_commit("HEAD") is not None
-        return file.is_symlink() or os.access(file, os.R_OK)
-
-    def left_out(self) -> list[str]:
-        return self.git("ls-files", "-z", "--others", "--directory")
+def _name(red: RedState) -> str:
+    return f"states/{red.commit}-{red.tree}.pack"

@@ -1,9 +1,10 @@
 """What exactly a red run shows."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from redproof.loop.outcome import LAUNCHER_LINE, Outcome
+from redproof.model.diagnosis import Diagnosis
 from redproof.model.triage import Failure
 from redproof.redact import redact
 from redproof.text import count, one_line, printable
@@ -164,3 +165,25 @@ def _last_lines(outcome: Outcome) -> list[str]:
     lines = outcome.text[-20_000:].splitlines()
     telling = [line for line in lines if line.strip() and not LAUNCHER_LINE.match(line)]
     return telling[-_ENDING_LINES:]
+
+
+def diagnosed(outcome: Outcome, diagnosis: Diagnosis, expect: str | None) -> Symptom | None:
+    """The diagnosed failure, among those that a run shows."""
+    if outcome.phase == "setup":
+        return None
+    found = [*(symptoms(outcome, expect) if expect else ()), *symptoms(outcome, None)]
+    if diagnosis.tests:
+        symptom = next((each for each in found if diagnosis.tests[0] in each.tests), None)
+        return symptom and _only(symptom, set(diagnosis.tests))
+    same = [each for each in found if mask(each.text) == mask(diagnosis.symptom)]
+    # A record that was kept by hand tells the symptom in its author's words.
+    return next(iter(same or (found if not diagnosis.toggle else ())), None)
+
+
+def _only(symptom: Symptom, tests: set[str]) -> Symptom:
+    """Tests that fail alike may still do so for independent reasons."""
+    return replace(
+        symptom,
+        tests=tuple(test for test in symptom.tests if test in tests),
+        failures=tuple(failure for failure in symptom.failures if failure.test in tests),
+    )

@@ -1,19 +1,24 @@
-"""The lab: runs a command in any world, in throwaway checkouts, leaving the user's files alone."""
+"""Run a command in any world, in throwaway checkouts, leaving the user's files alone.
+
+Diagnosis, verification, the sweeper and rules all run their commands through this.
+"""
 
 import contextlib
 import itertools
 import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from redproof.config import LoopSettings
+from redproof.config import Settings
 from redproof.ecosystems.node.packages import pins as node_packages
 from redproof.ecosystems.python.packages import pins as python_packages
-from redproof.git.command import Git
+from redproof.fence import Fence
 from redproof.git.trees import list_tree
-from redproof.loop import toolchain as toolchains
+from redproof.loop import toolchain
 from redproof.loop.isolation import IsolatedProcesses, Isolation, UnattendedProcesses
+from redproof.loop.outcome import Outcome, read_outcome
 from redproof.loop.prepared_checkout import PreparedCheckout
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project
@@ -23,13 +28,14 @@ from redproof.loop.refusals import (
     refuse_missing_program,
     withheld_file,
 )
-from redproof.loop.repository import create_private, require_history
-from redproof.loop.run_setup import PREPARATION_SECONDS, TimeLimit
+from redproof.loop.run_setup import TimeLimit
 from redproof.loop.scratch import scratch_folder
-from redproof.loop.snapshot import LITTER, take_snapshot
+from redproof.loop.snapshot import Snapshot
+from redproof.loop.working_tree import LITTER
 from redproof.loop.world import Run, World
 
-__all__ = ["Workspace", "require_history"]
+# Unless a time-out is set, one run of the loop may take this share of the budget.
+LOOP_SHARE = 1 / 3
 
 
 class Workspace:
@@ -39,16 +45,19 @@ class Workspace:
     @contextlib.contextmanager
     def open(
         cls,
-        git: Git,
-        cwd: Path,
+        snapshot: Snapshot,
         command: str,
-        settings: LoopSettings,
+        settings: Settings,
+        *,
+        also: Iterable[str] = (),
         isolation: Isolation | None = None,
-        revision: str | None = None,
+        withhold_tokens: bool = False,
     ) -> Iterator["Workspace"]:
-        """With `revision`, the working tree lends only what git ignores, such as packages."""
+        """Raises Denied if the fence bars the command, its set-up, or a line that is `also` run."""
+        lines = (command, *also, settings.loop.setup, settings.loop.build)
+        Fence.load(snapshot.user, snapshot.commit).require_allowed(filter(None, lines))
         with scratch_folder() as folder:
-            workspace = cls(git, cwd, command, settings, folder, isolation, revision)
+            workspace = cls(snapshot, command, settings, folder, isolation, withhold_tokens)
             try:
                 yield workspace
             finally:
@@ -56,38 +65,31 @@ class Workspace:
 
     def __init__(
         self,
-        user: Git,
-        cwd: Path,
+        snapshot: Snapshot,
         command: str,
-        settings: LoopSettings,
+        settings: Settings,
         folder: Path,
         isolation: Isolation | None,
-        revision: str | None = None,
+        withhold_tokens: bool,
     ) -> None:
-        root = user.root.resolve()
-        self.head = user.commit(revision or "HEAD")
-        self.git = create_private(user, folder / "repository", self.head)
-        snapshot = take_snapshot(user, self.git, self.head)
-        if revision:
-            snapshot.tree = self.git.text("rev-parse", "HEAD^{tree}")
-        self.red = World(snapshot.tree, self.head, command)
-        self.dirty = snapshot.tree != self.git.text("rev-parse", "HEAD^{tree}")
-        self.subfolder = "/".join(cwd.resolve().relative_to(root).parts)
-        files = list_tree(self.git, snapshot.tree)
+        red = snapshot.red
+        self.git, self.settings = snapshot.git, settings
+        self.head, self.dirty, self.subfolder = red.commit, red.dirty, red.folder
+        self.red = World(red.tree, red.commit, command)
         self._project = Project(
-            root,
-            self.subfolder,
+            snapshot.user.root.resolve(),
+            red.folder,
             command,
-            settings,
+            settings.loop,
             self.git,
-            snapshot.tree,
-            files,
-            snapshot.ignored,
+            red.tree,
+            list_tree(self.git, red.tree),
+            snapshot.working_tree.ignored,
         )
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
         self._folder = folder
-        plain = UnattendedProcesses if revision else Processes
+        plain = UnattendedProcesses if withhold_tokens else Processes
         self._processes = IsolatedProcesses(isolation, self._project) if isolation else plain()
         self.isolation_used = isolation.description if isolation else "none"
         self._numbers = itertools.count()
@@ -96,34 +98,36 @@ class Workspace:
         self._red_run: Run | None = None
         self._idle = [self._new_checkout()]
 
+    def timeout(self, share: float = LOOP_SHARE) -> float:
+        """The time-out in the settings, or else a share of the budget."""
+        budget = 60 * self.settings.diagnose.budget_minutes
+        return self.settings.loop.timeout_seconds or budget * share
+
     def run(
         self,
         world: World,
         *,
-        timeout: float,
+        timeout: float | None = None,
         inject: Mapping[str, str] = {},
         deadline: float = math.inf,
-    ) -> Run:
+    ) -> Outcome:
         """Raises BadInput if the red world's command names a program that does not exist.
 
         `timeout` is for the loop. `deadline`, on the monotonic clock, ends setup and build too.
         """
         self._learn_interpreter_for(world)
         with self._checkout() as prepared:
-            return self._run(prepared, world, TimeLimit(timeout, deadline), inject)
+            run = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), inject)
+        return self._outcome(run)
 
     def tree_after(
-        self, world: World, *, timeout: float, deadline: float = math.inf
-    ) -> tuple[Run, str]:
-        """The run, and the tree as its command left it."""
+        self, world: World, *, timeout: float | None = None, deadline: float = math.inf
+    ) -> tuple[Outcome, str]:
+        """Also gives the tree as the command left it."""
         self._learn_interpreter_for(world)
         with self._checkout() as prepared:
-            run = self._run(prepared, world, TimeLimit(timeout, deadline), {})
-            return run, prepared.checkout.current_tree(LITTER)
-
-    def blind(self, run: Run) -> str | None:
-        """Why `run` evidently took the project's code from outside its checkout, if it did."""
-        return outside_reason(run, self._project)
+            run = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), {})
+            return self._outcome(run), prepared.checkout.current_tree(LITTER)
 
     def withheld(self, error: str) -> str | None:
         """A file that `error` misses, which the user has but no checkout does."""
@@ -155,6 +159,10 @@ class Workspace:
             self._red_run = run
         return run
 
+    def _outcome(self, run: Run) -> Outcome:
+        outcome = read_outcome(run, self.settings.triage)
+        return replace(outcome, blind=outside_reason(run, self._project))
+
     def _learn_interpreter_for(self, world: World) -> None:
         if python_packages.pins(world):
             self._ensure_red_run()
@@ -162,14 +170,12 @@ class Workspace:
     def _ensure_red_run(self) -> None:
         """Only a run can tell which interpreter a shell line ends up in."""
         if self._red_run is None:
-            self.run(
-                self.red, timeout=self._project.settings.timeout_seconds or PREPARATION_SECONDS
-            )
+            self.run(self.red)
 
     def _new_checkout(self) -> PreparedCheckout:
-        home = self._folder / f"bench-{next(self._numbers)}"
+        home = self._folder / f"home-{next(self._numbers)}"
         return PreparedCheckout(
-            self._project, home, self._processes, toolchains.create(self._project, home)
+            self._project, home, self._processes, toolchain.create(self._project, home)
         )
 
     @contextlib.contextmanager

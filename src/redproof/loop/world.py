@@ -1,15 +1,18 @@
 """What is run, and what came of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+Phase = Literal["setup", "build", "loop"]
 
 
 @dataclass(frozen=True)
 class World:
     """Everything that we vary between runs. Equal worlds are the same experiment."""
 
-    tree: str  # a git tree in the lab's private repository: the files of the checkout
+    tree: str  # a git tree in the private repository: the files of the checkout
     commit: str  # what HEAD is there, for builds that ask git for a version
     command: str  # a shell line
     env: tuple[tuple[str, str | None], ...] = ()  # variables set, or with None unset
@@ -19,9 +22,9 @@ class World:
 @dataclass(frozen=True)
 class Run:
     world: World
-    phase: Literal["setup", "build", "loop"]  # the last one that started
+    phase: Phase  # the last one that started
     exit_code: int | None  # None: timed out
-    seconds: float
+    seconds: Mapping[Phase, float]  # setup includes switching the checkout
     log: Path  # stdout and stderr of that phase, capped
     checkout: Path  # where it ran; later runs reuse the folder
     folder: Path  # this run's own, named by $REDPROOF_RUN; injected modules write here

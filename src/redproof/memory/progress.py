@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from redproof.errors import BadInput
 from redproof.memory.files import Busy, file_name, read_versioned
@@ -51,7 +52,7 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def is_swept(self) -> bool:
         """Whether the sweeper started it, or a chain that it continues."""
-        return bool(self.request and self.request.revision)
+        return bool(self.request and self.request.swept)
 
     @property
     def fix(self) -> Attempt | None:
@@ -138,6 +139,11 @@ def _load(memory: Memory, name: str) -> Progress | None:
         return None
     path = memory.private / name
     try:
-        return read_versioned(data, Progress, FORMAT_VERSION, str(path))
+        progress = read_versioned(data, Progress, FORMAT_VERSION, str(path))
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         raise BadInput(f"{path} is damaged: {error}.", "Delete it to drop that chain.") from None
+    request = progress.request
+    if request and request.revision and "swept" not in json.loads(data)["request"]:
+        # Before these fields were stored, only the sweeper named a revision.
+        return replace(progress, request=replace(request, swept=True, withhold_tokens=True))
+    return progress

@@ -3,6 +3,9 @@
 from typing import Protocol
 
 import msgspec
+from msgspec.structs import replace
+
+from redproof.config import Settings
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -14,7 +17,21 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     budget_minutes: float | None = None  # None, here and below: as in the settings
     timeout_seconds: float | None = None
     jobs: int | None = None
-    revision: str | None = None  # the sweeper's: this commit is the red state, not the user's tree
+    revision: str | None = None  # this commit is the red state, and not the user's tree
+    withhold_tokens: bool = False  # no run gets a forge's token
+    swept: bool = False  # the sweeper asked
+
+    def applied_to(self, settings: Settings) -> Settings:
+        """The settings, with those that this request overrides."""
+        timeout = self.timeout_seconds or settings.loop.timeout_seconds
+        diagnose = replace(
+            settings.diagnose,
+            budget_minutes=self.budget_minutes or settings.diagnose.budget_minutes,
+            jobs=self.jobs or settings.diagnose.jobs,
+        )
+        return replace(
+            settings, diagnose=diagnose, loop=replace(settings.loop, timeout_seconds=timeout)
+        )
 
 
 class Watcher(Protocol):

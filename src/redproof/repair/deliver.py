@@ -4,11 +4,10 @@ import posixpath
 import re
 
 from redproof.git.command import Git
-from redproof.git.trees import changed_entries, edit_tree
+from redproof.git.trees import changed_entries, edit_tree, pack, unpack
 from redproof.model.incident import Incident
 from redproof.model.repair import RedState
 from redproof.redact import redact
-from redproof.repair.red_state import pack, unpack
 from redproof.text import one_line, printable
 
 _DOTENV = re.compile(r"\.env(\..*|rc)?|.*\.env")

@@ -53,7 +53,13 @@ def _with_the_chain(session: Session, due: Due, keeper: Keeper) -> None:
     session.promotion = promotion(memory, session.now)
     if is_trip_unrecorded(session):
         # The chain's first step writes the record, tells the owner and runs nothing.
-        request = Request(command=session.loop or "", good="HEAD", revision="HEAD")
+        request = Request(
+            command=session.loop or "",
+            good="HEAD",
+            revision="HEAD",
+            withhold_tokens=True,
+            swept=True,
+        )
         heal(git, git.root, request, "The breaker tripped, and the sweeper is back at L1.", keeper)
         session.actions.append("Recorded the breaker's trip.")
 

@@ -40,7 +40,11 @@ def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) ->
     try:
         commit = _red_commit(session, entries)
         request = Request(
-            command=session.loop or "", good=_good(session.git, entries, commit), revision=commit
+            command=session.loop or "",
+            good=_good(session.git, entries, commit),
+            revision=commit,
+            withhold_tokens=True,
+            swept=True,
         )
         run = _heal if session.promotion.level == "L2" else _diagnose
         findings, note = run(session, request, entries, watcher)

@@ -76,13 +76,13 @@ def _publish(session: Session, chain: Progress, branch: str) -> None:
         return
     if not has_branch(git, branch):  # it was made on a machine that is gone
         red, fix = failure_of(chain)[1], chain.attempts[-1]
-        with Case.open(git, git.root, session.watcher).workshop(red) as private:
-            tree = apply_diff(private, red.tree, fix.patch)
+        with Case.open(git, git.root, session.watcher).holding(red) as case:
+            tree = apply_diff(case.private, red.tree, fix.patch)
             if tree != fix.tree:
                 raise BadInput(
                     "The stored patch is not the verified one: a secret in it was masked."
                 )
-            deliver(git, private, red, tree, chain.incident, branch)
+            deliver(git, case.private, red, tree, chain.incident, branch)
     if name := remote.remote_name(git):
         remote.push(git, name, git.commit(f"refs/heads/{branch}"), branch)
     elif session.forge:

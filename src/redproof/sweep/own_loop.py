@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from redproof.config import Settings
-from redproof.errors import BadInput, Denied
-from redproof.fence import Fence
+from redproof.errors import BadInput
 from redproof.git.command import Git
+from redproof.loop.outcome import Outcome
+from redproof.loop.snapshot import Snapshot
 from redproof.loop.workspace import Workspace
 from redproof.memory.remote import fetch_tip
 from redproof.model.moment import timestamp
@@ -15,7 +16,6 @@ from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
 
 _TIMED_OUT = "timed-out"
-MAX_LOG_BYTES = 32 << 20
 
 
 def run_tip(session: Session, watch: Watch) -> bool:
@@ -31,10 +31,10 @@ def run_tip(session: Session, watch: Watch) -> bool:
     session.watcher.trying(f"running: {command}")
     jobs = []
     # A failure is run twice, because only a pass on the same commit can show it to be flaky.
-    for attempt, (code, log) in enumerate(_runs(git, tip, command, session.settings, 2), 1):
+    for attempt, outcome in enumerate(_runs(git, tip, command, session.settings, 2), 1):
         job = SeenJob(id=attempt, name=storable(command, 100), result="passed", attempt=attempt)
-        if code != 0:
-            signature, reading = _read(code, log, session.settings)
+        if outcome.exit_code != 0:
+            signature, reading = _read(outcome, session.settings)
             watch.readings.setdefault(signature, reading)
             job = replace(job, result="failed", signature=signature)
         jobs.append(job)
@@ -59,35 +59,30 @@ def run_tip(session: Session, watch: Watch) -> bool:
 
 def failure_on(git: Git, commit: str, command: str, settings: Settings) -> Reading | None:
     """None if it passes there."""
-    code, log = _runs(git, commit, command, settings, 1)[0]
-    return None if code == 0 else _read(code, log, settings)[1]
+    outcome = _runs(git, commit, command, settings, 1)[0]
+    return None if outcome.exit_code == 0 else _read(outcome, settings)[1]
 
 
-def _runs(
-    git: Git, commit: str, command: str, settings: Settings, most: int
-) -> list[tuple[int | None, bytes]]:
-    """The exit code and output of each run, until one passes or hangs."""
-    fence = Fence.load(git, commit)
-    for line in filter(None, (command, settings.loop.setup, settings.loop.build)):
-        if reason := fence.deny_command(line):
-            raise Denied(f"`{storable(line)}` was not run: {reason}.", "The fence is final.")
-    timeout = settings.loop.timeout_seconds or 60 * settings.diagnose.budget_minutes
-    results: list[tuple[int | None, bytes]] = []
-    with Workspace.open(git, git.root, command, settings.loop, revision=commit) as workspace:
-        while len(results) < most and (not results or results[-1][0]):
-            run = workspace.run(workspace.red, timeout=timeout)
-            if reason := workspace.blind(run):
-                raise BadInput(f"The command does not run the branch's code: {reason}")
-            with run.log.open("rb") as file:
-                log = file.read(MAX_LOG_BYTES).replace(bytes(run.checkout) + b"/", b"")
-            results.append((run.exit_code, log))
-    return results
+def _runs(git: Git, commit: str, command: str, settings: Settings, most: int) -> list[Outcome]:
+    """Until one passes or hangs."""
+    outcomes: list[Outcome] = []
+    with (
+        Snapshot.take(git, git.root, commit) as snapshot,
+        Workspace.open(snapshot, command, settings, withhold_tokens=True) as workspace,
+    ):
+        while len(outcomes) < most and (not outcomes or outcomes[-1].exit_code):
+            outcome = workspace.run(workspace.red, timeout=workspace.timeout(share=1))
+            if outcome.blind:
+                raise BadInput(f"The command does not run the branch's code: {outcome.blind}")
+            outcomes.append(outcome)
+    return outcomes
 
 
-def _read(code: int | None, log: bytes, settings: Settings) -> tuple[str, Reading]:
+def _read(outcome: Outcome, settings: Settings) -> tuple[str, Reading]:
+    code = outcome.exit_code
     if code is None:
         return _TIMED_OUT, Reading(kind="other", summary="The command timed out.", vague=True)
-    signature, reading = readings.read(log, settings.triage)
+    signature, reading = readings.read(outcome.text.encode(), settings.triage)
     if reading.failures:
         return signature, reading
     return f"exit-{code}", replace(reading, summary=f"The command exited with code {code}.")

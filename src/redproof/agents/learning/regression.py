@@ -10,18 +10,15 @@ from redproof.agents.library import Enforcement
 from redproof.code.patch import FileChange, Unusable, apply_patch
 from redproof.code.paths import is_test
 from redproof.config import Settings, load_settings
-from redproof.errors import BadInput, Denied
-from redproof.fence import Fence
+from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.git.trees import Entry, edit_tree, list_tree, write_blob
 from redproof.loop.green import doubt_about_suite
 from redproof.loop.judge import judge
-from redproof.loop.outcome import INJECT, Outcome, read_outcome
+from redproof.loop.outcome import Outcome
+from redproof.loop.snapshot import Snapshot
 from redproof.loop.symptom import symptoms
 from redproof.loop.workspace import Workspace
-from redproof.text import one_line
-
-_TIMEOUT_SECONDS = 300
 
 
 def accept(git: Git, cwd: Path, command: str, diff: str) -> Enforcement:
@@ -38,20 +35,20 @@ def accept(git: Git, cwd: Path, command: str, diff: str) -> Enforcement:
     folder = "/".join(cwd.resolve().relative_to(git.root.resolve()).parts)
     enforcement = Enforcement(kind="test", command=command, folder=folder)
     settings = load_settings(git.root)
-    with _lab(git, enforcement, settings) as workspace:
+    with _workspace(git, enforcement, settings) as workspace:
         fixed = _with(workspace, workspace.red.tree, list(changes), "new")
         # The tests stay as the fix left them: a test that is absent fails too.
         source = [change for change in changes if not is_test(change.path, settings.loop.tests)]
         broken = _with(workspace, fixed, source or list(changes), "old")
-        _require_pass(_run(workspace, fixed, settings))
-        red = _run(workspace, broken, settings)
+        _require_pass(_run(workspace, fixed))
+        red = _run(workspace, broken)
         if red.phase != "loop" or not (shown := symptoms(red, None)):
             how = "passes" if red.phase == "loop" else f"is not reached (the {red.phase} fails)"
             raise Refused(
                 f"Not accepted: the test {how} on the broken code.",
                 "Write one that fails without the fix.",
             )
-        green = _run(workspace, fixed, settings)
+        green = _run(workspace, fixed)
         _require_pass(green)
         if (verdict := judge(shown[0], green)).verdict != "green":
             raise Refused(f"Not accepted: on the fixed code, {verdict.reason}.")
@@ -61,22 +58,21 @@ def accept(git: Git, cwd: Path, command: str, diff: str) -> Enforcement:
 def failure(git: Git, enforcement: Enforcement) -> str | None:
     """Why the test does not pass on the working tree, or None if it does."""
     settings = load_settings(git.root)
-    with _lab(git, enforcement, settings) as workspace:
-        return _problem(_run(workspace, workspace.red.tree, settings))
+    with _workspace(git, enforcement, settings) as workspace:
+        return _problem(_run(workspace, workspace.red.tree))
 
 
 @contextmanager
-def _lab(git: Git, enforcement: Enforcement, settings: Settings) -> Iterator[Workspace]:
-    fence = Fence.load(git, git.commit("HEAD"))
-    for line in filter(None, (enforcement.command, settings.loop.setup, settings.loop.build)):
-        if reason := fence.deny_command(line):
-            raise Denied(f"`{one_line(line)}` was not run: {reason}.", "The fence is final.")
+def _workspace(git: Git, enforcement: Enforcement, settings: Settings) -> Iterator[Workspace]:
     cwd = (git.root / enforcement.folder).resolve()
     if not enforcement.command.strip():
         raise BadInput("The test has no command.")
     if not cwd.is_relative_to(git.root.resolve()) or not cwd.is_dir():
         raise BadInput(f"The test's folder {enforcement.folder} is not in the repository.")
-    with Workspace.open(git, cwd, enforcement.command, settings.loop) as workspace:
+    with (
+        Snapshot.take(git, cwd) as snapshot,
+        Workspace.open(snapshot, enforcement.command, settings) as workspace,
+    ):
         yield workspace
 
 
@@ -91,12 +87,11 @@ def _with(workspace: Workspace, tree: str, changes: list[FileChange], side: str)
     return edit_tree(workspace.git, tree, edits)
 
 
-def _run(workspace: Workspace, tree: str, settings: Settings) -> Outcome:
-    timeout = settings.loop.timeout_seconds or _TIMEOUT_SECONDS
-    run = workspace.run(replace(workspace.red, tree=tree), timeout=timeout, inject=INJECT)
-    if reason := workspace.blind(run):
-        raise BadInput("The test does not run the checkout's code.", reason)
-    return read_outcome(run, settings.triage)
+def _run(workspace: Workspace, tree: str) -> Outcome:
+    outcome = workspace.run(replace(workspace.red, tree=tree))
+    if outcome.blind:
+        raise BadInput("The test does not run the checkout's code.", outcome.blind)
+    return outcome
 
 
 def _problem(outcome: Outcome) -> str | None:

@@ -12,8 +12,8 @@ from redproof.llm import delimited
 from redproof.loop.checkout import Checkout
 from redproof.loop.processes import MARKER, Processes
 from redproof.loop.scratch import scratch_folder
-from redproof.loop.snapshot import LITTER
 from redproof.loop.variables import NETWORK, allowed_variables
+from redproof.loop.working_tree import LITTER
 from redproof.memory.store import Memory
 from redproof.memory.tokens import reserve
 from redproof.model.journal import CHAIN_VARIABLE

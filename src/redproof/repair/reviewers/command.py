@@ -16,10 +16,9 @@ from redproof.git.command import REPOSITORY_VARIABLES, Git
 from redproof.loop.checkout import Checkout
 from redproof.loop.processes import MARKER, Processes
 from redproof.loop.scratch import remove
-from redproof.loop.snapshot import take_snapshot
+from redproof.loop.snapshot import Snapshot
 from redproof.memory.store import Memory
 from redproof.model.journal import CHAIN_VARIABLE
-from redproof.repair.red_state import private_repository
 from redproof.repair.reviewers.base import Review, ReviewRequest
 from redproof.text import decode, one_line
 
@@ -113,15 +112,13 @@ def _absent(what: str) -> Review:
 @contextmanager
 def project_copy(root: Path, line: str) -> Iterator[tuple[Path, Path]]:
     """The copy, for the shell line `line`, and a folder for the caller's own files."""
-    user = Git(root)
-    head = user.commit("HEAD")
-    with private_repository(user, head) as private:
-        snapshot, folder = take_snapshot(user, private, head), private.root.parent
+    with Snapshot.take(Git(root), root) as snapshot:
+        folder = snapshot.git.root.parent
         copy = folder / "beside" / (root.name or "project")
-        Checkout(private, copy, folder / "index").switch(snapshot.tree, head)
+        Checkout(snapshot.git, copy, folder / "index").switch(snapshot.red.tree, snapshot.commit)
         remove(copy / _MEMORY)
         # Ignored files hold what the command needs to start: its packages, its keys, or itself.
-        lent = [name for name in snapshot.ignored if name.partition("/")[0] != _MEMORY]
+        lent = [name for name in snapshot.working_tree.ignored if name.partition("/")[0] != _MEMORY]
         kept_there = (f"{_MEMORY}/{path.name}" for path in (root / _MEMORY).glob("*"))
         for name in (*lent, *(name for name in kept_there if name in line), *_BESIDE.findall(line)):
             link = copy / name

@@ -42,7 +42,7 @@ def _read(place: str, red: Trial, green: Trial) -> tuple[Value, ...]:
 def _calls(trial: Trial) -> list[Call]:
     return [
         {name: _ADDRESS.sub("", text) for name, text in call.items()}
-        for record in read_records(trial.run.folder, "values-*.json", list[Call])
+        for record in read_records(trial.outcome.folder, "values-*.json", list[Call])
         for call in record
     ]
 

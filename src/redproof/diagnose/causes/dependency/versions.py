@@ -1,4 +1,4 @@
-"""Packages and their versions, named as the lab names them."""
+"""Packages and their versions, named as the workspace names them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

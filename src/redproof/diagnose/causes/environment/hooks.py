@@ -47,7 +47,7 @@ def find_libfaketime() -> Path | None:
 def sightings(sources: Sources, trial: Trial, kind: Literal["date", "seed"]) -> list[SourceLine]:
     """The checkout's lines that read the clock, or drew a random number, in a hooked run."""
     try:
-        text = (trial.run.folder / f"{kind}.seen").read_text(errors="replace")
+        text = (trial.outcome.folder / f"{kind}.seen").read_text(errors="replace")
     except OSError:
         return []
     places = list(dict.fromkeys(text.splitlines()))[:50]

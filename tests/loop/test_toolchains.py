@@ -11,9 +11,9 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from diagnose_support import diagnosis_of
-from lab_support import at, contents, lab_for, make_venv, output, shell
 from redproof.loop import run_setup as job
 from support import needs
+from workspace_support import at, contents, make_venv, output, shell, workspace_for
 
 MANAGERS = [pytest.param(name, marks=needs(name)) for name in ("npm", "pnpm")]
 
@@ -78,7 +78,7 @@ def test_a_workspace_is_built_and_linked_inside_the_checkout(repo, registry, man
     old = repo.commit()
     repo.commit({"packages/lib/src.js": "exports.v = 2", "node_modules/.cache/user": ""})
     command = "mkdir ../../node_modules/.cache && node -p 'require(\"@my/lib\").v'"
-    with lab_for(repo, command, "packages/app") as workspace:
+    with workspace_for(repo, command, "packages/app") as workspace:
         assert [output(workspace), output(workspace, at(workspace, old))] == ["2", "1"]
         assert f"build (inferred): cd packages/lib && {manager} run build" in workspace.notes
         assert workspace.installed() == {}
@@ -92,7 +92,7 @@ def test_lock_files_and_pinned_versions(repo, registry, manager):
         repo.write({".gitignore": "node_modules\n", "package.json": manifest})
         shell(f"{manager} install", repo.root)
         commits.append(repo.commit())
-    with lab_for(repo, "node_modules/.bin/dep") as workspace:
+    with workspace_for(repo, "node_modules/.bin/dep") as workspace:
         worlds = [workspace.red, at(workspace, commits[0])] * 2
         assert [output(workspace, world) for world in worlds] == ["2.0.0", "1.0.0"] * 2
         assert workspace.installed() == {"npm:dep": "2.0.0"}
@@ -100,7 +100,7 @@ def test_lock_files_and_pinned_versions(repo, registry, manager):
         absent = replace(
             workspace.red, command="node -e 'require(\"dep\")'", packages=(("npm:dep", None),)
         )
-        assert "Cannot find module 'dep'" in workspace.run(absent, timeout=60).log.read_text()
+        assert "Cannot find module 'dep'" in workspace.run(absent, timeout=60).text
         assert output(workspace) == "2.0.0"
         if manager == "npm":
             assert workspace.published("npm:dep") == ["1.0.0", "2.0.0", "10.0.0"]
@@ -113,11 +113,11 @@ def test_modules_are_borrowed_when_a_lock_file_cannot_be_installed(repo, registr
     old = repo.commit({"package-lock.json": "broken", ".gitignore": "node_modules\n"})
     repo.write({"package-lock.json": None, "package.json": package("a", dependencies={"dep": "2"})})
     shell("npm install", repo.root)
-    with lab_for(repo, "node_modules/.bin/dep") as workspace:
+    with workspace_for(repo, "node_modules/.bin/dep") as workspace:
         assert output(workspace, at(workspace, old)) == "2.0.0"
         assert any("borrowed yours instead" in note for note in workspace.notes)
     shutil.rmtree(repo.root / "node_modules")
-    with lab_for(repo, "node_modules/.bin/dep") as workspace:
+    with workspace_for(repo, "node_modules/.bin/dep") as workspace:
         assert output(workspace) == "2.0.0"
 
 
@@ -164,10 +164,10 @@ def test_node_is_traced_where_redproof_is_installed_in_the_projects_environment(
     installed = shutil.copytree(job.INJECT, make_venv(repo.root / ".venv") / "inject")
     monkeypatch.setattr(job, "INJECT", installed)
     monkeypatch.setenv("PATH", str(repo.root / ".venv/bin"), prepend=os.pathsep)
-    with lab_for(repo, "node -p process.env.NODE_OPTIONS") as workspace:
+    with workspace_for(repo, "node -p process.env.NODE_OPTIONS") as workspace:
         run = workspace.run(workspace.red, timeout=60, inject={"redproof_trace": ""})
-        assert run.exit_code == 0, run.log.read_text()
-        assert str(installed / "redproof_trace.cjs") in run.log.read_text()
+        assert run.exit_code == 0, run.text
+        assert str(installed / "redproof_trace.cjs") in run.text
 
 
 @needs("cargo")
@@ -176,14 +176,14 @@ def test_cargo_rebuilds_in_a_target_of_its_own(repo, monkeypatch):
     old = repo.commit({**files, "src/main.rs": 'fn main() { println!("1") }'})
     repo.commit({"src/main.rs": 'fn main() { println!("2") }'})
     monkeypatch.setenv("CARGO_NET_OFFLINE", "true")
-    with lab_for(repo, "target/debug/app") as workspace:
+    with workspace_for(repo, "target/debug/app") as workspace:
         assert [output(workspace), output(workspace, at(workspace, old)), output(workspace)] == [
             "2",
             "1",
             "2",
         ]
     monkeypatch.setenv("CARGO_TARGET_DIR", str(repo.root / "target"))
-    with lab_for(repo, "cargo run -q") as workspace:
+    with workspace_for(repo, "cargo run -q") as workspace:
         assert output(workspace) == "2"
 
 
@@ -191,12 +191,12 @@ def test_cargo_rebuilds_in_a_target_of_its_own(repo, monkeypatch):
 def test_go_never_answers_from_its_cache(repo):
     test = 'package app\nimport "testing"\nfunc TestIt(t *testing.T) {}'
     repo.commit({"go.mod": "module app\n", "app_test.go": test})
-    with lab_for(repo, "go test -vet=off ./...") as workspace:
+    with workspace_for(repo, "go test -vet=off ./...") as workspace:
         assert "cached" not in output(workspace) + output(workspace)
 
 
 def test_committed_modules_follow_the_world(repo):
     old = repo.commit({"package.json": package("app"), "node_modules/a/index.js": "1"})
     repo.commit({"node_modules/a/index.js": "2"})
-    with lab_for(repo, "cat node_modules/a/index.js") as workspace:
+    with workspace_for(repo, "cat node_modules/a/index.js") as workspace:
         assert [output(workspace), output(workspace, at(workspace, old))] == ["2", "1"]

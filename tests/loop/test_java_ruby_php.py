@@ -1,9 +1,9 @@
 import pytest
 
 from diagnose_support import diagnosis_of
-from lab_support import lab_for, output
 from redproof.ecosystems.jvm.runners.filed import filed_results, keep_results
 from support import needs
+from workspace_support import output, workspace_for
 
 
 @pytest.mark.parametrize(
@@ -13,35 +13,35 @@ from support import needs
 def test_vendored_packages_are_copied_into_the_checkout(repo, manifest, installed):
     repo.commit({manifest: "{}\n", ".gitignore": "vendor/\n"})
     repo.write({installed: "theirs\n"})
-    with lab_for(repo, f"cat {installed}; touch {installed}.new") as workspace:
+    with workspace_for(repo, f"cat {installed}; touch {installed}.new") as workspace:
         assert [output(workspace), output(workspace)] == ["theirs", "theirs"]
 
 
 def test_bundler_is_not_sent_back_to_the_users_tree(repo):
     repo.commit({"Gemfile": "\n", ".gitignore": ".bundle/\n"})
     repo.write({".bundle/config": f'BUNDLE_PATH: "{repo.root}/vendor/bundle"\n'})
-    with lab_for(repo, 'grep -cF "$PWD/vendor/bundle" .bundle/config') as workspace:
+    with workspace_for(repo, 'grep -cF "$PWD/vendor/bundle" .bundle/config') as workspace:
         assert [output(workspace), output(workspace)] == ["1", "1"]
 
 
 def test_a_setup_that_installs_them_starts_from_nothing(repo):
     repo.commit({"composer.json": "{}\n", ".gitignore": "vendor/\n"})
     repo.write({"vendor/autoload.php": "theirs\n"})
-    with lab_for(repo, "ls", setup=": composer install") as workspace:
+    with workspace_for(repo, "ls", setup=": composer install") as workspace:
         assert output(workspace) == "composer.json"
 
 
 def test_gradle_shares_no_daemon_and_no_results(repo, monkeypatch):
     monkeypatch.setenv("GRADLE_OPTS", "-Xmx1g")
     repo.commit({"build.gradle.kts": "\n"})
-    with lab_for(repo, "echo $GRADLE_OPTS") as workspace:
+    with workspace_for(repo, "echo $GRADLE_OPTS") as workspace:
         assert output(workspace) == "-Xmx1g -Dorg.gradle.daemon=false -Dorg.gradle.caching=false"
 
 
 def test_ruby_is_given_its_hooks(repo):
     repo.commit({"cart.rb": "\n"})
     line = 'set -- $SPEC_OPTS; ls "$2" "${RUBYLIB##*:}/minitest/redproof_plugin.rb" && echo found'
-    with lab_for(repo, line) as workspace:
+    with workspace_for(repo, line) as workspace:
         assert output(workspace) == "found"
 
 

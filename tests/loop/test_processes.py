@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from lab_support import lab_for, output
 from redproof.loop import processes
 from support import PYTHON
+from workspace_support import output, workspace_for
 
 DAEMON = """
 import os, sys, time
@@ -28,11 +28,13 @@ while not os.path.exists(sys.argv[1]):
 DRIVER = """
 import sys
 from pathlib import Path
-from redproof.config import LoopSettings
-from redproof.git import Git
-from redproof.loop.lab import Lab
-with Lab.open(Git(Path.cwd()), Path.cwd(), sys.argv[1], LoopSettings()) as lab:
-    lab.run(lab.red, timeout=300)
+from redproof.config import Settings
+from redproof.git.command import Git
+from redproof.loop.snapshot import Snapshot
+from redproof.loop.workspace import Workspace
+with Snapshot.take(Git(Path.cwd()), Path.cwd()) as snapshot:
+    with Workspace.open(snapshot, sys.argv[1], Settings()) as workspace:
+        workspace.run(workspace.red, timeout=300)
 """
 
 
@@ -66,7 +68,7 @@ def daemon(repo, tmp_path):
 
 @pytest.mark.parametrize("prefix", ["", "env -i "])
 def test_a_daemon_dies_with_its_run(repo, daemon, prefix):
-    with lab_for(repo, prefix + daemon.command) as workspace:
+    with workspace_for(repo, prefix + daemon.command) as workspace:
         assert workspace.run(workspace.red, timeout=60).exit_code == 0
         assert not daemon.is_alive()
     assert not daemon.checkout.exists()
@@ -74,13 +76,13 @@ def test_a_daemon_dies_with_its_run(repo, daemon, prefix):
 
 def test_time_out(repo):
     repo.commit()
-    with lab_for(repo, "trap '' TERM; exec >&- 2>&-; sleep 300") as workspace:
+    with workspace_for(repo, "trap '' TERM; exec >&- 2>&-; sleep 300") as workspace:
         assert workspace.run(workspace.red, timeout=0.2).exit_code is None
 
 
 def test_leaving_the_lab_stops_other_threads(repo, daemon):
     with ThreadPoolExecutor() as pool:
-        with lab_for(repo, f"{daemon.command}; sleep 300") as workspace:
+        with workspace_for(repo, f"{daemon.command}; sleep 300") as workspace:
             running = pool.submit(workspace.run, workspace.red, timeout=300)
             daemon.wait_for_start()
         assert isinstance(running.exception(), KeyboardInterrupt)
@@ -95,12 +97,12 @@ def test_an_interrupted_lab_is_cleared_by_itself_or_the_next(repo, daemon, how):
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     daemon.wait_for_start()
-    with lab_for(repo, "true"):
+    with workspace_for(repo, "true"):
         assert daemon.is_alive()
     driver.send_signal(how)
     driver.wait()
     if how == signal.SIGKILL:
-        with lab_for(repo, "true"):
+        with workspace_for(repo, "true"):
             pass
     assert not daemon.is_alive()
     assert not daemon.checkout.exists()
@@ -110,8 +112,8 @@ def test_the_log_keeps_its_head_and_tail(repo, monkeypatch):
     monkeypatch.setattr(processes, "LOG_HEAD_BYTES", 100)
     monkeypatch.setattr(processes, "LOG_TAIL_BYTES", 100)
     repo.commit()
-    with lab_for(repo, "echo first; seq 100000; echo last >&2") as workspace:
-        log = workspace.run(workspace.red, timeout=60).log.read_text()
+    with workspace_for(repo, "echo first; seq 100000; echo last >&2") as workspace:
+        log = workspace.run(workspace.red, timeout=60).text
     assert (log[:6], log[-5:]) == ("first\n", "last\n")
     assert "left out" in log
     assert len(log) < 300
@@ -122,5 +124,5 @@ def test_variables_and_input(repo, monkeypatch):
     monkeypatch.setenv("GIT_DIR", "/nowhere")
     monkeypatch.setenv("OLD", "1")
     command = 'cat; [ "$REDPROOF_CHECKOUT" = "$PWD" ] && echo $REDPROOF_CHAIN$GIT_DIR$OLD $NEW'
-    with lab_for(repo, command) as workspace:
+    with workspace_for(repo, command) as workspace:
         assert output(workspace, env=(("OLD", None), ("NEW", "x"))) == "1 x"

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from lab_support import at, contents, lab_for, output, shell
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.git.trees import changed_entries, list_tree
 from redproof.loop.workspace import require_history
 from support import Repo, needs
+from workspace_support import at, contents, output, shell, workspace_for
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def test_red_state_is_what_is_on_disk(repo):
     repo.git("add", "--all")
     repo.write({"edited": "2", "deleted": None, "new file": "2", "overlooked": "2", "x.log": "2"})
     repo.write({".harness/b": "2", "env/pyvenv.cfg": "", "env/lib/x.py": "", "node_modules/x": ""})
-    with lab_for(repo, "cat staged edited 'new file' overlooked") as workspace:
+    with workspace_for(repo, "cat staged edited 'new file' overlooked") as workspace:
         changed = {
             change.new_path
             for change in changed_entries(workspace.git, workspace.head, workspace.red.tree)
@@ -43,7 +43,7 @@ def test_git_in_a_checkout_sees_tags_and_cannot_reach_the_user(repo):
     repo.git("remote", "add", "origin", str(repo.root))
     repo.write({".harness/incidents.jsonl": "{}"})
     command = "echo $(git describe --dirty)$(git remote) $(cat a); git tag -d v1 >/dev/null"
-    with lab_for(repo, command, "sub") as workspace:
+    with workspace_for(repo, command, "sub") as workspace:
         assert (workspace.dirty, workspace.subfolder) == (False, "sub")
         assert output(workspace).startswith("v1-1-g")
         assert output(workspace, at(workspace, old)) == "v1 1"
@@ -54,7 +54,7 @@ def test_nothing_of_one_run_reaches_the_next(repo):
     mess = (
         "printf 2 > a; rm -r d .git; ln -s / d; mkdir -p dist/x; touch dist/x/y; chmod 500 dist/x"
     )
-    with lab_for(repo, "echo $(cat a d/b; ls) $(git status --short)") as workspace:
+    with workspace_for(repo, "echo $(cat a d/b; ls) $(git status --short)") as workspace:
         for _ in range(3):
             assert output(workspace) == "11a d"
             output(workspace, command=mess)
@@ -63,11 +63,11 @@ def test_nothing_of_one_run_reaches_the_next(repo):
 def test_concurrent_runs_have_their_own_checkouts(repo, tmp_path):
     commits = [repo.commit({"a": str(n)}) for n in range(3)]
     meet = f"touch {tmp_path}/in$(cat a); until [ $(ls {tmp_path} | grep -c ^in) = 3 ]; do :; done"
-    with lab_for(repo, f"{meet}; cat a") as workspace, ThreadPoolExecutor(3) as pool:
+    with workspace_for(repo, f"{meet}; cat a") as workspace, ThreadPoolExecutor(3) as pool:
         assert list(
             pool.map(lambda commit: output(workspace, at(workspace, commit)), commits)
         ) == list("012")
-        again = {workspace.run(workspace.red, timeout=60).checkout for _ in range(2)}
+        again = {output(workspace, command="pwd") for _ in range(2)}
         assert len(again) == 1
 
 
@@ -80,7 +80,7 @@ def test_paths_to_the_users_tree_lead_to_the_checkout(repo, tmp_path, monkeypatc
     monkeypatch.setenv("PATH", f"{repo.root}/bin", prepend=":")
     quoted, escaped = shlex.quote(f"{repo.root}/a"), f"{repo.root}/a".replace(" ", "\\ ")
     files = f'{quoted} {escaped} "$DATA" ~/my\\ project/a {tmp_path}/link/a "{repo.root}-2/a"'
-    with lab_for(repo, f"cat {files}; bash show; touch {quoted}.new") as workspace:
+    with workspace_for(repo, f"cat {files}; bash show; touch {quoted}.new") as workspace:
         assert output(workspace, at(workspace, old)) == "11111x1"
 
 
@@ -90,14 +90,14 @@ def test_a_linked_worktree(repo, tmp_path):
     before, main = contents(repo.root), repo.root
     repo.root = tmp_path / "side"
     repo.write({"a": "2"})
-    with lab_for(repo, "cat a") as workspace:
+    with workspace_for(repo, "cat a") as workspace:
         assert output(workspace) == "2"
     assert contents(main) == before
 
 
 def test_neighbouring_folders_are_reachable(repo):
     repo.commit({"../shared/a": "near"})
-    with lab_for(repo, "cat ../shared/a") as workspace:
+    with workspace_for(repo, "cat ../shared/a") as workspace:
         assert output(workspace) == "near"
 
 
@@ -111,7 +111,7 @@ def test_submodules_follow_the_world_and_keep_their_dirt(repo, tmp_path):
     shell("printf 2 > a && git commit -qam Two", repo.root / "lib/a b")
     middle = repo.commit()
     repo.write({"lib/a b/a": "3", "lib/a b/new": "4"})
-    with lab_for(
+    with workspace_for(
         repo, "cat lib/*/* || echo none; touch lib/*/ && echo 9 > 'lib/a b/junk'; :"
     ) as workspace:
         assert workspace.dirty
@@ -129,7 +129,7 @@ def test_submodules_follow_the_world_and_keep_their_dirt(repo, tmp_path):
 def test_line_endings_are_those_on_disk(repo, autocrlf):
     repo.git("config", "core.autocrlf", autocrlf)
     repo.commit({"dos file": b"a\r\nb\r\n", "unix": b"a\nb\n"})
-    with lab_for(repo, "echo $(wc -c < 'dos file') $(wc -c < unix)") as workspace:
+    with workspace_for(repo, "echo $(wc -c < 'dos file') $(wc -c < unix)") as workspace:
         assert not workspace.dirty
         assert output(workspace) == "6 4"
 
@@ -138,7 +138,7 @@ def test_sparse_checkouts_do_not_look_like_deletions(repo):
     repo.commit({"in/a": "1", "out/a": "2"})
     repo.git("sparse-checkout", "set", "--sparse-index", "in")
     repo.write({"in/a": "3"})
-    with lab_for(repo, "cat */a") as workspace:
+    with workspace_for(repo, "cat */a") as workspace:
         assert output(workspace) == "32"
 
 
@@ -148,13 +148,13 @@ def test_lfs_files_come_from_the_users_store(repo):
     repo.git("lfs", "track", "*.bin")
     old = repo.commit({"a.bin": "1"})
     repo.write({"a.bin": "22"})
-    with lab_for(repo, "cat a.bin") as workspace:
+    with workspace_for(repo, "cat a.bin") as workspace:
         assert [output(workspace), output(workspace, at(workspace, old))] == ["22", "1"]
 
 
 def test_tree_after_holds_what_a_fixer_wrote(repo):
     repo.commit({"a": "1", "b": "1", ".gitignore": "cache\n"})
-    with lab_for(repo, "echo 2 > a; rm b; touch c cache") as workspace:
+    with workspace_for(repo, "echo 2 > a; rm b; touch c cache") as workspace:
         _, tree = workspace.tree_after(workspace.red, timeout=60)
         assert sorted(list_tree(workspace.git, tree)) == [".gitignore", "a", "c"]
         assert workspace.git.read(tree, "a") == b"2\n"
@@ -170,10 +170,10 @@ def test_setup_build_and_copy_settings(repo, tmp_path):
         "build": "cat conf/* > out",
         "copy": ("conf",),
     }
-    with lab_for(repo, f"cat out {tmp_path}/n", **settings) as workspace:
+    with workspace_for(repo, f"cat out {tmp_path}/n", **settings) as workspace:
         worlds = at(workspace, old), at(workspace, same), workspace.red
         assert [output(workspace, world) for world in worlds] == ["1E.", "2E.", "3E.."]
-    with lab_for(repo, "cat made", setup="cp conf/a made") as workspace:
+    with workspace_for(repo, "cat made", setup="cp conf/a made") as workspace:
         assert [output(workspace, at(workspace, old)), output(workspace, at(workspace, same))] == [
             "1",
             "2",
@@ -183,19 +183,19 @@ def test_setup_build_and_copy_settings(repo, tmp_path):
 @pytest.mark.parametrize("phase", ["setup", "build"])
 def test_a_failed_step_is_named(repo, phase):
     repo.commit()
-    with lab_for(repo, "true", **{phase: "echo broken; exit 3"}) as workspace:
+    with workspace_for(repo, "true", **{phase: "echo broken; exit 3"}) as workspace:
         run = workspace.run(workspace.red, timeout=60)
-        assert (run.phase, run.exit_code, run.log.read_text()) == (phase, 3, "broken\n")
+        assert (run.phase, run.exit_code, run.text) == (phase, 3, "broken\n")
 
 
 def test_an_ignored_program_runs_but_is_suspect(repo):
     repo.commit({".gitignore": "out\n", "out/app": "#!/bin/sh\necho stale"})
     (repo.root / "out/app").chmod(0o755)
-    with lab_for(repo, "out/app") as workspace:
+    with workspace_for(repo, "out/app") as workspace:
         run = workspace.run(workspace.red, timeout=60)
-        assert run.log.read_text() == "stale\n"
-        assert "out/app" in workspace.blind(run)
-    with lab_for(repo, "out/app", copy=("out/app",)) as workspace:
+        assert run.text == "stale\n"
+        assert "out/app" in run.blind
+    with workspace_for(repo, "out/app", copy=("out/app",)) as workspace:
         assert output(workspace) == "stale"
 
 
@@ -210,18 +210,21 @@ def test_an_ignored_program_runs_but_is_suspect(repo):
 )
 def test_bad_input(repo, command, settings, message):
     repo.commit()
-    with pytest.raises(BadInput, match=message), lab_for(repo, command, **settings) as workspace:
+    with (
+        pytest.raises(BadInput, match=message),
+        workspace_for(repo, command, **settings) as workspace,
+    ):
         workspace.run(workspace.red, timeout=60)
 
 
 def test_a_script_that_lacks_a_program_is_a_failure_to_study(repo):
     repo.commit({"test.sh": "no-such-tool"})
-    with lab_for(repo, "sh test.sh") as workspace:
+    with workspace_for(repo, "sh test.sh") as workspace:
         assert workspace.run(workspace.red, timeout=60).exit_code == 127
 
 
 def test_missing_history(repo, tmp_path):
-    with pytest.raises(BadInput, match="no commit yet"), lab_for(repo, "true"):
+    with pytest.raises(BadInput, match="no commit yet"), workspace_for(repo, "true"):
         pass
     repo.commit({"a": "1"})
     repo.commit({"a": "2"})

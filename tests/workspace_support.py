@@ -1,4 +1,4 @@
-"""Labs, small wheels and virtual environments, none of which needs a registry."""
+"""Workspaces, small wheels and virtual environments, none of which needs a registry."""
 
 import contextlib
 import dataclasses
@@ -8,8 +8,9 @@ import sys
 import zipfile
 from pathlib import Path
 
-from redproof.config import LoopSettings
+from redproof.config import LoopSettings, Settings
 from redproof.git.command import Git
+from redproof.loop.snapshot import Snapshot
 from redproof.loop.workspace import Workspace
 
 TOOLS = Path(sys.executable).parent
@@ -23,12 +24,13 @@ def contents(folder):
 
 
 @contextlib.contextmanager
-def lab_for(repo, command, subfolder="", **settings):
+def workspace_for(repo, command, subfolder="", **settings):
     """Also checks that the user's tree, `.git` and environments are left byte for byte."""
     before = contents(repo.root)
-    with Workspace.open(
-        Git(repo.root), repo.root / subfolder, command, LoopSettings(**settings)
-    ) as workspace:
+    with (
+        Snapshot.take(Git(repo.root), repo.root / subfolder) as snapshot,
+        Workspace.open(snapshot, command, Settings(loop=LoopSettings(**settings))) as workspace,
+    ):
         yield workspace
     after = contents(repo.root)
     assert [path for path in before.keys() | after if before.get(path) != after.get(path)] == []
@@ -42,9 +44,9 @@ def at(workspace, commit, **changes):
 def output(workspace, world=None, **changes):
     """The last line that a successful run printed."""
     run = workspace.run(dataclasses.replace(world or workspace.red, **changes), timeout=120)
-    assert (run.phase, run.exit_code) == ("loop", 0), run.log.read_text()
-    assert workspace.blind(run) is None
-    return run.log.read_text().strip().rpartition("\n")[2]
+    assert (run.phase, run.exit_code) == ("loop", 0), run.text
+    assert run.blind is None
+    return run.text.strip().rpartition("\n")[2]
 
 
 def shell(line, cwd):

@@ -4,9 +4,19 @@ from pathlib import Path
 
 import pytest
 
-from lab_support import BACKEND, TOOLS, at, contents, lab_for, make_venv, output, shell, wheel
 from redproof.errors import BadInput
 from support import PYTHON, Repo
+from workspace_support import (
+    BACKEND,
+    TOOLS,
+    at,
+    contents,
+    make_venv,
+    output,
+    shell,
+    wheel,
+    workspace_for,
+)
 
 PROJECT = """
 [build-system]
@@ -75,7 +85,7 @@ def test_an_installed_project_runs_from_the_checkout(repo, old, how):
         ". .venv/bin/activate && shop",
         f"env -i .venv/bin/python -I {MAIN}",
     ]
-    with lab_for(repo, commands[0]) as workspace:
+    with workspace_for(repo, commands[0]) as workspace:
         for command in commands:
             assert output(workspace, at(workspace, old), command=command) == "1 7"
             assert output(workspace, command=command) == "2 7"
@@ -86,7 +96,7 @@ def test_an_environment_outside_the_tree(repo, old, tmp_path, monkeypatch):
     before = contents(tmp_path / "env")
     monkeypatch.setenv("PATH", f"{tmp_path}/env/bin", prepend=":")
     for command in ("shop", "../env/bin/shop", f"PYTHONPATH=x {tmp_path}/env/bin/python {MAIN}"):
-        with lab_for(repo, command) as workspace:
+        with workspace_for(repo, command) as workspace:
             assert output(workspace, at(workspace, old)) == "1 7"
     assert contents(tmp_path / "env") == before
 
@@ -98,7 +108,7 @@ def test_the_import_hook_of_setuptools(repo, old):
     finder = template("shop", {"shop": str(repo.root / "src/shop")}, {})
     (site / "__editable___shop_finder.py").write_text(finder)
     (site / "shop.pth").write_text("import __editable___shop_finder as f; f.install()")
-    with lab_for(repo, f".venv/bin/python {MAIN}") as workspace:
+    with workspace_for(repo, f".venv/bin/python {MAIN}") as workspace:
         assert output(workspace, at(workspace, old)) == "1 7"
 
 
@@ -106,7 +116,7 @@ def test_pythonpath_and_the_users_own_sitecustomize(repo, old, monkeypatch):
     repo.write({"src/shop/_version.py": "VERSION = 7", "src/sitecustomize.py": "print(end='hi ')"})
     monkeypatch.setenv("PYTHONPATH", str(repo.root / "src"))
     base = sys._base_executable
-    with lab_for(repo, f"{base} {MAIN}") as workspace:
+    with workspace_for(repo, f"{base} {MAIN}") as workspace:
         assert [output(workspace, at(workspace, old)), output(workspace)] == ["1 7", "hi 2 7"]
         injected = "import sys; print('redproof_pytest' in sys.modules)"
         assert output(workspace, command=f'PYTHONPATH=src {base} -c "{injected}"') == "hi True"
@@ -115,23 +125,23 @@ def test_pythonpath_and_the_users_own_sitecustomize(repo, old, monkeypatch):
 def test_a_path_written_into_the_code_is_noticed(repo, old):
     script = f"import sys; sys.path.insert(0, {str(repo.root / 'src')!r}); import shop"
     repo.write({"src/shop/_version.py": "VERSION = 7", "run.py": script})
-    with lab_for(repo, f"{PYTHON} run.py") as workspace:
-        assert "imported shop" in workspace.blind(workspace.run(workspace.red, timeout=60))
+    with workspace_for(repo, f"{PYTHON} run.py") as workspace:
+        assert "imported shop" in workspace.run(workspace.red, timeout=60).blind
 
 
 def test_a_script_that_names_the_users_environment(repo, old):
     install(repo, "-e .")
     repo.write({"test.sh": f"'{repo.root}/.venv/bin/shop'"})
-    with lab_for(repo, "sh test.sh") as workspace:
+    with workspace_for(repo, "sh test.sh") as workspace:
         assert output(workspace) == "2 7"
 
 
 def test_a_compiled_module_is_suspect_once_its_source_differs(repo):
     old = repo.commit({"fast.c": "1", ".gitignore": "*.so\n", "fast.abi3.so": "built"})
     repo.commit({"fast.c": "2"})
-    with lab_for(repo, "cat fast.abi3.so") as workspace:
+    with workspace_for(repo, "cat fast.abi3.so") as workspace:
         assert output(workspace) == "built"
-        assert "fast.abi3.so" in workspace.blind(workspace.run(at(workspace, old), timeout=60))
+        assert "fast.abi3.so" in workspace.run(at(workspace, old), timeout=60).blind
 
 
 def test_libraries_are_compiled_once_and_never_stale(repo, old):
@@ -139,7 +149,7 @@ def test_libraries_are_compiled_once_and_never_stale(repo, old):
     spy = (
         "sys.addaudithook(lambda e, a: e == 'compile' and 'dep' in str(a[1]) and print(end='new '))"
     )
-    with lab_for(
+    with workspace_for(
         repo, f'.venv/bin/python -c "import sys; {spy}; import dep; dep.main()"'
     ) as workspace:
         source = (site / "dep/__init__.py").read_text()
@@ -152,14 +162,14 @@ def test_libraries_are_compiled_once_and_never_stale(repo, old):
 @pytest.mark.parametrize("installer", ["uv pip", f"{PYTHON} -m pip --python .venv/bin/python"])
 def test_a_loop_that_installs_changes_only_its_layer(repo, old, installer):
     install(repo, "dep==1.0")
-    with lab_for(repo, f"{installer} install dep==2.0 && .venv/bin/dep") as workspace:
+    with workspace_for(repo, f"{installer} install dep==2.0 && .venv/bin/dep") as workspace:
         assert output(workspace) == "2.0"
         assert output(workspace, command=".venv/bin/dep") == "1.0"
 
 
 def test_what_setup_installs_is_kept(repo, old, tmp_path):
     setup = f"uv venv -q env && uv pip install -p env dep==2.0 && printf . >> {tmp_path}/n"
-    with lab_for(repo, "env/bin/dep", setup=setup) as workspace:
+    with workspace_for(repo, "env/bin/dep", setup=setup) as workspace:
         assert [output(workspace), output(workspace, at(workspace, old))] == ["2.0", "2.0"]
     assert (tmp_path / "n").read_text() == "."
 
@@ -172,7 +182,7 @@ def test_uv_run_follows_the_lock_file(repo, old, synced):
         shell("uv sync" if synced else "uv lock", repo.root)
         commits.append(repo.commit())
     repo.write({"src/shop/__init__.py": SHOP.format(3)})
-    with lab_for(repo, "echo $(uv run shop) $(uv run --frozen dep)") as workspace:
+    with workspace_for(repo, "echo $(uv run shop) $(uv run --frozen dep)") as workspace:
         assert output(workspace) == "3 7 2.0"
         assert any("uv sync" in note for note in workspace.notes) is not synced
         assert output(workspace, at(workspace, commits[0])) == "2 7 1.0"
@@ -191,7 +201,7 @@ def test_pinned_versions_replace_the_installed_ones(repo, old):
         print(*found, *(d.version for d in metadata.distributions() if d.name == "dep"))
     """
     repo.write({"report.py": report})
-    with lab_for(repo, f"'{repo.root}/.venv/bin/python' report.py") as workspace:
+    with workspace_for(repo, f"'{repo.root}/.venv/bin/python' report.py") as workspace:
         assert output(workspace, packages=(("Dep", "1.0"),)) == "dep space.dep space.friend 1.0"
         assert output(workspace, packages=(("dep", None),)) == "space.friend"
         assert output(workspace, packages=(("dep", "10.0"),)).endswith("other 10.0")
@@ -210,7 +220,7 @@ def test_a_missing_test_runner_is_bad_input(repo, old):
     for command in (".venv/bin/python -m pytest", ".venv/bin/pytest"):
         with (
             pytest.raises(BadInput, match="pytest was not found"),
-            lab_for(repo, command) as workspace,
+            workspace_for(repo, command) as workspace,
         ):
             workspace.run(workspace.red, timeout=60)
 
@@ -220,7 +230,7 @@ def test_a_projects_environment_that_is_not_active_is_pointed_out(repo, old, mon
     make_venv(repo.root / ".venv")
     folder = repo.root / ".venv/bin" if active else Path(sys.executable).parent
     monkeypatch.setenv("PATH", str(folder), prepend=":")
-    with lab_for(repo, "python -c pass") as workspace:
+    with workspace_for(repo, "python -c pass") as workspace:
         workspace.run(workspace.red, timeout=60)
         assert (
             any(".venv is not active, so `python` is" in note for note in workspace.notes) != active
