@@ -6,6 +6,8 @@ from functools import cache, lru_cache
 
 from pathspec import GitIgnoreSpec
 
+from redproof.ecosystems.table import gathered
+
 _TEST_FOLDER = re.compile(
     r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[_-]data"
     r"|test[_-]?fixtures|(unit|integration|functional|e2e)[_-]?tests?|e2e|cypress)/"
@@ -13,12 +15,11 @@ _TEST_FOLDER = re.compile(
     r"|^(spec|testing|fixtures)/",
     re.IGNORECASE,
 )
-_TEST_FILE = re.compile(
-    r"conftest\.py|tests\.py|test_.*\.(py|rb|c|cc|cpp|sh|lua)|tests\.rs"
-    r"|.*_test\.(py|go|rb|exs|c|cc|cpp|dart|rs|sh|[cm]?[jt]sx?)|.*_spec\.(rb|lua)"
-    r"|.*\.(test|spec|cy|test-d|e2e-spec)\.[cm]?[jt]sx?|.*\.(snap|ambr|bats|golden)"
-    r"|test\.[cm]?[jt]s|.*[a-z0-9](Tests?|IT)\.(java|kt|scala|groovy|cs|php|swift)"
+_OTHER_LANGUAGES = (
+    r"test_.*\.(c|cc|cpp|sh|lua)|.*_test\.(exs|c|cc|cpp|dart|sh)|.*_spec\.lua|.*\.(bats|golden)"
+    r"|.*[a-z0-9](Tests?|IT)\.swift"
 )
+_TEST_FILE = re.compile("|".join([*gathered("test_files"), _OTHER_LANGUAGES]))
 _HOLDS_TESTS = re.compile(
     rb"^[ \t]*(from|import) .*(pytest|unittest|doctest|\.test\b|TestCase)|^class .*TestCase"
     rb"|\bself\.assert[A-Z]|^assert ",

@@ -10,13 +10,14 @@ from redproof.code.paths import is_documentation
 from redproof.diagnose.causes.code.hints import places_in
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
+from redproof.ecosystems.table import gathered
 from redproof.git.trees import GITLINK, Entry, list_tree, read_blobs
 from redproof.model.diagnosis import Evidence
 
 MAX_FILES = 2000
 MAX_LINE = 400
 MAX_MATCHES = 5000
-_CODE = re.compile(r"\.(py|[cm]?[jt]sx?|go|rs|java|kt|rb|php|cs|c|cc|cpp|sh)$")
+_CODE = (*gathered("suffixes"), ".c", ".cc", ".cpp", ".sh")
 _IMPORT = re.compile(r"\b(import|require|from|use|source)\b")
 
 
@@ -43,7 +44,7 @@ class Sources:
 
     def code(self, paths: Iterable[str]) -> list[SourceLine]:
         """Every line of those of `paths` that are source files."""
-        wanted = [path for path in paths if path in self.files and _CODE.search(path)][:MAX_FILES]
+        wanted = [path for path in paths if path in self.files and path.endswith(_CODE)][:MAX_FILES]
         self._load(wanted)
         return [line for path in wanted for line in self._read[path]]
 

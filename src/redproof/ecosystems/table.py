@@ -1,29 +1,44 @@
-"""Every test runner that we can read."""
+"""Every ecosystem, and what they say together."""
 
-from redproof.ecosystems.dotnet.runners import dotnet
-from redproof.ecosystems.go.runners import gotest as go
-from redproof.ecosystems.jvm.runners import gradle, maven
-from redproof.ecosystems.node.runners import builtin as node
-from redproof.ecosystems.node.runners import jest, mocha, vitest
-from redproof.ecosystems.php.runners import phpunit
-from redproof.ecosystems.python.runners import pytest, unittest
-from redproof.ecosystems.ruby.runners import minitest, rspec
-from redproof.ecosystems.runner import Runner
-from redproof.ecosystems.rust.runners import cargo
+import re
+from collections.abc import Iterable
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-RUNNERS: tuple[Runner, ...] = (
-    pytest,
-    unittest,
-    jest,
-    vitest,
-    mocha,
-    node,
-    go,
-    cargo,
-    maven,
-    gradle,
-    rspec,
-    minitest,
-    phpunit,
-    dotnet,
-)
+from redproof.ecosystems import dotnet, go, jvm, node, php, python, ruby, rust
+
+if TYPE_CHECKING:
+    from redproof.ecosystems.runner import Runner
+
+ECOSYSTEMS = {
+    package.__name__: package.ECOSYSTEM
+    for package in (python, node, go, rust, jvm, ruby, php, dotnet)
+}
+
+
+def gathered(field: str) -> tuple[str, ...]:
+    """One of `Ecosystem`'s lists, from all of them."""
+    return tuple(item for each in ECOSYSTEMS.values() for item in getattr(each, field))
+
+
+def named(patterns: Iterable[str]) -> re.Pattern[str]:
+    """Finds a path that ends in one of these names."""
+    return re.compile(rf"(^|/)({'|'.join(patterns)})$")
+
+
+def parts(field: str) -> list[Any]:
+    """What each ecosystem names in this field, loaded."""
+    found = []
+    for package, each in ECOSYSTEMS.items():
+        names = getattr(each, field) or ()
+        for name in [names] if isinstance(names, str) else names:
+            path, _, attribute = name.partition(":")
+            module = import_module(f"{package}.{path}")
+            found.append(getattr(module, attribute) if attribute else module)
+    return found
+
+
+@cache
+def runners() -> tuple["Runner", ...]:
+    return tuple(parts("runners"))

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from redproof.ecosystems.table import gathered
+
 
 @dataclass(frozen=True)
 class Surface:
@@ -16,6 +18,7 @@ def _path(*, folders: str = "(?!)", names: str = "(?!)") -> re.Pattern[str]:
     return re.compile(rf"(^|/)(({folders})/|({names})$)", re.IGNORECASE)
 
 
+_BUILD_FILES = r"pnpm-[^/]*\.yaml|[^/]*\.lockb?|build\.rs|(module|package)-info\.java"
 PIPELINE = Surface(
     "a CI, deploy or scheduled workflow",
     "pipeline runs, deployments and scheduled jobs",
@@ -64,9 +67,7 @@ SURFACES = (
         "new installs, rebuilds and the invalidation of dependency caches",
         _path(
             folders=r"requirements|vendor",
-            names=r"pyproject\.toml|setup\.(py|cfg)|(requirements|constraints)[^/]*\.(txt|in)|Pipfile"
-            r"|package(-lock)?\.json|pnpm-[^/]*\.yaml|[^/]*\.lockb?|go\.(mod|sum|work)|Cargo\.toml"
-            r"|build\.rs|pom\.xml|[^/]*\.gradle(\.kts)?|Gemfile|(module|package)-info\.java",
+            names="|".join([*gathered("manifests"), *gathered("locks"), _BUILD_FILES]),
         ),
     ),
     Surface(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from redproof.ecosystems.runner import Report, Result, Tally
-from redproof.ecosystems.table import RUNNERS
+from redproof.ecosystems.table import runners
 from redproof.loop.outcome import Outcome
 from redproof.text import count
 
@@ -68,7 +68,7 @@ def _doubt_about_output(tests: Sequence[str], red: Outcome, now: Outcome) -> str
 def doubt_about_suite(red: Outcome, now: Outcome) -> str | None:
     """Whether the tests that `red` failed to reach, load or pass did run `now`."""
     called = now.called
-    for runner in RUNNERS:
+    for runner in runners():
         name = runner.NAME
         before, after = _of(name, red.reports), _of(name, now.reports)
         if called[name] and not any(call.runs_tests for call in called[name]):

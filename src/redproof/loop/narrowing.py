@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result
-from redproof.ecosystems.table import RUNNERS
+from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Runner
+from redproof.ecosystems.table import runners
 from redproof.loop.calls import Call, calls, launches, scripts
 from redproof.shell.steps import Word, commands
 
@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # both are built on this package
     from redproof.loop.symptom import Symptom
 
 MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument, and the line is one
-_BY_NAME = {runner.NAME: runner for runner in RUNNERS}
+
 _Editor = Callable[[Sequence[Word]], ArgumentEdit | None]
 
 
@@ -26,7 +26,7 @@ def narrow(command: str, symptom: Symptom, outcome: Outcome) -> str | None:
     if found is None:
         return None
     report, tests = found
-    tally, select = report.tally, _BY_NAME[report.runner].select
+    tally, select = report.tally, _runner_of(report).select
     counts_all = report.unit == "tests" and "--maxfail=0" not in report.switches
     is_alone = tally and counts_all and tally.passed + tally.failed <= len(tests)
     # Even then: a count of one does not show that the test which passed was ours.
@@ -46,7 +46,7 @@ def in_order(command: str, tests: Sequence[str], outcome: Outcome) -> str | None
     if found is None:
         return None
     report, results = found
-    select = _BY_NAME[report.runner].select
+    select = _runner_of(report).select
     return _rewrite(command, report, outcome, lambda words: select(words, results, report, True))
 
 
@@ -72,7 +72,7 @@ def _locate(
 
 
 def _rewrite(command: str, report: Report, outcome: Outcome, editor: _Editor) -> str | None:
-    found = calls(_BY_NAME[report.runner], commands(command))
+    found = calls(_runner_of(report), commands(command))
     found = [call for call in found if all(word.text != "--version" for word in call.words)]
     sessions = [each for each in outcome.reports if each.runner == report.runner]
     line = None
@@ -89,7 +89,7 @@ def _rewrite(command: str, report: Report, outcome: Outcome, editor: _Editor) ->
 def _through_script(command: str, report: Report, outcome: Outcome, editor: _Editor) -> str | None:
     """Pass arguments through `npm test`, which appends them to its script."""
     endings = [words for each in scripts(command, outcome.text) for words in commands(each)[-1:]]
-    launched, found = launches(command), calls(_BY_NAME[report.runner], endings)
+    launched, found = launches(command), calls(_runner_of(report), endings)
     if len(launched) != 1 or len(found) != 1:
         return None
     (words, manager), arguments = launched[0], found[0].arguments
@@ -116,3 +116,7 @@ def _apply(command: str, call: Call, edit: ArgumentEdit) -> str:
         line += command[position:start] + text
         position = end
     return line + command[position:]
+
+
+def _runner_of(report: Report) -> Runner:
+    return next(runner for runner in runners() if report.runner == runner.NAME)

@@ -13,7 +13,7 @@ import msgspec
 from redproof.config import TriageSettings
 from redproof.ecosystems.jvm.runners.filed import filed_results
 from redproof.ecosystems.runner import Report, Result, Status, Tally, spelling
-from redproof.ecosystems.table import RUNNERS
+from redproof.ecosystems.table import runners
 from redproof.loop.calls import Call, calls, scripts
 from redproof.loop.recording import Error, read_sessions
 from redproof.loop.world import Phase, Run
@@ -86,7 +86,7 @@ class Outcome:
         """Where the command, or a package script that it ran, calls each runner."""
         lines = [self.command, *scripts(self.command, self.text)]
         every = [words for line in lines for words in commands(line)]
-        return {runner.NAME: calls(runner, every) for runner in RUNNERS}
+        return {runner.NAME: calls(runner, every) for runner in runners()}
 
     @property
     def last_report(self) -> Report | None:
@@ -116,7 +116,7 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
         failures = _with_recorded(failures, errors)
     reports += [
         report
-        for runner in RUNNERS
+        for runner in runners()
         if not any(each.runner == runner.NAME for each in reports)
         and (report := runner.read(short))
         and not any(runner.read(printed) for printed in quoted)

@@ -135,7 +135,7 @@ def kill_marked(folder: Path, checkout: Path, older: frozenset[int] = frozenset(
 
 
 def _marked(folder: Path, checkout: Path, older: frozenset[int]) -> Iterator[psutil.Process]:
-    # Should a daemon get the id of an older process, the sweep as the workspace closes still finds it.
+    # Should a daemon get the id of an older process, the closing sweep still finds it.
     for pid in set(psutil.pids()) - older:
         with contextlib.suppress(psutil.Error, OSError):
             process = psutil.Process(pid)

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from redproof.config import LoopSettings
+from redproof.ecosystems.table import gathered, named
 from redproof.git.command import Git
 from redproof.git.trees import Entry, read_blobs
 from redproof.shell.pieces import pieces
@@ -15,11 +16,8 @@ from redproof.text import decode
 
 # Manifests below these folders describe samples, not the project.
 _SAMPLES = re.compile(r"(^|/)(_*fixtures?_*|testdata|templates?|vendor|third_party|node_modules)/")
-_MANIFEST = re.compile(
-    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|Gemfile|(package|composer)\.json|Cargo\.toml"
-    r"|go\.(mod|sum|work)|pom\.xml|[^/]*[.-]lock(\.json|\.yaml)?|pnpm-workspace\.yaml"
-    r"|[^/]*(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in))$"
-)
+# Any other installer's lock file counts too: a `setup` that is not run again gives wrong verdicts.
+_MANIFEST = named([*gathered("manifests"), *gathered("locks"), r"[^/]*[.-]lock(\.json|\.yaml)?"])
 # Not the tail of a longer path or of a URL's "//"; but `-I/path` counts.
 _PATH_START = r"""(?:(?<![\w.})*~-])(?<!\w["'])(?<!:/)|(?<=-[IL]))"""
 

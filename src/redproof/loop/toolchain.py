@@ -3,12 +3,7 @@
 from pathlib import Path
 from typing import Protocol
 
-from redproof.ecosystems.go.packages import Go
-from redproof.ecosystems.jvm.packages import Gradle
-from redproof.ecosystems.node.packages.installs import Node
-from redproof.ecosystems.python.packages.environments import Python
-from redproof.ecosystems.ruby.packages import Ruby
-from redproof.ecosystems.rust.packages import Cargo
+from redproof.ecosystems.table import parts
 from redproof.loop.project import Project
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.vendored import Vendored
@@ -29,8 +24,5 @@ class Toolchain(Protocol):
         """Apply the world's package versions, and name the builds that the loop needs."""
 
 
-TOOLCHAINS: tuple[type[Toolchain], ...] = (Python, Node, Cargo, Go, Gradle, Ruby, Vendored)
-
-
 def create(project: Project, home: Path) -> list[Toolchain]:
-    return [kind(project, home) for kind in TOOLCHAINS]
+    return [kind(project, home) for kind in (*parts("toolchain"), Vendored)]

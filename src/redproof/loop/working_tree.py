@@ -9,21 +9,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from redproof.ecosystems.table import gathered
 from redproof.git.command import Git
 from redproof.git.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
 from redproof.loop.checkout import exact_pattern
 from redproof.loop.repository import borrow_objects
 
 # Never part of the red state, even in a project that forgot to ignore them.
-LITTER = (
-    ".harness",
-    "node_modules",
-    "__pycache__",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    "*.egg-info",
-)
+LITTER = (".harness", *gathered("litter"))
 
 
 @dataclass

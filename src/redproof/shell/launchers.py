@@ -3,11 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from redproof.ecosystems.table import gathered
+
 # Programs that run the command in their arguments, and pass the rest on to it.
-_LAUNCHERS = re.compile(
-    r"python[\d.]*|pypy[\d.]*|uvx?|poetry|pdm|pipenv|hatch|pixi|rye|conda|coverage|env|exec|time"
-    r"|timeout|nice|xvfb-run|node|npx|npm|pnpm|yarn|bunx|cross-env|c8|nyc|bundle|php"
-)
+_LAUNCHERS = re.compile("|".join(["env|exec|time|timeout|nice|xvfb-run", *gathered("launchers")]))
 _NOT_RUNNING = {"install", "add", "--with", "pip", "sync"}
 
 

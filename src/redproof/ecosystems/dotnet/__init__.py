@@ -1,1 +1,11 @@
 """.NET."""
+
+from redproof.ecosystems.base import Ecosystem
+
+ECOSYSTEM = Ecosystem(
+    suffixes=(".cs", ".fs"),
+    manifests=(r"[^/]*\.[cf]sproj", r"Directory\.Packages\.props"),
+    locks=(r"packages\.lock\.json",),
+    test_files=(r".*[a-z0-9](Tests?|IT)\.cs",),
+    runners=("runners.dotnet",),
+)

@@ -1,4 +1,4 @@
-"""The packages that this Python has: list them for the workspace, and lay other versions over them."""
+"""The packages that this Python has: list them for redproof, and lay other versions over them."""
 
 # Importing pathlib would slow down every process.
 

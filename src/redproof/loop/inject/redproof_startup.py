@@ -1,4 +1,4 @@
-"""Carry out the workspace's plan for one Python process: what it imports, and where it may write."""
+"""Carry out our plan for one Python process: what it imports, and where it may write."""
 
 # Importing pathlib would slow down every process.
 
@@ -75,7 +75,7 @@ def program_name(arguments: list[str]) -> str:
 
 
 def divert_pip(base: str, pip_arguments: list[str]) -> None:
-    """Outside a virtual environment, `pip install` goes to a user folder that the workspace owns."""
+    """Outside a virtual environment, `pip install` goes to a user folder of our own."""
     elsewhere = any(
         word.startswith(("-t", "--target", "--prefix", "--root")) for word in pip_arguments
     )

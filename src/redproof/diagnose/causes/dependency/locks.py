@@ -15,17 +15,14 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.ecosystems.node.package_json import parse_object, table
 from redproof.ecosystems.node.packages.pins import PREFIX
 from redproof.ecosystems.node.packages.ranges import satisfies
+from redproof.ecosystems.table import gathered, named
 from redproof.git.trees import changed_entries, list_tree, read_blobs
 from redproof.text import decode
 
 # How many changes to the pinned versions are read, from the latest back.
 MAX_CHANGES = 30
 
-_LOCK = re.compile(
-    r"(^|/)((uv|poetry|pdm|Pipfile|yarn)\.lock|pylock[\w.]*\.toml|pnpm-lock\.yaml"
-    r"|(package-lock|npm-shrinkwrap)\.json|[\w.-]*(requirements|constraints)[\w./-]*\.(txt|lock))$"
-)
-_MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|package\.json|Pipfile)$")
+_LOCK, _MANIFEST = named(gathered("locks")), named(gathered("manifests"))
 _NOT_THE_PROJECTS = re.compile(r"(^|/)(examples?|docs?|fixtures|testdata|node_modules)/")
 _OWN_NAME = re.compile(r"""(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
 _OWN_NPM_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')

@@ -8,11 +8,11 @@ from typing import Literal
 from redproof.diagnose.causes.environment.variables import Setting, changed, current
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.sources import SourceLine, Sources
+from redproof.ecosystems import node, python
 from redproof.loop.run_setup import with_preload
 from redproof.loop.world import World
 
 DATE, SEED = "REDPROOF_DATE", "REDPROOF_SEED"
-NODE = (".js", ".cjs", ".mjs", ".jsx", ".ts", ".cts", ".mts", ".tsx")
 _LIBRARY_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/local/lib")
 
 
@@ -24,7 +24,7 @@ def hooked(world: World, setting: Setting) -> World:
 
 def reaches(sources: Sources) -> bool:
     """Whether the loop is in a language that we have stand-ins for."""
-    return sources.is_written_in(".py", *NODE)
+    return sources.is_written_in(*python.ECOSYSTEM.suffixes, *node.ECOSYSTEM.suffixes)
 
 
 def with_libfaketime(world: World, day: date, library: Path) -> World:
