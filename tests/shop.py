@@ -112,7 +112,7 @@ class Shop(Repo):
             meanwhile()
             return found
 
-        with patch.object(healing, "diagnose", diagnose):
+        with patch.object(healing, "diagnose_snapshot", diagnose):
             return self.heal()
 
     def command(self, *args):

@@ -31,7 +31,7 @@ from redproof.cli.main import main
 from redproof.memory.store import Memory
 
 name = sys.argv.pop(1)
-heal.diagnose = lambda git, *_: heal.load_progress(Memory.open(git), name).diagnosis
+heal.diagnose_snapshot = lambda red, *_: heal.load_progress(Memory.open(red.user), name).diagnosis
 main()
 """
 
@@ -53,7 +53,7 @@ def _resumes_to(shop, outcome):
 @pytest.mark.parametrize(
     "point",
     [
-        "chain.heal.diagnose",
+        "chain.heal.diagnose_snapshot",
         "chain.gating.classify",
         "chain.attempts.proposers_for",
         "chain.attempts.review",

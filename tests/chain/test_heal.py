@@ -92,7 +92,7 @@ def test_two_failures_are_two_incidents_and_repairing_one_ignores_the_other(know
 
 
 def test_a_crash_is_recorded_as_a_stop(shop, monkeypatch):
-    monkeypatch.setattr(chain, "diagnose", lambda *_: 1 / 0)
+    monkeypatch.setattr(chain, "diagnose_snapshot", lambda *_: 1 / 0)
     result = shop.heal("true")
     assert (result.incident.stop_reason, shop.records) == ("crash", [result.incident])
     assert "ZeroDivisionError" in result.report.read_text()

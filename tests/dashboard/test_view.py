@@ -66,10 +66,10 @@ def test_green_needs_evidence(changes, colour, title):
 
 
 def test_green_says_which_commit_each_workflow_passed_on():
-    standing = replace(GREEN, newest=(run("passed"), run("passed", 2, "lint", "b" * 40)))
-    why = verdict_on(standing, 0, NOW).why
+    status = replace(GREEN, newest=(run("passed"), run("passed", 2, "lint", "b" * 40)))
+    why = verdict_on(status, 0, NOW).why
     assert why.strip() == "`lint` passed on `bbbbbbbbbb`, and `tests` on an earlier commit."
-    assert verdict_on(standing, 2, NOW).title == "main was green"
+    assert verdict_on(status, 2, NOW).title == "main was green"
 
 
 def test_only_the_last_word_on_a_recent_failure_waits(kept):

@@ -8,7 +8,7 @@ import pytest
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.git.trees import changed_entries, list_tree
-from redproof.loop.workspace import require_history
+from redproof.loop.repository import require_history
 from support import Repo, needs
 from workspace_support import at, contents, output, shell, workspace_for
 

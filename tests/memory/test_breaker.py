@@ -213,7 +213,7 @@ def test_an_unreadable_line_refuses_a_place(memory, by_hand):
 
 def test_racing_processes_get_three_places(repo, memory):
     script = (
-        "import sys, pathlib, filelock; from redproof.git import Git;"
+        "import sys, pathlib, filelock; from redproof.git.command import Git;"
         "from redproof.chain.breaker import Memory, reserve;"
         "memory = Memory.open(Git(pathlib.Path.cwd())); print(flush=True); input();"
         "print(reserve(memory, sys.argv[1]))"

@@ -89,7 +89,7 @@ def test_neither_reading_nor_appending_holds_the_whole_file(path):
 def test_a_missing_file_is_an_empty_one(path):
     assert list(jsonl.scan(path)) == []
     jsonl.append(path, [{}])
-    assert list(jsonl.scan(path)) == [jsonl.Entry(1, "{}", {})]
+    assert list(jsonl.scan(path)) == [jsonl.StoredLine(1, "{}", {})]
 
 
 def test_the_limit_of_length_is_the_same_for_reading_and_writing(path, monkeypatch):

@@ -26,7 +26,7 @@ from redproof.model.moment import utc_now
 
 TOKEN = "ghp_" + "a1B2" * 9
 OPEN = (
-    "import os, pathlib, sys, time; from redproof.git import Git;"
+    "import os, pathlib, sys, time; from redproof.git.command import Git;"
     "from redproof.memory.store import Memory, utc_now;"
     "from redproof.model.incident import new_incident;"
     "memory = Memory.open(Git(pathlib.Path.cwd()))\n"

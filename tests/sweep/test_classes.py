@@ -54,7 +54,7 @@ def test_a_flaky_past_excuses_the_same_error_with_its_rate_but_not_for_ever(clon
     hub.add_run(sha(3), {"test": failing()})
     (entry,) = clone.sweep().failures
     assert entry.class_ == "flaky" and "1 of 2 earlier runs" in entry.evidence
-    (test,) = clone.standing.flaky
+    (test,) = clone.status.flaky
     assert (test.flips, test.failures, test.runs) == (1, 2, 3)
     hub.add_run(sha(4), {"test": failing()})
     assert classes(clone.sweep()) == [("real", "test")]
@@ -119,8 +119,8 @@ def test_a_list_that_fails_is_never_an_all_clear(clone, hub, status):
     hub.fail(status, path="/runs$", times=3 if status in (500, 429, DROP) else 1)
     found = clone.sweep()
     assert (found.stop, classes(found)) == ("error", [("unknown",)])
-    assert "nothing is failing" not in clone.report and clone.standing.problem
-    assert (clone.sweep().failures, clone.standing.problem) == ((), "")
+    assert "nothing is failing" not in clone.report and clone.status.problem
+    assert (clone.sweep().failures, clone.status.problem) == ((), "")
 
 
 def test_a_run_that_failed_with_no_job_is_unknown(clone, hub):
@@ -199,7 +199,7 @@ def test_a_green_runs_junit_file_adds_to_a_tests_history(clone, hub):
     run = hub.add_run(sha(1), {"test": PASS})
     hub.add_artifact(run, "junit", {"report.xml": JUNIT.format("total", "flakyFailure")})
     assert not clone.sweep().failures
-    assert [test.name for test in clone.standing.flaky] == ["tests/test_cart.py::test_total"]
+    assert [test.name for test in clone.status.flaky] == ["tests/test_cart.py::test_total"]
     hub.add_run(sha(2), {"test": failing()})
     (entry,) = clone.sweep().failures
     assert entry.class_ == "real" and "needed a second try in 1" in entry.history

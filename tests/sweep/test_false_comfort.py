@@ -25,7 +25,7 @@ def test_a_cancelled_run_is_no_all_clear_and_hides_no_failed_job(clone, hub):
     tick = clone.sweep()
     assert (tick.failures, tick.cancelled, tick.run_id, tick.requests) == ((), ("CI",), None, 2)
     assert "nothing is failing" not in clone.report
-    assert [run.result for run in clone.standing.newest] == ["neither"]
+    assert [run.result for run in clone.status.newest] == ["neither"]
     hub.add_run(sha(3), {**RED, "slow": CANCELLED}, conclusion="cancelled")
     assert classes(clone.sweep()) == REAL
 

@@ -31,7 +31,7 @@ def test_three_quiet_beats_then_ticks_until_a_new_failure(clone, hub):
     tick = clone.sweep()
     assert (tick.failures, len(tick.closed), tick.run_id) == ((), 2, None)
     hub.add_run(sha(7), {"test": failing("test_tax")})
-    assert (clone.sweep().stop, clone.standing.runs_today) == ("success", 5)
+    assert (clone.sweep().stop, clone.status.runs_today) == ("success", 5)
 
 
 def test_a_retry_that_passed_wakes_it_too(clone, hub):
@@ -92,7 +92,7 @@ def test_the_fortieth_run_is_the_last_of_the_utc_day(clone, hub, encoding):
 def test_losing_the_run_log_gives_no_runs_back(clone):
     clone.sweep()
     clone.write({".harness/loop-run-log.md": None})
-    assert clone.standing.runs_today == 1
+    assert clone.status.runs_today == 1
 
 
 def test_tokens_count_from_the_models_ledger_or_the_run_log(clone):

@@ -55,7 +55,7 @@ sandbox = "off"
 # One beat, which is killed when it first calls the named function.
 KILLED = """
 import os, pathlib, pkgutil, signal, sys
-from redproof.git import Git
+from redproof.git.command import Git
 from redproof.sweep.beat import beat
 
 owner, _, name = sys.argv[1].rpartition(".")
@@ -126,10 +126,11 @@ def diagnosed(team, monkeypatch):
     pull(team.home.memory)
     first = list_progress(team.home.memory)[0].diagnosis
 
-    def again(git, cwd, request, settings, watcher):
+    def again(snapshot, request, settings, watcher):
         watcher.trying("the command as given")
         return replace(
-            first, commit=git.text("log", "-1", "--format=%H", request.revision, "cart.py")
+            first,
+            commit=snapshot.user.text("log", "-1", "--format=%H", request.revision, "cart.py"),
         )
 
     monkeypatch.setattr("redproof.chain.heal.diagnose_snapshot", again)
@@ -226,9 +227,9 @@ def test_nor_if_it_turns_green_during_the_repair_and_the_third_repair_demotes(te
     assert team.runner().redproof("sweep", env=hub.env).code == 3
     assert [record.outcome for record in team.new_records] == ["breaker-tripped"]
     reset_breaker(team.home.memory, by="Ada", reason="Read them.")
-    assert (team.home.standing.level, team.home.standing.demoted) == ("L1", True)
+    assert (team.home.status.level, team.home.status.demoted) == ("L1", True)
     levels.promote(Git(team.home.root), by="Ada")
-    assert team.home.standing.level == "L2"
+    assert team.home.status.level == "L2"
 
 
 def finish_elsewhere(team, victim, monkeypatch):

@@ -142,7 +142,7 @@ def test_people_pause_and_promote_it(clone, monkeypatch):
     clone.write({"redproof.toml": '[sweep]\ncommand = "true"\n'})
     clone.sweep()
     asked = clone.redproof("promote", "--by", "Ada")
-    assert (asked.code, clone.standing.level) == (1, "L1") and "last 1 beat" in asked.out
+    assert (asked.code, clone.status.level) == (1, "L1") and "last 1 beat" in asked.out
     with monkeypatch.context() as patch, pytest.raises(Denied, match="Only a person"):
         patch.setenv("REDPROOF_CHAIN", "1")
         levels.promote(Git(clone.root), by="Ada")
@@ -153,7 +153,7 @@ def test_people_pause_and_promote_it(clone, monkeypatch):
     assert "release freeze" in clone.report and len(clone.run_log) == 1
     assert clone.redproof("pause", "--off").code == 0
     assert clone.redproof("promote", "--by", "Ada", "--off").code == 0
-    assert (clone.sweep().stop, clone.standing.level) == ("success", "L1")
+    assert (clone.sweep().stop, clone.status.level) == ("success", "L1")
 
 
 def test_with_nothing_to_watch_it_says_what_to_give(tmp_path):
@@ -172,9 +172,9 @@ def test_the_first_stored_formats_still_open(clone):
     shutil.copy(SAMPLES / "sweeper-1.json", clone.memory.private / "sweeper.json")
     shutil.copy(SAMPLES / "lease-1.json", clone.memory.private / "leases/sweeper.json")
     shutil.copy(SAMPLES / "loop-run-log-1.md", clone.root / ".harness/loop-run-log.md")
-    standing = clone.standing
-    assert [entry.class_ for entry in standing.entries] == ["real", "flaky"]
-    assert (standing.last_beat.items_found, standing.flaky[0].flips) == (2, 1)
+    status = clone.status
+    assert [entry.class_ for entry in status.entries] == ["real", "flaky"]
+    assert (status.last_beat.items_found, status.flaky[0].flips) == (2, 1)
     found = clone.sweep()
     assert classes(found) == [("real", "test"), ("flaky", "e2e")]
     assert not any(entry.new for entry in found.failures)

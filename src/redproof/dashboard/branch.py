@@ -22,21 +22,21 @@ class BranchVerdict:
     later: str = ""  # the title once the look is no longer fresh, for a page that was saved
 
 
-def newest_commit(standing: SweeperStatus) -> str | None:
-    return max(standing.newest, key=lambda run: run.id).commit if standing.newest else None
+def newest_commit(status: SweeperStatus) -> str | None:
+    return max(status.newest, key=lambda run: run.id).commit if status.newest else None
 
 
-def verdict_on(standing: SweeperStatus, ahead: int, now: datetime) -> BranchVerdict:
+def verdict_on(status: SweeperStatus, ahead: int, now: datetime) -> BranchVerdict:
     """`ahead`: how many commits the branch has gained since its newest run."""
-    name, as_of = standing.branch, parse_time(standing.looked or "")
-    doubt = _doubt(standing, as_of, now)
-    command = "redproof pause --off" if standing.paused else "redproof sweep" * bool(doubt)
+    name, as_of = status.branch, parse_time(status.looked or "")
+    doubt = _doubt(status, as_of, now)
+    command = "redproof pause --off" if status.paused else "redproof sweep" * bool(doubt)
     if name is None:
         why = "The sweeper has not looked at CI from this clone, so nothing says red or green."
         return BranchVerdict(
-            "unknown", "The state of CI is not known", standing.problem or why, None, command
+            "unknown", "The state of CI is not known", status.problem or why, None, command
         )
-    runs = sorted(standing.newest, key=lambda run: -run.id)
+    runs = sorted(status.newest, key=lambda run: -run.id)
     if failed := [run for run in runs if run.result == "failed"]:
         why = f"{_told(failed, 'failed')} {doubt}"
         later = f"{name} was red"
@@ -47,9 +47,9 @@ def verdict_on(standing: SweeperStatus, ahead: int, now: datetime) -> BranchVerd
         lack = (
             "A workflow's last run neither passed nor failed." if runs else "No run has finished."
         )
-        why = doubt if standing.problem else f"{lack} {doubt}"
+        why = doubt if status.problem else f"{lack} {doubt}"
         return BranchVerdict("unknown", f"The state of {name} is not known", why, as_of, command)
-    if not doubt and any(entry.class_ != "flaky" for entry in standing.entries):
+    if not doubt and any(entry.class_ != "flaky" for entry in status.entries):
         why = "Its last runs passed, but the sweeper has not closed every failure."
         return BranchVerdict("unknown", f"{name} has open failures", why, as_of)
     if ahead:
@@ -60,11 +60,11 @@ def verdict_on(standing: SweeperStatus, ahead: int, now: datetime) -> BranchVerd
     return BranchVerdict("green", f"{name} is green", why, as_of, later=f"{name} was green")
 
 
-def _doubt(standing: SweeperStatus, as_of: datetime | None, now: datetime) -> str:
-    if standing.paused:
+def _doubt(status: SweeperStatus, as_of: datetime | None, now: datetime) -> str:
+    if status.paused:
         return "The sweeper is paused, so this may be out of date."
-    if standing.problem:
-        return f"The sweeper's last look failed: {standing.problem}"
+    if status.problem:
+        return f"The sweeper's last look failed: {status.problem}"
     if as_of is None or abs(now - as_of) > FRESH:
         return "This may be out of date."
     return ""

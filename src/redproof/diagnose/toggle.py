@@ -67,12 +67,10 @@ def legs(reds_before: int, *, steady: bool) -> list[Verdict]:
 def _leg(
     inquiry: Inquiry, world: World, label: str, runs: int, inject: Mapping[str, str] | None
 ) -> tuple[ToggleStep, Trial]:
-    experiments: list[Trial] = []
+    trials: list[Trial] = []
     verdict: Verdict = "green"
-    while verdict == "green" and len(experiments) < runs:
-        experiments.append(inquiry.rerun(world, f"the proof, {label}", inject))
-        verdict = inquiry.verdict(experiments[-1])
-    seconds = round(sum(trial.outcome.duration for trial in experiments), 2)
-    return ToggleStep(
-        label, verdict, len(experiments), int(verdict == "red"), seconds
-    ), experiments[-1]
+    while verdict == "green" and len(trials) < runs:
+        trials.append(inquiry.rerun(world, f"the proof, {label}", inject))
+        verdict = inquiry.verdict(trials[-1])
+    seconds = round(sum(trial.outcome.duration for trial in trials), 2)
+    return ToggleStep(label, verdict, len(trials), int(verdict == "red"), seconds), trials[-1]

@@ -10,8 +10,8 @@ from redproof.text import count
 MAX_SHOWN = 10
 
 
-def record_parts(standing: SweeperStatus) -> Iterator[Part]:
-    beats = standing.beats
+def record_parts(status: SweeperStatus) -> Iterator[Part]:
+    beats = status.beats
     if not beats:
         yield Title("The sweeper has no beat on record", "warning")
         yield Paragraph("Run `redproof sweep` at L1 for a while, and read its reports first.")

@@ -16,7 +16,7 @@ _FILTERS = "Check `branch` and `ignore` under [sweep], and that CI runs on that 
 
 
 def check_runs(
-    forge: Forge, branch: str, ignore: tuple[str, ...], stands: SweeperStatus, now: datetime
+    forge: Forge, branch: str, ignore: tuple[str, ...], sweeper: SweeperStatus, now: datetime
 ) -> Iterator[Checkup]:
     """Raises ForgeError."""
     runs = _finished(forge.runs(branch, lambda so_far: not _finished(so_far)))
@@ -30,10 +30,10 @@ def check_runs(
     yield Checkup("runs", "ok", text)
     if ignore:
         yield from _ignores(forge, runs, ignore)
-    seen = parse_time(stands.last_run_seen or "")
+    seen = parse_time(sweeper.last_run_seen or "")
     old = (run for run in watched if run.started and now - run.started > OVERDUE)
     missed = next((run for run in old if seen and run.started and run.started > seen), None)
-    if missed and missed.started and not stands.paused:
+    if missed and missed.started and not sweeper.paused:
         yield Checkup(
             "sweeper",
             "problem",
@@ -42,26 +42,26 @@ def check_runs(
         )
 
 
-def check_standing(stands: SweeperStatus, branch: str, now: datetime) -> Iterator[Checkup]:
-    seen = parse_time(stands.last_run_seen or "")
-    if stands.branch is None:
+def check_status(sweeper: SweeperStatus, branch: str, now: datetime) -> Iterator[Checkup]:
+    seen = parse_time(sweeper.last_run_seen or "")
+    if sweeper.branch is None:
         step = "Push the workflow, or run `redproof sweep`."
         yield Checkup("sweeper", "problem", "It has never swept, so it has seen no run.", step)
-    elif stands.branch != branch:
-        text = f"It last swept {stands.branch}, and the watched branch is {branch}."
+    elif sweeper.branch != branch:
+        text = f"It last swept {sweeper.branch}, and the watched branch is {branch}."
         yield Checkup("sweeper", "problem", text, _FILTERS)
     elif seen is None:
         yield Checkup("sweeper", "problem", f"It has never seen a run on {branch}.", _FILTERS)
     else:
-        text = f"At {stands.level}, it last saw a run on {branch} {when(seen, now)}."
+        text = f"At {sweeper.level}, it last saw a run on {branch} {when(seen, now)}."
         idle = now - seen > IDLE
         yield Checkup("sweeper", "note" if idle else "ok", text, _FILTERS if idle else "")
-    if stands.last_beat and stands.last_beat.outcome == "error":
+    if sweeper.last_beat and sweeper.last_beat.outcome == "error":
         step = "Run `redproof sweep` to see why."
         yield Checkup("sweeper", "problem", "Its last beat ended in an error.", step)
-    if stands.paused:
+    if sweeper.paused:
         yield Checkup("sweeper", "note", "It is paused.", "To go on: `redproof pause --off`.")
-    if stands.demoted:
+    if sweeper.demoted:
         step = "To go back to L2: `redproof promote --by NAME`."
         yield Checkup("sweeper", "note", "A trip of the breaker demoted it.", step)
 

@@ -21,7 +21,7 @@ from redproof.memory import state_branch
 from redproof.memory.store import Memory
 from redproof.model.moment import utc_now
 from redproof.model.sweep import SweeperStatus
-from redproof.setup.check_sweeper import check_runs, check_standing
+from redproof.setup.check_sweeper import check_runs, check_status
 from redproof.setup.check_workflow import INIT, check_workflow
 from redproof.setup.ci_files import extras_for
 from redproof.setup.findings import Checkup
@@ -70,14 +70,14 @@ def _examine_sweeper(
     now: datetime,
     offline: bool,
 ) -> None:
-    stands, kind, branch = SweeperStatus(), None, watched_branch(git, settings)
+    sweeper, kind, branch = SweeperStatus(), None, watched_branch(git, settings)
     if not offline:
         with _checking("state", found):
             state_branch.pull(Memory.open(git))
     with _checking("state", found):
-        stands = status(git, now)
+        sweeper = status(git, now)
     # A project may want only `heal`, or only the hooks.
-    is_unused = settings.sweep == Settings().sweep and stands.branch is None
+    is_unused = settings.sweep == Settings().sweep and sweeper.branch is None
     with _checking("forge", found):
         kind = forge_kind(git, settings, environ)
         address = find_address(git, settings.sweep, environ=environ)
@@ -93,12 +93,12 @@ def _examine_sweeper(
                 found.append(Checkup("forge", "note", f"{text}, with no token here.", step))
             with closing(CLIENTS[address.kind](address, token)) as forge:
                 branch = settings.sweep.branch or forge.default_branch()
-                for finding in check_runs(forge, branch, settings.sweep.ignore, stands, now):
+                for finding in check_runs(forge, branch, settings.sweep.ignore, sweeper, now):
                     found.append(finding)  # one by one, to keep those from before an error
-    found += [_UNUSED] if is_unused else check_standing(stands, branch, now)
+    found += [_UNUSED] if is_unused else check_status(sweeper, branch, now)
     if kind:
         with _checking("workflow", found):
-            found += check_workflow(git, kind, settings, branch, stands)
+            found += check_workflow(git, kind, settings, branch, sweeper)
 
 
 def _no_forge(settings: Settings) -> Checkup:

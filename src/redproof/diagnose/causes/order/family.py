@@ -96,10 +96,10 @@ def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
 
 
 def _is_steady(inquiry: Inquiry, world: World) -> bool:
-    experiments = (
+    trials = (
         inquiry.experiments.run(world, "the same order again") for _ in range(STEADY_REPLAYS)
     )
-    return all(inquiry.verdict(trial) == "red" for trial in experiments)
+    return all(inquiry.verdict(trial) == "red" for trial in trials)
 
 
 def _by_import(inquiry: Inquiry, suite: Suite, polluters: list[str]) -> list[str]:
