@@ -96,9 +96,7 @@ def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
 
 
 def _is_steady(inquiry: Inquiry, world: World) -> bool:
-    trials = (
-        inquiry.experiments.run(world, "the same order again") for _ in range(STEADY_REPLAYS)
-    )
+    trials = (inquiry.experiments.run(world, "the same order again") for _ in range(STEADY_REPLAYS))
     return all(inquiry.verdict(trial) == "red" for trial in trials)
 
 
