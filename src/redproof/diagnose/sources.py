@@ -10,6 +10,7 @@ from redproof.code.paths import is_documentation
 from redproof.diagnose.causes.code.hints import places_in
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
+from redproof.ecosystems.ids import name_in_keys
 from redproof.ecosystems.table import gathered
 from redproof.git.trees import GITLINK, Entry, list_tree, read_blobs
 from redproof.model.diagnosis import Evidence
@@ -109,8 +110,7 @@ class Sources:
 
     def test_name(self, test: str) -> str:
         """A test's name for a key: the same from whichever folder it was run."""
-        file, separator, rest = test.partition("::")
-        return self.from_root(file) + separator + rest if separator else test
+        return name_in_keys(test, self.from_root)
 
     def _load(self, paths: list[str]) -> None:
         unread = {path: self.files[path].oid for path in paths if path not in self._read}

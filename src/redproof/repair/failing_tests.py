@@ -7,6 +7,7 @@ from functools import partial
 from redproof.code.paths import tests_among
 from redproof.code.statements import statements_of
 from redproof.config import Settings
+from redproof.ecosystems.ids import TestId
 from redproof.git.command import Git
 from redproof.git.trees import list_tree
 from redproof.model.diagnosis import Diagnosis
@@ -20,11 +21,8 @@ MAX_TEST_LINES = 150
 
 def short_names(diagnosis: Diagnosis) -> list[str]:
     """Each failing test's own name or title, without its file, class or parameters."""
-    found = []
-    for test in diagnosis.tests:
-        plain = re.sub(r"\[.*\]$|\(\)$| \([\w.]+\)$", "", test)
-        last = re.split(r"::| [>›] ", plain)[-1].strip()
-        found += [last] if " " in last else [last, re.split(r"[.#]", last.partition("/")[0])[-1]]
+    tests = map(TestId.parse, diagnosis.tests)
+    found = [name for test in tests for name in (test.name, test.function)]
     return [name for name in dict.fromkeys(found) if name]
 
 

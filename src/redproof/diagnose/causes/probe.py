@@ -13,11 +13,11 @@ from redproof.diagnose.causes.code.hints import hints_for
 from redproof.diagnose.causes.code.reduce import Reducer
 from redproof.diagnose.causes.environment import describe
 from redproof.diagnose.causes.environment.variables import Setting, changed
-from redproof.diagnose.causes.order.suite import file_of
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.keys import cause_key
 from redproof.diagnose.search import minimal
 from redproof.diagnose.sources import Sources
+from redproof.ecosystems.ids import file_of
 from redproof.git.patches import patch_between
 from redproof.git.trees import Entry, edit_tree, write_blob
 from redproof.loop.world import World

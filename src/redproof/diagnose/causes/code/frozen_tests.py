@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from redproof.code.paths import is_test, tests_among
 from redproof.diagnose.inquiry import Inquiry
+from redproof.ecosystems.ids import file_of
 from redproof.git.command import Git
 from redproof.git.trees import changed_entries, edit_tree
 from redproof.shell.steps import steps
@@ -23,7 +24,7 @@ class FrozenTests:
     @classmethod
     def of(cls, inquiry: Inquiry) -> "FrozenTests":
         folder = inquiry.experiments.workspace.subfolder
-        named = [test.partition("::")[0] for test in inquiry.symptom.tests if "::" in test]
+        named = map(file_of, inquiry.symptom.tests)
         python_tests = [path for path in named if re.search(r"(test|check)[^/]*\.py$", path)]
         scripts = [*_scripts(inquiry.red.command), *python_tests]
         paths = frozenset(posixpath.normpath(posixpath.join(folder, path)) for path in scripts)

@@ -10,6 +10,7 @@ from redproof.code.statements import Statement, statements_of
 from redproof.diagnose.causes.code.units import Unit
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Call, Trace
+from redproof.ecosystems.ids import TestId
 
 RAN = 1.0
 UNKNOWN = 0.2
@@ -258,14 +259,12 @@ def _test_source(inquiry: Inquiry) -> str:
     if failure is None:
         return ""
     workspace = inquiry.experiments.workspace
-    file, _, name = (failure.test or "").partition("::")
-    path = posixpath.normpath(
-        posixpath.join(workspace.subfolder, file if name else failure.path or "")
-    )
+    test = TestId.parse(failure.test or "")
+    path = posixpath.normpath(posixpath.join(workspace.subfolder, test.file or failure.path or ""))
     source = workspace.git.read(inquiry.red.tree, path) or b""
     lines = source.decode(errors="replace").split("\n")
-    scope = re.sub(r"\[.*", "", name).replace("::", ".")
-    own = [s.function for s in statements_of(path, source) or () if s.scope == scope and s.function]
+    statements = statements_of(path, source) or ()
+    own = [each.function for each in statements if each.scope == test.scope and each.function]
     line = failure.line or 0
     span = own[0] if own else range(max(line - NEARBY_LINES, 0), line)
     return "\n".join(lines[span.start : span.stop])

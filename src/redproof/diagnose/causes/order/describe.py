@@ -4,10 +4,11 @@ from collections.abc import Sequence
 
 from redproof.diagnose.causes.base import Candidate
 from redproof.diagnose.causes.order.reading import SharedState
-from redproof.diagnose.causes.order.suite import Suite, file_of
+from redproof.diagnose.causes.order.suite import Suite
 from redproof.diagnose.keys import cause_key
 from redproof.diagnose.sources import SourceLine, quoted
 from redproof.diagnose.trace import Trace
+from redproof.ecosystems.ids import file_of
 from redproof.loop.world import World
 from redproof.model.diagnosis import Evidence
 from redproof.text import one_line

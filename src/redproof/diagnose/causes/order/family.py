@@ -7,9 +7,10 @@ from dataclasses import replace
 from redproof.diagnose.causes.base import Candidate, Lead, Ruling
 from redproof.diagnose.causes.order.describe import pollution, reliance
 from redproof.diagnose.causes.order.reading import SharedState
-from redproof.diagnose.causes.order.suite import Suite, file_of
+from redproof.diagnose.causes.order.suite import Suite
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import minimal
+from redproof.ecosystems.ids import file_of
 from redproof.loop.narrowing import narrow
 from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis

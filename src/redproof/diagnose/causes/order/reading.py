@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import takewhile
 
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
-from redproof.diagnose.causes.order.suite import file_of
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import SourceLine, Sources
 from redproof.diagnose.trace import Trace
+from redproof.ecosystems.ids import TestId
 
 # Shares of belief. A third ignores the code, so a misleading hint costs only a run or two.
 EVERY_TEST, SAME_FILE, SHARED_NAMES = 0.35, 0.15, 0.5
@@ -42,10 +42,9 @@ class SharedState:
 
     def body(self, test: str) -> list[SourceLine]:
         """A test's lines, from its head to the end of what is indented under it."""
-        title = test.rpartition(" > ")[2]
-        path = self.sources.from_root(file_of(test) or test.partition(" > ")[0])
-        *outer, name = re.split(r"::|\.", title.partition("[")[0])
-        heads = self._heads.get(title) or self._heads.get(name, [])
+        parsed = TestId.parse(test)
+        path, outer = self.sources.from_root(parsed.file), parsed.scope.split(".")[:-1]
+        heads = self._heads.get(parsed.title) or self._heads.get(parsed.function, [])
         heads = [head for head in heads if head.path == path] or heads
         if not heads:
             return []

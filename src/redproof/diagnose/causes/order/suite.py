@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from redproof.diagnose.inquiry import Inquiry
+from redproof.ecosystems.ids import file_of
 from redproof.loop.narrowing import in_order, naming_tests
 from redproof.loop.outcome import Outcome
 from redproof.loop.world import World
@@ -71,8 +72,3 @@ class Suite:
 
     def _command(self, tests: list[str]) -> str | None:
         return in_order(self.world.command, tests, self.outcome)
-
-
-def file_of(test: str) -> str:
-    """The file in a pytest id; empty for other runners."""
-    return test.partition("::")[0] if "::" in test else ""
