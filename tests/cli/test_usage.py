@@ -35,7 +35,6 @@ def test_a_group_alone_lists_its_commands(name):
     ("line", "said"),
     [
         ("diagnos", "Did you mean 'diagnose'?"),
-        ("heal pytest -x", "put `--` before that command"),
         ("heal --jobs 0 -- true", "'--jobs'"),
         ("heal --good", "requires an argument"),
         ("init --forge svn", "'svn' is not one of 'github', 'gitlab', 'gitea'."),

@@ -55,6 +55,11 @@ def test_green_exits_0_and_a_failure_other_than_the_expected_one_is_no_loop(red)
     assert done.json["others"][0]["commit"] == red.culprit
 
 
+def test_an_option_after_the_program_is_the_programs(red):
+    done = red.redproof("diagnose", "--json", "--tries", "1", "test", "--json", "=", "--json")
+    assert (done.json["status"], done.json["command"]) == ("green", "test --json = --json")
+
+
 def test_a_fenced_loop_is_not_run(red, tmp_path):
     red.commit({"redproof.toml": '[fence]\nhosts = ["db.example.invalid"]\n'})
     ran = tmp_path / "ran"

@@ -23,6 +23,12 @@ _SENTENCE_END = re.compile(r"(?<=\.)\s+(?=[A-Z])|\n\n")
 
 
 class Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        # Whatever follows the user's program is that program's, as with `env` or `time`.
+        if any(each.metavar == "-- COMMAND" for each in _parameters(self, ctx, "argument")):
+            ctx.allow_interspersed_args = False
+        return super().parse_args(ctx, args)
+
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         arguments = _parameters(self, ctx, "argument")
         return ["[OPTIONS]", *(argument.metavar for argument in arguments)]

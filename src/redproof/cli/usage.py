@@ -25,6 +25,4 @@ def _advice(error: typer.TyperException) -> str:
     lines = [f"See `{context.command_path} --help`."]
     if not hasattr(context.command, "commands"):
         lines.insert(0, f"For example: {examples(context.command)[0]}")
-    if hasattr(error, "option_name") and "-- COMMAND" in context.get_usage():
-        lines.insert(0, "If it is your own command's option, put `--` before that command.")
     return "\n".join(lines)
