@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from redproof.redact import MASK, redact, redact_fields
+from redproof.redact import MASK, redact, redact_fields, suggests_a_secret
+from redproof.text import cut, one_line
 
 RANDOM = "q7Lm2Xv9" + "Tb4Rk8Zw" + "1Nc6Yh3J" + "d5Gs0PfA" + "e8Uo"
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
@@ -159,6 +160,32 @@ def test_our_own_secrets_go_wherever_they_stand(monkeypatch):
     monkeypatch.setenv("BUILD_NAME", "apple-tree-42")
     text = "got plum/tree-42 and plum%2Ftree-42 from postgres in apple-tree-42"
     assert redact(text) == f"got {MASK} and {MASK} from postgres in apple-tree-42"
+
+
+def test_what_a_test_runner_leaves_of_our_own_secret_goes_too(monkeypatch):
+    monkeypatch.setenv("DEPLOY_TOKEN", RANDOM)
+    text = f"assert '/{RANDOM[:12]}...{RANDOM[-13:]}?page=2' == '{RANDOM[:6]}-x...'"
+    assert redact(text) == f"assert '/{MASK}...{MASK}?page=2' == '{RANDOM[:6]}-x...'"
+
+
+@pytest.mark.parametrize("shorten", [one_line, cut])
+def test_a_secret_is_masked_before_it_is_cut(shorten):
+    assert RANDOM[:8] not in shorten(f"see ghp_{RANDOM}", 20)
+
+
+def test_a_name_may_suggest_a_secret():
+    secret = [
+        "passphrase",
+        "signing_key",
+        "apiKey",
+        "db_pass",
+        "pin",
+        "SHOPKEY",
+        "SENTRY_DSN",
+        "password_again",
+    ]
+    plain = ["key", "author", "passed", "mapping", "design", "sort_key", "TZ", "SHOP_REGION"]
+    assert list(filter(suggests_a_secret, secret + plain)) == secret
 
 
 def test_fields_are_redacted_at_any_depth_and_by_name():

@@ -12,6 +12,8 @@ from functools import lru_cache, partial
 from typing import Any
 from urllib.parse import quote
 
+from redproof.text import common_start
+
 MASK = "[redacted]"
 
 _ISSUED = (
@@ -76,6 +78,15 @@ _SURE = (
 _MAYBE = r"token|credentials?|auth(?:orization)?|[_.-](?:pwd|pass|pat)|(?-i:_KEY|Pwd)"
 _NAME = rf"(?:(?P<sure>{_SURE})|{_MAYBE})"
 _SECRET_NAME = re.compile(rf"{_NAME}$", re.IGNORECASE)
+# Wider, for a value that the reader can do without: anywhere in the name, and whatever its shape.
+_SUGGESTIVE = re.compile(
+    rf"{_SURE}|token|credential|passcode|\w_key|(?-i:[a-z]Key)"
+    r"|(?<![a-z])(?:pwd|pass|pin|pat|salt|cookies?|dsn|auth(?:orization)?|creds?)(?![a-z])"
+    r"|(?-i:KEY|PASS|PWD|AUTH|CRED|PRIVATE|SALT|SIGN|COOKIE|DSN|PIN\b|PAT\b)",
+    re.IGNORECASE,
+)
+_ELLIPSES = ("...", "…")
+_MIN_FRAGMENT = 6
 _ASSIGNMENT = re.compile(
     rf"(?=[_.acemprstb-]){_NAME}"
     r"""(?P<link>(?:\\?["']\]?)?(?:: ?\w{1,12}(?= = ))?"""
@@ -106,9 +117,23 @@ def redactor() -> Callable[[str], str]:
     return partial(_redact, _own_secrets())
 
 
+def names_a_secret(name: str) -> bool:
+    """Whether a variable or a setting of this name holds a secret, as `DEPLOY_TOKEN` does."""
+    return bool(_secret_name(name)) and not _PUBLIC_NAME.search(name)
+
+
+def suggests_a_secret(name: str) -> bool:
+    """Whether it might, so that its value is better not shown."""
+    return bool(_SUGGESTIVE.search(name)) and not _PUBLIC_NAME.search(name.upper())
+
+
 def _redact(own: list[str], text: str) -> str:
     for secret in own:
         text = text.replace(secret, MASK)
+    if own and any(ellipsis in text for ellipsis in _ELLIPSES):
+        for secret in own:
+            text = _mask_start(secret, text, MASK)
+            text = _mask_start(secret[::-1], text[::-1], MASK[::-1])[::-1]  # and its end
     if "PRIVATE KEY" in text:
         text = _KEY_BLOCK.sub(_mask_key, text)
     text = _TOKEN.sub(MASK, text)
@@ -137,7 +162,7 @@ _secret_name = lru_cache(maxsize=4096)(_SECRET_NAME.search)
 def _own_secrets() -> list[str]:
     """The values of our own secret-looking variables, which a child may print in any form."""
     found = set()
-    for name in filter(_is_secret_variable, os.environ):
+    for name in filter(names_a_secret, os.environ):
         for value in os.environ.get(name, "").splitlines():
             value = value.strip()
             # Masking a password such as "postgres" would wreck every line that names the word.
@@ -147,9 +172,17 @@ def _own_secrets() -> list[str]:
     return sorted(found, key=len, reverse=True)
 
 
-@lru_cache(maxsize=4096)
-def _is_secret_variable(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _PUBLIC_NAME.search(name)
+def _mask_start(secret: str, text: str, mask: str) -> str:
+    """Mask the secret's start before an ellipsis, where a test runner has shortened a value."""
+    kept, done = [], 0
+    start = text.find(secret[:_MIN_FRAGMENT])
+    while start >= 0:
+        end = start + len(common_start(secret, text[start : start + len(secret)]))
+        if text.startswith(_ELLIPSES, end) or text.startswith(_ELLIPSES, end - 1):
+            kept += [text[done:start], mask]
+            done = end
+        start = text.find(secret[:_MIN_FRAGMENT], end)
+    return "".join(kept) + text[done:]
 
 
 def _mask_key(block: re.Match[str]) -> str:

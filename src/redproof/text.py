@@ -33,7 +33,20 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     line = " ".join(text.split())
+    if len(line) > limit:
+        line = " ".join(_masked(text).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else _masked(text)[:limit]
+
+
+def _masked(text: str) -> str:
+    """Whatever shortens a text masks it first: half a secret would no longer be recognised."""
+    from redproof.redact import redact  # late, for the edit hook's sake
+
+    return redact(text)
 
 
 def common_start(first: str, second: str) -> str:

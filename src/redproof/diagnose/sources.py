@@ -14,6 +14,7 @@ from redproof.ecosystems.ids import name_in_keys
 from redproof.ecosystems.table import gathered
 from redproof.git.trees import GITLINK, Entry, list_tree, read_blobs
 from redproof.model.diagnosis import Evidence
+from redproof.text import cut
 
 MAX_FILES = 2000
 MAX_LINE = 400
@@ -97,7 +98,7 @@ class Sources:
         output = self._git.attempt("grep", *options, tree, stdin=patterns).stdout
         rows = re.findall(r"([^\0]*)\0(\d+)\0(.*)\n", output.decode(errors="replace"))
         found = [
-            SourceLine(path.removeprefix(f"{tree}:"), int(number), text.rstrip("\r")[:MAX_LINE])
+            SourceLine(path.removeprefix(f"{tree}:"), int(number), cut(text.rstrip("\r"), MAX_LINE))
             for path, number, text in rows
         ]
         return [line for line in found if not is_documentation(line.path)][:MAX_MATCHES]
@@ -118,7 +119,7 @@ class Sources:
         for path, oid in unread.items():
             texts = blobs[oid].decode("utf-8-sig", "replace").split("\n")
             self._read[path] = [
-                SourceLine(path, number, text.rstrip("\r")[:MAX_LINE])
+                SourceLine(path, number, cut(text.rstrip("\r"), MAX_LINE))
                 for number, text in enumerate(texts, 1)
             ]
 

@@ -1,6 +1,5 @@
 """The fleet file: which repositories are swept, how often, and through which Temporal."""
 
-import re
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,11 +19,11 @@ from redproof.fleet.repositories import (
     label,
     resolve,
 )
+from redproof.redact import names_a_secret
 
 FORMAT_VERSION = 1
 MAX_BYTES = 8 * MAX_SETTINGS_BYTES
 REQUESTS_PER_HOUR = 4000  # of the 5,000 that GitHub gives a token
-_SECRET_KEYS = re.compile(r"token|password|secret|api_key", re.IGNORECASE)
 
 S = TypeVar("S", bound=msgspec.Struct)
 
@@ -130,7 +129,7 @@ def _read(path: Path) -> bytes:
 
 
 def _section(table: object, shape: type[S], where: str) -> S:
-    for key in filter(_SECRET_KEYS.fullmatch, table if isinstance(table, dict) else ()):
+    for key in filter(names_a_secret, table if isinstance(table, dict) else ()):
         raise BadInput(
             f"{where} has `{key}`, but a secret does not belong in this file.",
             "Put it in a variable, and name that in `token_variable` or `api_key_variable`.",

@@ -11,21 +11,34 @@ import os
 import reprlib
 import sys
 import threading
+import zlib
 from types import FrameType
 from typing import Any
 
 MAX_CALLS = 200
+MAX_CHARS = 4000
 
 _options = json.loads(os.environ.get("REDPROOF_VALUES", "{}"))
 _folder = os.environ.get("REDPROOF_RUN", "")
 _calls: list[dict[str, str]] = []
-_short = reprlib.Repr()
-_short.maxstring = _short.maxother = 100
+
+
+class _Whole(reprlib.Repr):
+    """A text is given whole or not at all, since a secret can only be masked while it is whole."""
+
+    def repr_str(self, x: Any, level: int) -> str:
+        text = repr(x)
+        if len(text) <= MAX_CHARS:
+            return text
+        check = zlib.crc32(text.encode("utf-8", "replace"))
+        return f"<{type(x).__name__} of {len(text)} characters, {check:08x}>"
+
+    repr_instance = repr_str
 
 
 def _show(value: Any) -> str:
     try:
-        return _short.repr(value)
+        return _Whole().repr(value)
     except Exception:
         return f"<{type(value).__name__}>"
 

@@ -12,6 +12,7 @@ from redproof.diagnose.causes.code.units import FileUnits, Unit, units_of
 from redproof.diagnose.keys import cause_key
 from redproof.git.trees import GITLINK
 from redproof.model.diagnosis import Evidence
+from redproof.redact import redact
 from redproof.text import common_start, count, one_line
 
 MAX_QUOTE_LINES = 16
@@ -169,6 +170,7 @@ def contrast(was: str, now: str) -> str:
     """Two versions of some code; if they are long, only the parts that tell them apart."""
     if max(len(was), len(now)) <= MAX_CODE_CHARS:
         return f"`{was}` became `{now}`"
+    was, now = redact(was), redact(now)  # a piece of a secret would not be recognised
     start = len(common_start(was, now))
     end = len(common_start(was[start:][::-1], now[start:][::-1]))
     if max(len(was), len(now)) - start - end > MAX_CODE_CHARS:

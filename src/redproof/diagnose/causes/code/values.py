@@ -11,11 +11,13 @@ from redproof.diagnose.causes.code.units import Unit
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.trace import read_records
 from redproof.model.diagnosis import Value
-from redproof.redact import MASK
+from redproof.redact import MASK, redact, suggests_a_secret
 
 MAX_VALUES = 6
-_SECRET = re.compile(r"passw|secret|token|credential|api_?key|private_?key", re.IGNORECASE)
-_ADDRESS = re.compile(r" at 0x[0-9a-f.]+|\.\.\.[0-9a-fx]+(?=>)")
+MAX_VALUE_CHARS = 100
+_MIN_SECRET_CHARS = 4
+_QUOTED = re.compile(r"""(['"])(.+?)\1""")
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 _DEFINITION = re.compile(r"<(module|function|class) ")
 
 Call = dict[str, str]
@@ -53,20 +55,39 @@ def compare(place: str, red: Sequence[Call], green: Sequence[Call]) -> tuple[Val
     if not pairs:  # only one side has the function, and its last call is where it ended
         pairs = [(red[-1] if red else {}, green[-1] if green else {})]
     on_red, on_green = next(((a, b) for a, b in pairs if a != b), pairs[-1])
-    values = [
-        Value(place, name, *(_shown(name, side.get(name)) for side in (on_red, on_green)))
-        for name in sorted(
-            {*on_red, *on_green}, key=lambda n: (on_red.get(n) == on_green.get(n), n)
-        )
-    ]
     if on_red == on_green:
         return ()
-    return tuple(value for value in values if _tells(value))[:MAX_VALUES]
+    names = sorted({*on_red, *on_green}, key=lambda n: (on_red.get(n) == on_green.get(n), n))
+    values = [Value(place, name, on_red.get(name), on_green.get(name)) for name in names]
+    secrets = _secrets_in(values)
+    return tuple(
+        Value(place, v.name, _shown(v, v.red, secrets), _shown(v, v.green, secrets))
+        for v in values
+        if _tells(v)
+    )[:MAX_VALUES]
 
 
 def _tells(value: Value) -> bool:
     return value.red != value.green or not _DEFINITION.match(value.red or "")
 
 
-def _shown(name: str, text: str | None) -> str | None:
-    return MASK if text and _SECRET.search(name) and text[0] in "b'\"" else text
+def _is_secret(value: Value, text: str) -> bool:
+    """A length or a flag is no secret, whatever it is called."""
+    name = value.place.rpartition(".")[2] if value.name == "(result)" else value.name
+    return suggests_a_secret(name) and bool(_QUOTED.search(text))
+
+
+def _secrets_in(values: Sequence[Value]) -> list[str]:
+    """Other values may be built from them, as a URL is."""
+    texts = [t for v in values for t in (v.red, v.green) if t and _is_secret(v, t)]
+    found = {quoted[2] for text in texts for quoted in _QUOTED.finditer(text)}
+    return sorted((each for each in found if len(each) >= _MIN_SECRET_CHARS), key=len, reverse=True)
+
+
+def _shown(value: Value, text: str | None, secrets: Sequence[str]) -> str | None:
+    if text is None or _is_secret(value, text):
+        return text and MASK
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    text, half = redact(text), MAX_VALUE_CHARS // 2
+    return text if len(text) <= MAX_VALUE_CHARS else f"{text[:half]}…{text[-half:]}"

@@ -8,6 +8,7 @@ from redproof.diagnose.causes.dependency.locks import is_manifest
 from redproof.diagnose.causes.dependency.versions import Drift, jump
 from redproof.diagnose.inquiry import Inquiry
 from redproof.model.diagnosis import Evidence
+from redproof.text import cut
 
 _IN_STACK = re.compile(
     r"(?:site|dist)-packages/(\w+)|node_modules/((?:@[\w.-]+/)?\w[\w.-]*)(?=/(?!node_modules))"
@@ -96,5 +97,5 @@ def _admitting(package: str, files: Mapping[str, str]) -> list[Evidence]:
 
 
 def _quote(path: str, start: int, lines: list[str]) -> Evidence:
-    text = "\n".join(line.rstrip("\r")[:_MAX_QUOTE_CHARS] for line in lines)
+    text = "\n".join(cut(line.rstrip("\r"), _MAX_QUOTE_CHARS) for line in lines)
     return Evidence(path, start, start + len(lines) - 1, text)

@@ -6,16 +6,12 @@ import shlex
 from dataclasses import dataclass, replace
 
 from redproof.loop.world import World
-from redproof.redact import redact
+from redproof.redact import redact, suggests_a_secret
 from redproof.shell.steps import Word, commands
 
 NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ASSIGNMENT = re.compile(rf"({NAME.pattern})=(.*)", re.DOTALL)
 _SETTERS = ("env", "export", "cross-env")
-# Wider than what redact() masks: a value that is not shown costs the reader little.
-_SECRET = re.compile(
-    r"KEY|TOKEN|SECRET|PASS|PWD|AUTH|CRED|PRIVATE|SALT|SIGN|COOKIE|DSN|PIN\b|PAT\b"
-)
 _PLAIN = re.compile(r"[A-Za-z_./+-]{0,32}|[\w.:,/+-]{1,12}", re.ASCII)
 
 
@@ -33,7 +29,7 @@ class Setting:
     def is_public(self) -> bool:
         value = self.value or ""
         plain = _PLAIN.fullmatch(value) and redact(value) == value
-        return bool(plain) and not _SECRET.search(self.name.upper())
+        return bool(plain) and not suggests_a_secret(self.name.upper())
 
 
 def inline(command: str) -> list[tuple[Word, Setting]]:
