@@ -12,5 +12,7 @@ class Ecosystem:
     litter: tuple[str, ...] = ()  # what its tools leave about, as in .gitignore
     launchers: tuple[str, ...] = ()  # programs that run the command in their arguments
     # The parts below are named from the ecosystem's package, and loaded on first use.
+    logs: str | None = None  # a `triage.finding.Readers`
+    reports: tuple[str, ...] = ()  # functions that are a `triage.reports.source.ReportReader`
     runners: tuple[str, ...] = ()  # modules that are a `runner.Runner`
     toolchain: str | None = None  # `module:Class`, a `loop.toolchain.Toolchain`

@@ -13,7 +13,7 @@ from redproof.triage.log import Log
 from redproof.triage.patterns import read_patterns
 from redproof.triage.retries import more_failed, passed_on_retry
 from redproof.triage.steps import LogJob
-from redproof.triage.tools import CHECKERS, TEST_RUNNERS, UNKNOWN_RUNNERS, WRAPPERS
+from redproof.triage.tools import all_readers
 from redproof.triage.transient import is_staged, is_transient
 
 MAX_FAILURES = 1000
@@ -33,6 +33,7 @@ def gather(
 ) -> LogEvidence:
     if job.outcome == "passed":
         return LogEvidence([], {}, exact=False)
+    tools = all_readers()
     log = whole.focus(_spans(job))
     printed = log.unannotated()
 
@@ -43,12 +44,12 @@ def gather(
     quoted = {index for diff in diffs for index in diff.span}
     grades = {i: grade for i, grade in graded_lines(log, discounted).items() if i not in quoted}
     own = read([lambda _: read_patterns(log, settings)])
-    tests = read(TEST_RUNNERS)
+    tests = read(tools.tests)
     if passed_on_retry(log, job, tests, grades):
         retried = {index for test in tests for index in test.span}
-        others = [f for f in own + read(CHECKERS) if f.index not in retried]
+        others = [f for f in own + read(tools.checkers) if f.index not in retried]
         return LogEvidence(others[:MAX_FAILURES], grades, exact=True)
-    known = tests + _outside(read(CHECKERS), tests) or read(UNKNOWN_RUNNERS)
+    known = tests + _outside(read(tools.checkers), tests) or read(tools.last_resorts)
     outages = [test for test in tests if is_transient(test.message)]
     partial = bool(outages) and more_failed(log, job, known, grades)
     for test in outages:
@@ -56,11 +57,11 @@ def gather(
             test.transient = False
     if exact := _with_patterns(known, own):
         return LogEvidence(exact[:MAX_FAILURES], grades, exact=True)
-    findings = last_words(log, job, grades, read(WRAPPERS), diffs)
+    findings = last_words(log, job, grades, read(tools.wrappers), diffs)
     if not findings and job.outcome == "failed":
         # A step that only passes on a verdict: the tests ran earlier, and were allowed to fail.
         earlier = whole.focus([range(job.steps[0].output.start)])
-        if tests := _read(earlier, TEST_RUNNERS, lambda index: discounted(log.lines[index])):
+        if tests := _read(earlier, tools.tests, lambda index: discounted(log.lines[index])):
             # They may be the reason, or not: that is no ground for promising a green rerun.
             return LogEvidence(
                 [replace(test, transient=False) for test in tests], grades, exact=True

@@ -11,6 +11,7 @@ from redproof.triage.log import Log
 
 PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()]+)"
 LINE = r"(?P<line>\d{1,9})"
+DIFF_END = r"(?![ +@-]|$)"
 
 compiled = cache(re.compile)  # a tool's patterns are compiled only if a log mentions the tool
 
@@ -33,6 +34,18 @@ class Finding:
 
 
 Reader = Callable[[Log], Iterator[Finding]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Readers:
+    """Readers by when they are asked. Where two claim one line, the first wins."""
+
+    tests: tuple[Reader, ...] = ()
+    checkers: tuple[Reader, ...] = ()  # compilers, linters and formatters
+    last_resorts: tuple[Reader, ...] = ()  # asked only if those above find nothing
+    # Asked last: tools that pass on another's failure, and tracebacks, which passing programs
+    # print too. An installer is one, since a compiler's error inside it says more.
+    wrappers: tuple[Reader, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,6 +116,32 @@ class Rule:
             return tuple(word.format_map(found) for word in self.command.split())
         except KeyError:
             return ()
+
+
+def formatter(
+    tool: str, literal: str, pattern: str, command: str, until: str = "", needs: str = ""
+) -> Rule:
+    """A formatter in its checking mode."""
+    return Rule(
+        tool,
+        "format",
+        literal,
+        pattern,
+        until=until,
+        needs=needs,
+        command=command,
+        rule="format",
+        message="would be reformatted",
+    )
+
+
+def installer(tool: str, literal: str, pattern: str, until: str = r"\S|$") -> Rule:
+    return Rule(tool, "dependency", literal, pattern, until=until)
+
+
+def coverage(literal: str, pattern: str) -> Rule:
+    """A threshold that was missed."""
+    return Rule("coverage", "test", literal, rf"\W*(?P<message>{pattern}.*)")
 
 
 def place(log: Log, pattern: re.Pattern[str], span: range) -> tuple[str | None, int | None]:

@@ -7,5 +7,6 @@ ECOSYSTEM = Ecosystem(
     manifests=(r"[^/]*\.[cf]sproj", r"Directory\.Packages\.props"),
     locks=(r"packages\.lock\.json",),
     test_files=(r".*[a-z0-9](Tests?|IT)\.cs",),
+    logs="logs:READERS",
     runners=("runners.dotnet",),
 )

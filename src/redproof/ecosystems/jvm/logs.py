@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from redproof.model.triage import Kind
-from redproof.triage.finding import LINE, PATH, Finding, Rule
+from redproof.triage.finding import LINE, PATH, Finding, Readers, Rule
 from redproof.triage.log import Log
 
 _SUREFIRE = re.compile(
@@ -164,49 +164,81 @@ def _build(tool: str, index: int, span: range, message: str) -> Finding:
     return Finding(tool=tool, kind=kind, index=index, span=span, message=message)
 
 
-RULES = (
-    Rule(
-        "javac",
-        "build",
-        "[ERROR] ",
-        rf"\[ERROR\] {PATH}:\[{LINE},\d+\] (?:error: )?(?P<message>(?!\(\w+\) \w+: ).*)",
-        until=r"\[INFO\]|\[WARNING\]|\[ERROR\] \S|$",
-        detail=_SYMBOL,
+READERS = Readers(
+    tests=(
+        read_surefire,
+        read_gradle_tests,
+        Rule(
+            "junit",
+            "test",
+            "JUnit ",
+            r"(?: *\[\w+\] )? {2}JUnit (?:Jupiter|Vintage):(?P<test>\S.*?)(?:\(\))?$",
+            until=r"(?: *\[\w+\] ?)? {0,2}(?:[^\s[]|$)",
+            message_at=2,
+            needs="Failures (",
+        ),
+        Rule(
+            "ant",
+            "test",
+            "Testcase: ",
+            r" *\[junit\] Testcase: (?P<test>\S+):\s+(?:FAILED|Caused an ERROR)",
+            until=r"(?! *\[junit\] +\S)",
+        ),
+        Rule(
+            "gradle",  # with the test-logger plug-in
+            "test",
+            " FAILED",
+            r"(?:  Test|\w+(?:\.\w+){2,}) (?P<test>\w[^>]*?)(?:\(\))? FAILED(?: \(.*\))?$",
+            until=r"\S|  Test ",
+        ),
+        Rule("testng", "test", "FAILED: ", r"FAILED: (?P<test>\w+)$", until="$"),
+        Rule("testng", "test", " FAILED", r"(?P<test>[a-z]\w*(?:\.\w+){3,}) FAILED$"),
     ),
-    Rule(
-        "checkstyle",
-        "lint",
-        "[ERROR] ",
-        rf"(?:\[ant:checkstyle\] )?\[ERROR\] {PATH}:(?:\[)?{LINE}[\d,:\]]* "
-        r"(?=.*\[\w+\]$|\(\w+\) \w+: )(?P<message>.*?)(?: \[(?P<rule>\w+)\])?$",
+    checkers=(
+        Rule(
+            "javac",
+            "build",
+            "[ERROR] ",
+            rf"\[ERROR\] {PATH}:\[{LINE},\d+\] (?:error: )?(?P<message>(?!\(\w+\) \w+: ).*)",
+            until=r"\[INFO\]|\[WARNING\]|\[ERROR\] \S|$",
+            detail=_SYMBOL,
+        ),
+        Rule(
+            "checkstyle",
+            "lint",
+            "[ERROR] ",
+            rf"(?:\[ant:checkstyle\] )?\[ERROR\] {PATH}:(?:\[)?{LINE}[\d,:\]]* "
+            r"(?=.*\[\w+\]$|\(\w+\) \w+: )(?P<message>.*?)(?: \[(?P<rule>\w+)\])?$",
+        ),
+        Rule(
+            "javac",
+            "build",
+            ".java:",
+            rf"\s*(?:\[\w+\] )?{PATH}:{LINE}: error: (?P<message>.*)",
+            until=r"\S+:\d+: |\d+ errors?$|$",
+            limit=8,
+            detail=_SYMBOL,
+        ),
+        Rule(
+            "kotlinc",
+            "build",
+            ".kt",
+            rf"e: (?:file://)?{PATH}(?::|: \(){LINE}[:, \d]*\)?:? (?P<message>.*)",
+        ),
+        Rule(
+            "scalac",
+            "build",
+            "[error] ",
+            rf"\[error\] (?=\S+\.scala:){PATH}:{LINE}:(?:\d+:)? (?P<message>.*)",
+            until=r"(?!\[error\]  )",
+        ),
+        Rule(
+            "scalatest",
+            "test",
+            "*** FAILED ***",
+            r"(?:\[info\] )? *- (?P<test>.+) \*\*\* FAILED \*\*\*",
+            until=r"(?!(?:\[info\] )?  +[^- ])",
+        ),
     ),
-    Rule(
-        "javac",
-        "build",
-        ".java:",
-        rf"\s*(?:\[\w+\] )?{PATH}:{LINE}: error: (?P<message>.*)",
-        until=r"\S+:\d+: |\d+ errors?$|$",
-        limit=8,
-        detail=_SYMBOL,
-    ),
-    Rule(
-        "kotlinc",
-        "build",
-        ".kt",
-        rf"e: (?:file://)?{PATH}(?::|: \(){LINE}[:, \d]*\)?:? (?P<message>.*)",
-    ),
-    Rule(
-        "scalac",
-        "build",
-        "[error] ",
-        rf"\[error\] (?=\S+\.scala:){PATH}:{LINE}:(?:\d+:)? (?P<message>.*)",
-        until=r"(?!\[error\]  )",
-    ),
-    Rule(
-        "scalatest",
-        "test",
-        "*** FAILED ***",
-        r"(?:\[info\] )? *- (?P<test>.+) \*\*\* FAILED \*\*\*",
-        until=r"(?!(?:\[info\] )?  +[^- ])",
-    ),
+    wrappers=(read_builds,),
 )

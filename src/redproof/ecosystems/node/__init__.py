@@ -18,6 +18,7 @@ ECOSYSTEM = Ecosystem(
     ),
     litter=("node_modules",),
     launchers=("node", "npx", "npm", "pnpm", "yarn", "bunx", "cross-env", "c8", "nyc"),
+    logs="logs:READERS",
     runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
     toolchain="packages.installs:Node",
 )

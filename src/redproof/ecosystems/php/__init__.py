@@ -8,5 +8,6 @@ ECOSYSTEM = Ecosystem(
     locks=(r"composer\.lock",),
     test_files=(r".*[a-z0-9](Tests?|IT)\.php",),
     launchers=("php",),
+    logs="logs:READERS",
     runners=("runners.phpunit",),
 )

@@ -1,9 +1,9 @@
-"""PHPUnit."""
+"""PHPUnit and Composer."""
 
 import re
 from collections.abc import Iterator
 
-from redproof.triage.finding import LINE, PATH, Finding, place
+from redproof.triage.finding import LINE, PATH, Finding, Readers, installer, place
 from redproof.triage.log import Log
 
 _PHPUNIT_HEAD = re.compile(r"There (?:was 1|were \d+) (?:failure|error)s?:$")
@@ -33,3 +33,11 @@ def read_phpunit(log: Log) -> Iterator[Finding]:
                 line=line,
                 command=("phpunit", "--filter", title[1]["test"].rpartition("\\")[2]),
             )
+
+
+READERS = Readers(
+    tests=(read_phpunit,),
+    wrappers=(
+        installer("composer", "could not be resolved", r"Your requirements could not be", r"\S"),
+    ),
+)

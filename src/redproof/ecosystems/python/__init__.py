@@ -30,6 +30,7 @@ ECOSYSTEM = Ecosystem(
         "conda",
         "coverage",
     ),
+    logs="logs:READERS",
     runners=("runners.pytest", "runners.unittest"),
     toolchain="packages.environments:Python",
 )

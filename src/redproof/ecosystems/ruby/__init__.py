@@ -8,6 +8,7 @@ ECOSYSTEM = Ecosystem(
     locks=(r"Gemfile\.lock",),
     test_files=(r"test_.*\.rb", r".*_(test|spec)\.rb"),
     launchers=("bundle",),
+    logs="logs:READERS",
     runners=("runners.rspec", "runners.minitest"),
     toolchain="packages:Ruby",
 )

@@ -1,9 +1,9 @@
-"""RSpec and Minitest."""
+"""RSpec, Minitest, RuboCop and Bundler."""
 
 import re
 from collections.abc import Iterator
 
-from redproof.triage.finding import LINE, PATH, Finding, place
+from redproof.triage.finding import LINE, PATH, Finding, Readers, Rule, installer, place
 from redproof.triage.log import Log
 
 _RSPEC_TITLE = re.compile(r" {2}\d+\) (?P<test>.+)")
@@ -84,3 +84,30 @@ def read_minitest(log: Log) -> Iterator[Finding]:
                 path=title[1]["path"] or path,
                 line=int(title[1]["line"]) if title[1]["line"] else line,
             )
+
+
+READERS = Readers(
+    tests=(
+        read_rspec,
+        read_rspec_errors,
+        read_minitest,
+    ),
+    checkers=(
+        Rule(
+            "rubocop",
+            "lint",
+            ".rb:",
+            rf"{PATH}:{LINE}:\d+: [CWEF]: (?:\[Correctable\] )?(?P<rule>\w+/\w+): (?P<message>.*)",
+            until=r"\S+:\d+:\d+: |$",
+            command="rubocop {path}",
+        ),
+    ),
+    wrappers=(
+        installer(
+            "bundler",
+            "not ",
+            r"(?:Bundler could not find compatible"
+            r"|Could not find (?:gem '|\S+ in (?:any of|locally)))",
+        ),
+    ),
+)

@@ -7,6 +7,7 @@ ECOSYSTEM = Ecosystem(
     manifests=(r"Cargo\.toml",),
     locks=(r"Cargo\.lock",),
     test_files=(r"tests\.rs", r".*_test\.rs"),
+    logs="logs:READERS",
     runners=("runners.cargo",),
     toolchain="packages:Cargo",
 )

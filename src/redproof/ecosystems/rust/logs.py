@@ -4,7 +4,17 @@ import re
 from collections.abc import Iterator
 
 from redproof.model.triage import Kind
-from redproof.triage.finding import Finding, place
+from redproof.triage.finding import (
+    DIFF_END,
+    LINE,
+    PATH,
+    Finding,
+    Readers,
+    Rule,
+    formatter,
+    installer,
+    place,
+)
 from redproof.triage.log import Log
 
 _FAILED = re.compile(
@@ -86,3 +96,34 @@ def read_errors(log: Log) -> Iterator[Finding]:
             rule=rule.removeprefix("clippy::").replace("-", "_") if rule else None,
             command=("cargo", "clippy" if clippy else "check", "--all-targets"),
         )
+
+
+READERS = Readers(
+    tests=(read_tests,),
+    checkers=(
+        read_errors,
+        formatter(
+            "rustfmt",
+            "Diff in ",
+            rf"Diff in {PATH}(?: at line |:){LINE}",
+            "cargo fmt --check",
+            until=DIFF_END,
+        ),
+    ),
+    wrappers=(
+        installer(
+            "cargo",
+            "error: ",
+            r"error: (?:failed to (?:select a version|get `|download|load source|fetch)"
+            r"|no matching package"
+            r"|the lock file .* needs|package `.*` cannot be built|\d+ vulnerabilit\w+ found)",
+            r"(?!\s|$|Caused by)",
+        ),
+        Rule(
+            "cargo",
+            "build",
+            "error: ",
+            r"error: (?:could not compile|linking with|failed to run cus)",
+        ),
+    ),
+)

@@ -1,60 +1,25 @@
-"""The tables of tools. Where two readers claim one line, the first wins."""
+"""Every reader of a tool's output: each ecosystem's, then those that belong to none."""
 
-from redproof.ecosystems.go import logs as go
-from redproof.ecosystems.jvm import logs as jvm
-from redproof.ecosystems.node.logs import builtin as node
-from redproof.ecosystems.node.logs import frameworks as javascript
-from redproof.ecosystems.php.logs import read_phpunit
-from redproof.ecosystems.python.logs import pytest
-from redproof.ecosystems.python.logs import standard as python
-from redproof.ecosystems.ruby import logs as numbered
-from redproof.ecosystems.rust import logs as rust
-from redproof.triage.finding import Reader
-from redproof.triage.tools import compilers, formatters, installers, linters, runners
+from functools import cache
 
-TEST_RUNNERS: tuple[Reader, ...] = (
-    pytest.read,
-    python.read_unittest,
-    javascript.read_jest,
-    javascript.read_vitest,
-    javascript.read_mocha,
-    javascript.read_playwright,
-    node.read_tap,
-    node.read_spec,
-    go.read,
-    go.read_ginkgo,
-    rust.read_tests,
-    jvm.read_surefire,
-    jvm.read_gradle_tests,
-    numbered.read_rspec,
-    numbered.read_rspec_errors,
-    numbered.read_minitest,
-    read_phpunit,
-    runners.EXUNIT,
-    *runners.RULES,
+from redproof.ecosystems.table import parts
+from redproof.triage.finding import Readers
+from redproof.triage.tools import compilers, installers, linters, runners
+
+_SHARED = Readers(
+    tests=(runners.EXUNIT, *runners.RULES),
+    checkers=(*linters.RULES, *compilers.RULES),
+    last_resorts=runners.CROSSED_OUT,
+    wrappers=(*installers.RULES, *compilers.WRAPPERS, linters.read_hooks),
 )
 
-CHECKERS: tuple[Reader, ...] = (
-    rust.read_errors,
-    linters.read_eslint,
-    linters.read_ruff,
-    *formatters.RULES,
-    *linters.RULES,
-    *jvm.RULES,
-    *compilers.RULES,
-)
 
-# Asked only when the tables above find nothing.
-UNKNOWN_RUNNERS: tuple[Reader, ...] = (*runners.CROSSED_OUT, *runners.COVERAGE)
-
-# Asked last: a tool that passes on another's failure, or a
-# traceback, which passing programs print too.
-WRAPPERS: tuple[Reader, ...] = (
-    *installers.RULES,
-    javascript.FAILED_FILE,
-    jvm.read_builds,
-    *compilers.WRAPPERS,
-    linters.read_hooks,
-    python.read_tracebacks,
-    node.read_uncaught,
-)
+@cache
+def all_readers() -> Readers:
+    tables: list[Readers] = [*parts("logs"), _SHARED]
+    return Readers(
+        tests=tuple(read for table in tables for read in table.tests),
+        checkers=tuple(read for table in tables for read in table.checkers),
+        last_resorts=tuple(read for table in tables for read in table.last_resorts),
+        wrappers=tuple(read for table in tables for read in table.wrappers),
+    )

@@ -3,41 +3,8 @@
 from redproof.triage.finding import LINE, PATH, Rule
 
 _C_FILE = r"(?=\S+\.(?:c|cc|cpp|cxx|cu|m|mm|h|hh|hpp|inc|swift|f90):)"
-_GO_MODULE = r"missing go\.sum entry|no required module|\S+@v\S+: "  # an installer's error
 
 RULES = (
-    Rule(
-        "tsc",
-        "type",
-        "error TS",
-        rf"\s*(?:\S+ ){{0,3}}?{PATH}[(:]{LINE}[,:]\d+(?:\):| -) "
-        r"error (?P<rule>TS\d+): (?P<message>.*)",
-        command="npx tsc --noEmit",
-    ),
-    Rule(
-        "mypy",
-        "type",
-        ": error: ",
-        rf"(?=\S+\.pyi?:){PATH}:{LINE}:(?:\d+:)? error: (?P<message>.*?)"
-        r"(?:  \[(?P<rule>[\w-]+)\])?$",
-        command="mypy {path}",
-    ),
-    Rule(
-        "pyright",
-        "type",
-        " - error: ",
-        rf"\s*{PATH}:{LINE}:\d+ - error: (?P<message>.*?)(?: \((?P<rule>report\w+)\))?$",
-        until=r"(?!\s{4})",
-        command="pyright {path}",
-    ),
-    Rule(
-        "tsc",  # as a bundler passes it on
-        "type",
-        "Type error: ",
-        r"Type error: (?P<message>.*)",
-        before=1,
-        until=r"[A-Za-z]",
-    ),
     Rule(
         "clang-tidy",
         "lint",
@@ -59,13 +26,6 @@ RULES = (
         rf"\s*(?:\d+>)?{PATH}\({LINE}(?:,\d+)?\): (?:fatal )?error (?P<rule>[A-Z]+\d+): "
         r"(?P<message>.*?)(?: \[[^\]]+proj\])?$",
         limit=1,
-    ),
-    Rule(
-        "go",
-        "build",
-        ".go:",
-        rf"(?:vet: )?(?=\S+\.go:){PATH}:{LINE}:\d+: (?!{_GO_MODULE})(?P<message>.*)",
-        command="go vet ./...",
     ),
     Rule(
         "ghc",
@@ -93,9 +53,5 @@ RULES = (
 
 # They report that something failed, and seldom what.
 WRAPPERS = (
-    Rule(
-        "cargo", "build", "error: ", r"error: (?:could not compile|linking with|failed to run cus)"
-    ),
     Rule("ninja", "build", "FAILED: ", r"FAILED: (?:\[code=\d+\] )?\S+\.\w+\b(?!::)", limit=4),
-    Rule("webpack", "build", "ERROR in ", rf"ERROR in {PATH}", until="$", message_at=1),
 )

@@ -1,1 +1,11 @@
 """Read what Python's tools print."""
+
+from redproof.ecosystems.python.logs import pytest, standard, tools
+from redproof.triage.finding import Readers
+
+READERS = Readers(
+    tests=(pytest.read, standard.read_unittest, *tools.TESTS),
+    checkers=(tools.read_ruff, *tools.CHECKERS),
+    last_resorts=(tools.COVERAGE,),
+    wrappers=(*tools.WRAPPERS, standard.read_tracebacks),
+)
