@@ -49,6 +49,11 @@ class Case:
         assert self.snapshot, "only inside `holding`"
         return self.snapshot.git
 
+    @property
+    def red(self) -> RedState:
+        assert self.snapshot, "only inside `holding`"
+        return self.snapshot.red
+
     def relative(self, path: Path) -> str:
         return path.relative_to(self.git.root).as_posix()
 

@@ -25,7 +25,7 @@ def fix_key(case: Case, progress: Progress) -> str | None:
         return None
     try:
         with case.holding(red) as held:
-            git = held.private
+            git, red = held.private, held.red
             is_test = tests_among(partial(git.read, red.tree), case.settings.loop.tests)
             source = {
                 change.new_path: change.new

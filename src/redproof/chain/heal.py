@@ -26,6 +26,7 @@ from redproof.memory.progress import (
     load_progress,
     save_progress,
 )
+from redproof.memory.states import store_state
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.journal import require_person
 from redproof.model.moment import utc_now
@@ -76,7 +77,7 @@ def _diagnosed(case: Case, snapshot: Snapshot, first: Progress, request: Request
     found = diagnose_snapshot(snapshot, request, case.settings, case.watcher)
     if found.status == "green":
         return []
-    snapshot.store(case.memory)
+    secret_files = store_state(snapshot.git, case.memory, red)
     diagnoses = [replace(found, others=()), *found.others]
     incidents = [first.incident, *(records.opened(request.command) for _ in found.others)]
     return [
@@ -86,6 +87,7 @@ def _diagnosed(case: Case, snapshot: Snapshot, first: Progress, request: Request
             step="classify",
             diagnosis=diagnosis,
             red=red,
+            secret_files=secret_files,
             beside=tuple(other.symptom for other in diagnoses if other is not diagnosis),
         )
         for incident, diagnosis in zip(incidents, diagnoses, strict=True)

@@ -178,6 +178,7 @@ def _continuation(case: Case, named: Progress, red_commit: str | None) -> Progre
         diagnosis=diagnosis,
         request=named.request,
         red=red,
+        secret_files=named.secret_files,
         beside=named.beside,
     )
 
@@ -197,7 +198,7 @@ def _patches_in(case: Case, progress: Progress, commit: str) -> dict[str, str]:
     diagnosis, red = failure_of(progress)
     suspects = [diff.path for diff in file_diffs(diagnosis.patch or "") if diff.path]
     with case.holding(red) as held:
-        private = held.private
+        private, red = held.private, held.red
         trees = readings(private, red, commit, suspects, Fence.load(case.git, red.commit).protects)
         return {tree: diff_between(private, red.tree, tree) for tree in trees}
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from contextlib import ExitStack
 
+from msgspec.structs import replace
+
 from redproof.chain.attempts import propose_step, review_step, verify_step
 from redproof.chain.case import Case, failure_of, stop
 from redproof.chain.delivery import deliver_step, immunise_step
@@ -11,6 +13,7 @@ from redproof.chain.handled import Handled, hand_over
 from redproof.errors import Denied, RedproofError
 from redproof.memory.progress import Progress, save_progress
 from redproof.model.journal import require_person
+from redproof.model.repair import RedState
 
 _STEPS: dict[str, Callable[[Case, Progress], Progress]] = {
     "classify": classify_step,
@@ -34,10 +37,20 @@ def advance(case: Case, progress: Progress) -> Handled:
                     require_person("start a repair")
                 if progress.step != "immunise":  # which any clone can do
                     case = held.enter_context(case.holding(failure_of(progress)[1]))
+                    progress = _on(progress, case.red)
                 progress = _STEPS[progress.step](case, progress)
             except Exception as error:
                 progress = failed(progress, error)
     return hand_over(case, progress)
+
+
+def _on(progress: Progress, red: RedState) -> Progress:
+    """A file that the working tree lends may have changed. Only what was verified is delivered."""
+    if red == progress.red:
+        return progress
+    return replace(
+        progress, red=red, step="verify" if progress.step == "deliver" else progress.step
+    )
 
 
 def failed(progress: Progress, error: Exception) -> Progress:

@@ -8,10 +8,11 @@ from pathlib import Path
 
 from redproof.errors import BadInput
 from redproof.git.command import Git
-from redproof.git.trees import pack, tree_of, unpack
+from redproof.git.trees import tree_of
 from redproof.loop.repository import create_private
 from redproof.loop.scratch import scratch_folder
 from redproof.loop.working_tree import WorkingTree, record_working_tree
+from redproof.memory.states import restore_state
 from redproof.memory.store import Memory
 from redproof.model.repair import RedState
 
@@ -36,16 +37,19 @@ class Snapshot:
     @classmethod
     @contextmanager
     def restore(cls, user: Git, memory: Memory, red: RedState) -> Iterator["Snapshot"]:
-        objects = memory.read_state(_name(red)) if red.dirty else b""
-        if objects is None or not user.find_commit(red.commit):
-            raise BadInput(
-                f"The files that failed, on commit {red.commit[:10]}, are no longer in this clone.",
-                "Fetch that commit, or run `redproof heal` again where it fails.",
-            )
+        """Its `red` is another than the stored one if a file that was not stored has changed."""
+        gone = BadInput(
+            f"The files that failed, on commit {red.commit[:10]}, are no longer in this clone.",
+            "Fetch that commit, or run `redproof heal` again where it fails.",
+        )
+        if not user.find_commit(red.commit):
+            raise gone
         with _private_repository(user, red.commit) as git:
-            if objects:
-                unpack(git, objects)
-            yield cls(user, git, red.commit, red.folder, red.tree)
+            snapshot = cls(user, git, red.commit, red.folder)
+            snapshot.tree = restore_state(git, memory, red, lambda: snapshot.working_tree.tree)
+            if snapshot.tree is None:
+                raise gone
+            yield snapshot
 
     @cached_property
     def working_tree(self) -> WorkingTree:
@@ -57,17 +61,8 @@ class Snapshot:
         dirty = tree != tree_of(self.git, self.commit)
         return RedState(commit=self.commit, tree=tree, dirty=dirty, folder=self.folder)
 
-    def store(self, memory: Memory) -> None:
-        """In a file and not under a ref, which would show in the user's log and could be pushed."""
-        if self.red.dirty:
-            memory.write_state(_name(self.red), pack(self.git, self.red.tree, self.commit))
-
 
 @contextmanager
 def _private_repository(user: Git, head: str) -> Iterator[Git]:
     with scratch_folder() as folder:
         yield create_private(user, folder / "repository", head)
-
-
-def _name(red: RedState) -> str:
-    return f"states/{red.commit}-{red.tree}.pack"

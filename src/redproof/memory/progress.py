@@ -22,7 +22,8 @@ from redproof.redact import redact, redact_fields, redactor
 FORMAT_VERSION = 1
 # These quote the project's own files, which git keeps beside this one, and redacted they could not
 # be applied or run again. The file is its owner's alone.
-_EXACT = ("patch", "accepted", "tests", "folder")
+_PATCHES = ("patch", "accepted")
+_EXACT = (*_PATCHES, "tests", "folder")
 
 # These run no patch and ask nobody, so any process, on any machine, may do them again.
 REPEATABLE = ("deliver", "immunise", "remember")
@@ -40,6 +41,7 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     deadline: datetime | None = None
     request: Request | None = None
     red: RedState | None = None
+    secret_files: tuple[str, ...] = ()  # those whose uncommitted changes hold a secret
     beside: tuple[str, ...] = ()  # the symptoms of the same run's other failures
     decision: Decision | None = None
     approval: Approval | None = None
@@ -71,11 +73,13 @@ def save_progress(memory: Memory, progress: Progress) -> None:
     stored = redact_fields(plain, mask=redactor())
     given = progress.diagnosis.command if progress.diagnosis else ""
     # A loop is the command and the names of tests. A secret in the command is never kept.
-    names = (*_EXACT, "loop") if redact(given) == given else _EXACT
+    names: tuple[str, ...] = (*_EXACT, "loop") if redact(given) == given else _EXACT
+    if any(path in patch for patch in _patches(progress) for path in progress.secret_files):
+        names = tuple(name for name in names if name not in _PATCHES)  # git has no copy of that
     for part in ("diagnosis", "red", "approval"):
         _keep_exact(stored[part], plain[part], names)
     for kept, attempt in zip(stored["attempts"], progress.attempts, strict=True):
-        if attempt.failed_at in (None, "radius"):  # any other is only ever shown
+        if "patch" in names and attempt.failed_at in (None, "radius"):  # others are only shown
             kept["patch"] = attempt.patch
     memory.write_state(_name(progress.incident.id), json.dumps(stored).encode())
 
@@ -124,6 +128,11 @@ def has_died(memory: Memory, progress: Progress) -> bool:
 
 def _name(incident_id: str) -> str:
     return f"chains/{file_name(incident_id)}.json"
+
+
+def _patches(progress: Progress) -> list[str]:
+    proven = progress.diagnosis and progress.diagnosis.patch
+    return [proven or "", *(attempt.patch for attempt in progress.attempts)]
 
 
 def _keep_exact(stored: Any, plain: Any, names: tuple[str, ...]) -> None:
