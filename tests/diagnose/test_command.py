@@ -37,6 +37,10 @@ def test_json_keeps_the_contract_and_nothing_of_the_users_changes(red, tmp_path)
     assert done.json["runs"] == len(counter.read_bytes())
     assert files_of(red.root) == before
     assert done.err.index("Hypothesis 3") < done.err.index(": commit")
+    runs = [line for line in done.err.splitlines() if line.startswith("  run ") and "…" not in line]
+    assert len(runs) == done.json["runs"]
+    assert ": exit code 1 (" in runs[0]
+    assert "the proof, with the patch: green (" in runs[-1]
 
 
 def test_the_report_keeps_untrusted_text_as_text_and_its_command_runs(red):

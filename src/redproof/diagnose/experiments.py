@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
@@ -50,6 +50,8 @@ class Experiments:
         self.count = 0
         self.blind: str | None = None  # why some run did not see its checkout's code
         self.log: list[tuple[str, World, Trial]] = []  # each run, with what it was for
+        # For the progress lines. Until there is a symptom, a run can only pass or fail.
+        self.verdict_of: Callable[[Trial], str] = _ending
         self._started = time.monotonic()
         self._deadline = self._started + self.budget
         self._timeout = workspace.timeout()
@@ -64,7 +66,7 @@ class Experiments:
         return list(self._past.get(_experiment(world), ()))
 
     def run(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
-        self._start(what)
+        line = self._start(what)
         modules = {**_asked_for(world), **(inject or {})}
         outcome = self.workspace.run(
             world, timeout=self._timeout, inject=modules, deadline=self._deadline
@@ -78,25 +80,36 @@ class Experiments:
                 self._timeout = min(self._timeout, scaled)
             self._past[_experiment(world)].append(trial)
             self.log.append((what, world, trial))
+            self._finish(line, self.verdict_of(trial), outcome)
         return trial
 
     def tree_after(self, world: World, what: str) -> tuple[Outcome, str]:
         """Run a command that edits files, and return the tree that it leaves."""
-        self._start(what)
+        line = self._start(what)
         run, tree = self.workspace.tree_after(world, timeout=self._timeout, deadline=self._deadline)
         self._check(run)
+        self._finish(line, "no edits" if tree == world.tree else "edited files", run)
         return run, tree
 
-    def _start(self, what: str) -> None:
+    def _start(self, what: str) -> str:
         if time.monotonic() >= self._deadline:
             raise OutOfBudget
         with self._lock:
             self.count += 1
-            self.watcher.trying(f"run {self.count}: {what}")
+            self.watcher.trying(line := f"run {self.count}: {what}")
+        return line
+
+    def _finish(self, line: str, verdict: str, outcome: Outcome) -> None:
+        self.watcher.found(f"{line}: {verdict} ({sum(outcome.seconds.values()):.1f} s)")
 
     def _check(self, run: Outcome) -> None:
         if run.exit_code != 0 and time.monotonic() >= self._deadline:
             raise OutOfBudget  # cut short by us, so it is no sign of a hang
+
+
+def _ending(trial: Trial) -> str:
+    code = trial.outcome.exit_code
+    return "timed out" if code is None else f"exit code {code}"
 
 
 def _asked_for(world: World) -> dict[str, str]:

@@ -17,6 +17,9 @@ MIN_RUNS = 20
 MIN_RED = 5
 MAX_RUNS = 200
 
+# What a statement rests on: a world, and how it ran.
+Witness = tuple[World, Verdict]
+
 
 class Unsteady(Exception):
     """One world gave two answers, so single runs cannot be trusted until the rate is measured."""
@@ -35,12 +38,39 @@ class Inquiry:
     cured: World | None = None  # the green side of the proof, once there is one
     scenario: tuple[str, ...] = ()  # what the failure can do without
     narrowed: list[str] = field(default_factory=list)
+    _witnesses: dict[str, tuple[Witness, ...]] = field(default_factory=dict)  # of each fact
+    _asked: dict[World, None] = field(default_factory=dict)
 
-    def learn(self, fact: str) -> None:
+    def learn(self, fact: str, *witnesses: Witness) -> None:
         """Note something established, to be reported even if nothing is proven in the end."""
+        self._witnesses[fact] = witnesses
         if fact not in self.narrowed:
             self.narrowed.append(fact)
             self.experiments.watcher.found(fact)
+
+    def known(self) -> tuple[str, ...]:
+        """What was learnt, less whatever later runs have put in doubt."""
+        return tuple(
+            fact
+            for fact in self.narrowed
+            if all(map(self.bears_out, self._witnesses.get(fact, ())))
+        )
+
+    def bears_out(self, witness: Witness) -> bool:
+        """Whether the world's runs, all told, have that verdict."""
+        world, verdict = witness
+        seen = self.verdicts(world)
+        if verdict == "green":
+            return "red" not in seen and seen.count("green") >= self.clean_runs
+        return verdict in seen and (self.rate is not None or "green" not in seen)
+
+    def passed_at(self, commit: str | None) -> Witness | None:
+        """A green run of that commit in which all but the files were as they are in the red one."""
+        for world in (*self._asked, *(world for _, world, _ in self.experiments.log)):
+            is_todays = replace(world, tree=self.red.tree, commit=self.red.commit) == self.red
+            if world.commit == commit and is_todays and self.bears_out((world, "green")):
+                return world, "green"
+        return None
 
     def with_tree(self, tree: str) -> World:
         return replace(self.red, tree=tree)
@@ -70,6 +100,7 @@ class Inquiry:
     def probe(self, world: World, what: str, *, traced: bool = False) -> Verdict:
         """Judge a world, running it only as often as past runs leave necessary."""
         inject = trace.INJECT if traced and self.can_trace else None
+        self._asked[world] = None
         while True:
             seen = self.verdicts(world)
             if "red" in seen:

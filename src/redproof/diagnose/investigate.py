@@ -25,11 +25,13 @@ class Investigation:
     leads: list[tuple[Family, Hypothesis]] = field(default_factory=list)
     rulings: dict[Hypothesis, Ruling] = field(default_factory=dict)
     proof: tuple[Hypothesis, Candidate, Toggle] | None = None
+    signs: dict[Hypothesis, str] = field(default_factory=dict)
     out_of_budget: bool = False
     since: int = 0  # earlier runs were for another symptom
     until: int | None = None  # later runs are the proof
 
     def run(self) -> Diagnosis:
+        self.inquiry.experiments.verdict_of = self.inquiry.verdict
         try:
             build_loop(self.inquiry)
             self._write_down()
@@ -47,6 +49,7 @@ class Investigation:
         leads = [(f, lead) for f in self.families if (lead := f.lead(self.inquiry))]
         leads.sort(key=lambda pair: -pair[1].promise)
         self.leads = [(family, lead.hypothesis) for family, lead in leads]
+        self.signs = {lead.hypothesis: lead.sign for _, lead in leads if lead.sign}
         for number, (_, hypothesis) in enumerate(self.leads, 1):
             self.inquiry.experiments.watcher.found(f"Hypothesis {number}: {hypothesis.claim}.")
 
@@ -70,16 +73,32 @@ class Investigation:
                 )
             self.rulings[hypothesis] = found
 
-    def _judged(self, family: Family, hypothesis: Hypothesis) -> Hypothesis:
-        if self.proof and hypothesis == self.proof[0]:
-            return replace(hypothesis, result="proven", reason=self.proof[2].transcript)
-        fallback = family.dismiss(self.inquiry) if self.proof else Ruling("untested", OUT_OF_BUDGET)
-        ruling = self.rulings.get(hypothesis, fallback)
-        return replace(hypothesis, result=ruling.result, reason=ruling.reason)
+    def _ruling(self, family: Family, hypothesis: Hypothesis) -> Ruling:
+        """The family's word, as far as the runs bear it out."""
+        ruling = self.rulings.get(hypothesis)
+        if ruling is None:
+            ruling = (
+                family.dismiss(self.inquiry) if self.proof else Ruling("untested", OUT_OF_BUDGET)
+            )
+        shown = tuple(r for r in ruling.refuted if all(map(self.inquiry.bears_out, r.witnesses)))
+        if ruling.result == "rejected" and not shown:
+            return Ruling("untested", "too few runs agree to rule it out")
+        return Ruling(ruling.open_as, ruling.reason, ruling.would_prove, shown)
 
     def _diagnosis(self) -> Diagnosis:
-        inquiry = self.inquiry
-        hypotheses = tuple(self._judged(*lead) for lead in self.leads)
+        inquiry, hypotheses, rejected = self.inquiry, [], []
+        for family, hypothesis in self.leads:
+            if self.proof and hypothesis == self.proof[0]:
+                transcript = self.proof[2].transcript
+                hypotheses.append(replace(hypothesis, result="proven", reason=transcript))
+                continue
+            ruling = self._ruling(family, hypothesis)
+            claims = [each.claim or hypothesis.claim for each in ruling.refuted]
+            rejected += [f"{c}: {r.reason}" for c, r in zip(claims, ruling.refuted, strict=True)]
+            claim = claims[0] if ruling.result == "rejected" else hypothesis.claim
+            hypotheses.append(
+                replace(hypothesis, claim=claim, result=ruling.result, reason=ruling.reason)
+            )
         diagnosis = Diagnosis(
             status="unproven",
             loop_built=True,
@@ -91,10 +110,10 @@ class Investigation:
             scenario=inquiry.scenario,
             search=trail(inquiry, self.since, self.until),
             rate=inquiry.rate,
-            hypotheses=hypotheses,
-            rejected=tuple(f"{h.claim}: {h.reason}" for h in hypotheses if h.result == "rejected"),
+            hypotheses=tuple(hypotheses),
+            rejected=tuple(rejected),
             untested=tuple(f"{h.claim}: {h.reason}" for h in hypotheses if h.result == "untested"),
-            narrowed=tuple(inquiry.narrowed),
+            narrowed=inquiry.known(),
         )
         if self.proof:
             hypothesis, candidate, switched = self.proof
@@ -104,32 +123,38 @@ class Investigation:
         return self._unproven(diagnosis)
 
     def _unproven(self, diagnosis: Diagnosis) -> Diagnosis:
-        standing = [h for h in diagnosis.hypotheses if h.result == "inconclusive"]
-        standing += [h for h in diagnosis.hypotheses if h.result == "untested"]
+        standing = sorted(
+            (h for h in diagnosis.hypotheses if h.result != "rejected"),
+            key=lambda h: (_as_written(h) not in self.signs, h.result != "inconclusive"),
+        )
         strongest = next(iter(standing), None)
+        sign = self.signs.get(_as_written(strongest)) if strongest else None
         cause = strongest and f"{strongest.claim}, perhaps: {strongest.reason}."
         if strongest and strongest.result == "untested":
             cause = f"Nothing points to a cause. Not ruled out: {strongest.claim.lower()}."
+            cause = f"{strongest.claim}, perhaps: {sign}." if sign else cause
         rate = self.inquiry.rate
         if rate and rate.red < rate.runs and not self.out_of_budget:
             strongest = next((h for h in standing if h.family == "chance"), strongest)
             cause = f"It is flaky: with nothing changed it is {describe(rate)}."
-        ruling = (
-            self.rulings.get(replace(strongest, result="untested", reason=""))
-            if strongest
-            else None
-        )
+        ruling = self.rulings.get(_as_written(strongest)) if strongest else None
         advice = ruling.would_prove if ruling else None
         if self.out_of_budget:
             advice = "Run again with a larger --budget, a --good commit or a narrower command."
         return replace(
             diagnosis,
-            family=strongest.family if strongest and strongest.result == "inconclusive" else None,
+            family=strongest.family
+            if strongest and (sign or strongest.result == "inconclusive")
+            else None,
             cause=cause,
             stop_reason="budget" if self.out_of_budget else "unproven",
             would_prove=advice
             or "Give `redproof probe` a patch or a variable that turns it green.",
         )
+
+
+def _as_written(hypothesis: Hypothesis) -> Hypothesis:
+    return replace(hypothesis, result="untested", reason="")
 
 
 def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: Toggle) -> Diagnosis:

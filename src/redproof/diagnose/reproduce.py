@@ -68,7 +68,7 @@ def _narrow(inquiry: Inquiry) -> bool:
     if inquiry.alone != "red":
         return False
     inquiry.red, inquiry.symptom = alone, refocus(inquiry.symptom, trial.outcome)
-    inquiry.learn("It fails with the other tests left out.")
+    inquiry.learn("It fails with the other tests left out.", (alone, "red"))
     return True
 
 

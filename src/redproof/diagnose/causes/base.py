@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from redproof.diagnose.experiments import Trial
-from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.inquiry import Inquiry, Witness
 from redproof.loop.world import World
 from redproof.model.diagnosis import Evidence, Hypothesis, Value
 
@@ -14,6 +14,7 @@ from redproof.model.diagnosis import Evidence, Hypothesis, Value
 class Lead:
     hypothesis: Hypothesis
     promise: float  # likelihood for its cost, from 0 to 1; the highest is tried first
+    sign: str | None = None  # what in the error itself points here: that leads an unproven answer
 
 
 @dataclass(frozen=True)
@@ -47,12 +48,31 @@ class Candidate:
 
 
 @dataclass(frozen=True)
-class Ruling:
-    """Rejected needs an experiment that ruled it out; what could not be tried is untested."""
+class Refutation:
+    """Runs that would have gone the other way, were the claim true."""
 
-    result: Literal["rejected", "untested", "inconclusive"]
+    claim: str | None  # as much of the hypothesis as they reach; None: all of it
+    reason: str
+    witnesses: tuple[Witness, ...]
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """Where a hypothesis stands. Only `ruled_out` rejects one, and it must name the runs."""
+
+    open_as: Literal["untested", "inconclusive"] | None
     reason: str
     would_prove: str | None = None
+    refuted: tuple[Refutation, ...] = ()  # of a hypothesis that stays open, the parts ruled out
+
+    @property
+    def result(self) -> Literal["rejected", "untested", "inconclusive"]:
+        return self.open_as or "rejected"
+
+
+def ruled_out(claim: str | None, reason: str, witness: Witness, *more: Witness) -> Ruling:
+    """The report says so only if fresh runs bear every witness out."""
+    return Ruling(None, reason, refuted=(Refutation(claim, reason, (witness, *more)),))
 
 
 class Family(Protocol):

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from redproof.code.patch import FileChange
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.code.delta import Delta
 from redproof.diagnose.causes.code.describe import describe as describe_change
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
@@ -84,7 +84,7 @@ class Probe:
     def _failed(self, inquiry: Inquiry, world: World) -> Ruling:
         verdicts = inquiry.verdicts(world)
         if "red" in verdicts:
-            return Ruling("rejected", f"it fails the same way {self._words}")
+            return ruled_out(None, f"it fails the same way {self._words}", (world, "red"))
         why = inquiry.why(world) if "other" in verdicts else "the test left before its check"
         for setting in self.settings:
             if setting.value and len(setting.value) >= _MIN_SECRET and not setting.is_public:

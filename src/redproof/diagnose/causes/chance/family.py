@@ -2,7 +2,7 @@
 
 import re
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.chance.pressure import raise_rate
 from redproof.diagnose.causes.chance.seeds import search_seeds
 from redproof.diagnose.causes.environment import hooks
@@ -13,8 +13,8 @@ from redproof.diagnose.keys import cause_key
 from redproof.diagnose.rates import describe
 from redproof.diagnose.sources import SourceLine, Sources, quoted
 from redproof.loop.world import World
-from redproof.model.diagnosis import Hypothesis
-from redproof.text import one_line
+from redproof.model.diagnosis import Hypothesis, Verdict
+from redproof.text import count, one_line
 
 STEADY_RUNS = 6
 _DRAWS = re.compile(r"\brandom\b")
@@ -31,10 +31,15 @@ def lead(inquiry: Inquiry) -> Lead:
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
+    claim, seen = "Chance alone explains it", inquiry.verdicts(inquiry.red)
+    if inquiry.cured is None:
+        return Ruling("untested", "it was not run often enough to tell")
     if inquiry.rate:
-        return Ruling("rejected", "it never fails once the proven cause is removed")
-    seen = inquiry.verdicts(inquiry.red)
-    return Ruling("rejected", f"the same state was red in {seen.count('red')} of {len(seen)} runs")
+        runs = count(len(inquiry.verdicts(inquiry.cured)), "run")
+        reason = f"without the proven cause it did not fail in {runs}"
+        return ruled_out(claim, reason, (inquiry.cured, "green"))
+    reason = f"the same state was red in {seen.count('red')} of {count(len(seen), 'run')}"
+    return ruled_out(claim, reason, (inquiry.red, "red"), (inquiry.cured, "green"))
 
 
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:
@@ -42,13 +47,14 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     # Where an earlier commit is clean, a seed would only hide that a change is to blame.
     may_pin = hooks.reaches(sources) and not inquiry.last_green
     if rate is None:
-        while len(inquiry.verdicts(inquiry.red)) < STEADY_RUNS:
+        # With no pass anywhere, the red runs of other states speak against chance as well.
+        while len(inquiry.verdicts(inquiry.red)) < STEADY_RUNS and not _never_passed(inquiry):
             inquiry.rerun(inquiry.red, "is it red every time?")
         # A draw that is seldom lucky looks steady in so few runs.
         found = _pin(inquiry, sources) if may_pin and sources.matching(_DRAWS) else None
-        return found or dismiss(inquiry)
+        return found or _steady(inquiry)
     if rate.red == rate.runs:
-        return Ruling("rejected", f"the same state is {describe(rate)}")
+        return _steady(inquiry)
     if may_pin and (found := _pin(inquiry, sources)):
         return found
     advice = "Give `redproof probe --diff` a change that you expect to steady it."
@@ -56,6 +62,23 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         inquiry.learn(f"{raised}.")
         advice = f"{raised}, which points to a race or a time limit. {advice}"
     return Ruling("inconclusive", f"the same state is {describe(rate)}", advice)
+
+
+def _every_verdict(inquiry: Inquiry) -> list[Verdict]:
+    return [inquiry.verdict(trial) for _, _, trial in inquiry.experiments.log]
+
+
+def _never_passed(inquiry: Inquiry) -> bool:
+    seen = _every_verdict(inquiry)
+    return seen.count("red") >= STEADY_RUNS and "green" not in seen
+
+
+def _steady(inquiry: Inquiry) -> Ruling:
+    seen = inquiry.verdicts(inquiry.red)
+    reason = f"the same state was red in {seen.count('red')} of {count(len(seen), 'run')}"
+    if _never_passed(inquiry):
+        reason = f"it failed in {_every_verdict(inquiry).count('red')} runs, and passed in none"
+    return ruled_out("It fails only now and then", reason, (inquiry.red, "red"))
 
 
 def _pin(inquiry: Inquiry, sources: Sources) -> Candidate | None:
@@ -67,7 +90,8 @@ def _pin(inquiry: Inquiry, sources: Sources) -> Candidate | None:
         return None
     seeds = search_seeds(inquiry, seeded, "random seed")
     if not seeds.steady or seeds.red is None or seeds.green is None:
-        inquiry.learn(f"It draws random numbers at {draws[0].place}, but no seed decides it.")
+        tried = count(seeds.tried, "seed")
+        inquiry.learn(f"It draws random numbers at {draws[0].place}; {tried} did not decide it.")
         return None
     on = seeded(seeds.red)
     draws = hooks.sightings(sources, inquiry.experiments.past(on)[-1], "seed") or draws

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.code.checking import Checking, Role
 from redproof.diagnose.causes.code.delta import Delta
 from redproof.diagnose.causes.code.describe import describe
@@ -35,9 +35,10 @@ def lead(inquiry: Inquiry) -> Lead:
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
-    if inquiry.cured and inquiry.cured.tree != inquiry.red.tree:
+    if inquiry.cured is None or inquiry.cured.tree != inquiry.red.tree:
         return Ruling("untested", "a cheaper patch was proven first")
-    return Ruling("rejected", "today's code passes, unchanged, once the proven cause is removed")
+    reason = "today's code passes, unchanged, once the proven cause is removed"
+    return ruled_out("The code alone is at fault", reason, (inquiry.cured, "green"))
 
 
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:

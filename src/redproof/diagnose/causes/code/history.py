@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from redproof.code.reapply import port
-from redproof.diagnose.causes.base import Ruling
+from redproof.diagnose.causes.base import Ruling, ruled_out
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.code.hints import NEVER_RAN, Hints
 from redproof.diagnose.causes.code.timeline import Revision, is_ancestor, line_between, main_line
@@ -174,7 +174,13 @@ class History:
                     f"it fails more often than at {where}, where it was {describe(then)}",
                     "Mend that older flake first: it keeps any patch from being green.",
                 )
-        return Ruling("rejected", f"it fails the same way at {where}")
+        claim, reason = f"A change since {start.name} broke it", f"it fails the same way at {where}"
+        ruling = ruled_out(claim, reason, (world, "red"))
+        if given or not start.parents:
+            return ruling
+        advice = "Give --good an older commit on which the loop passes."
+        left = f"commits before {start.name} were not searched"
+        return Ruling("inconclusive", left, advice, ruling.refuted)
 
 
 def _places_to_look(

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
+from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.dependency import describe
 from redproof.diagnose.causes.dependency.culprits import Culprits, pinned, undone
@@ -36,8 +37,9 @@ def lead(inquiry: Inquiry) -> Lead:
 
 def dismiss(inquiry: Inquiry) -> Ruling:
     green = inquiry.last_green
-    if green and not Locks(inquiry).changed_since(green):
-        return _older_code_passes(green)
+    passed = inquiry.passed_at(green)
+    if green and passed and not Locks(inquiry).changed_since(green):
+        return _older_code_passes(passed[0])
     return Ruling("untested", "no green run's versions were tried", GIVE_A_FREEZE)
 
 
@@ -48,8 +50,9 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     return ruling if ruling.result == "rejected" else _Search(inquiry).from_locks() or ruling
 
 
-def _older_code_passes(commit: str) -> Ruling:
-    return Ruling("rejected", f"the code of {commit[:10]} passes with today's packages")
+def _older_code_passes(world: World) -> Ruling:
+    reason = f"the code of {world.commit[:10]} passes with them"
+    return ruled_out("It fails with today's packages whatever the code", reason, (world, "green"))
 
 
 def _unless_partial(ruling: Ruling, drifts: Sequence[Drift]) -> Ruling:
@@ -111,11 +114,14 @@ class _Search:
 
     def _passes_after(self, bump: Bump) -> Ruling | None:
         """If it still passed once the versions had changed, something later is to blame."""
-        revision = bump.revision
-        if self._inquiry.probe(self._at(revision), f"commit {revision.name}") != "green":
+        inquiry, revision = self._inquiry, bump.revision
+        # With its own tests, it may pass only for want of the one that fails.
+        git, world = inquiry.experiments.workspace.git, self._at(revision)
+        world = replace(world, tree=FrozenTests.of(inquiry).over(git, world.tree, inquiry.red.tree))
+        if inquiry.probe(world, f"commit {revision.name}") != "green":
             return None
-        self._inquiry.last_green = revision.commit
-        return _older_code_passes(revision.commit)
+        inquiry.last_green = revision.commit
+        return _older_code_passes(world)
 
     def _blame(self, found: Sequence[Drift], bumps: Sequence[Bump]) -> Revision | Ruling | None:
         """The bump that its own code fails with, and passes without."""
@@ -129,7 +135,8 @@ class _Search:
             world, what = self._at(bump.revision), f"commit {bump.revision.name}"
             verdict = inquiry.probe(world, what)
             if verdict == "green":
-                return Ruling("rejected", f"it still passed once {what} had changed the versions")
+                claim = f"The versions that {what} brought broke it then"
+                return ruled_out(claim, "that commit passes", (world, "green"))
             if verdict == "red" and inquiry.probe(undone(world, before), what) == "green":
                 return bump.revision
             break
@@ -138,9 +145,11 @@ class _Search:
     def _not_found(self, drifts: Sequence[Drift], origin: str) -> Ruling:
         culprits = self._culprits
         if culprits.rules_out(drifts):
-            if not any(drift.green and drift.red for drift in drifts):
-                return Ruling("rejected", f"no installed version differs from those {origin}")
-            return Ruling("rejected", f"it fails the same way with the versions {origin}")
+            changed = [drift for drift in drifts if drift.green and drift.red]
+            reason = f"it fails the same way with the versions {origin}"
+            reason = reason if changed else f"no installed version differs from those {origin}"
+            claim = f"A new version of a package {origin} broke it"
+            return ruled_out(claim, reason, (undone(self._inquiry.red, changed), "red"))
         if culprits.offline:
             advice = "Run again when the package index can be reached."
             return Ruling("untested", "the package index could not be reached", advice)

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from datetime import date
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.environment import describe, hashing
 from redproof.diagnose.causes.environment.clock import Clock
 from redproof.diagnose.causes.environment.suspects import missing, other_zones, suspects
@@ -33,8 +33,9 @@ def lead(inquiry: Inquiry) -> Lead:
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
-    if inquiry.last_green:
-        return Ruling("rejected", f"{inquiry.last_green[:10]} passes in today's environment")
+    if passed := inquiry.passed_at(inquiry.last_green):
+        reason = f"{passed[0].commit[:10]} passes in it"
+        return ruled_out("It fails in this environment whatever the code", reason, passed)
     return Ruling("untested", "no other environment was tried")
 
 
@@ -113,7 +114,7 @@ class _Search:
             f"`{name}` was left set: a test leaves early without it"
             for name in self._suspects.gates
         ]
-        return Ruling("rejected", "; ".join(notes))
+        return ruled_out("One of these decides it", "; ".join(notes), (self._inquiry.red, "red"))
 
     def _first_green(self, differences: Collection[Difference]) -> Candidate | None:
         for difference in differences:

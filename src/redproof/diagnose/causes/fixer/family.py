@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from dataclasses import replace
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.code.delta import Delta, Difference
 from redproof.diagnose.causes.fixer.command import Fix, fix_by_name, fix_in_loop
 from redproof.diagnose.causes.fixer.origin import origin
@@ -48,12 +48,15 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         if tree == red.tree:
             if run.phase != "loop" or run.exit_code not in (0, 1):
                 return Ruling("untested", f"`{one_line(line)}` could not be run")
-            return Ruling("rejected", f"{fixer.tool}'s safe fixes change nothing")
+            return ruled_out(None, f"{fixer.tool}'s safe fixes change nothing", (red, "red"))
         delta = Delta(inquiry.experiments.workspace.git, tree, red.tree)
         one_rule = fixer.formats or line != fix.line()
         if edits := needed(inquiry, delta, findings, one_rule=one_rule):
             return _candidate(inquiry, fix, rule, delta.tree_without(edits), edits)
-    return Ruling("rejected", f"{fixer.tool}'s safe fixes do not turn it green")
+    fixed, reason = inquiry.with_tree(tree), f"{fixer.tool}'s safe fixes do not turn it green"
+    if (verdict := inquiry.probe(fixed, "with all the fixer's edits")) == "green":
+        return Ruling("inconclusive", f"{fixer.tool} cures it only by editing other files too")
+    return ruled_out(None, reason, (fixed, verdict))
 
 
 def _findings(inquiry: Inquiry) -> list[Failure]:

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Collection
 from dataclasses import replace
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling
+from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.order.describe import pollution, reliance
 from redproof.diagnose.causes.order.reading import SharedState
 from redproof.diagnose.causes.order.suite import Suite
@@ -27,7 +27,6 @@ HYPOTHESIS = Hypothesis(
     claim="It depends on the tests that run before it",
     prediction="it passes alone and fails after a certain other test, or the other way round",
 )
-FAILS_ALONE = Ruling("rejected", "it fails with the other tests left out")
 CANNOT_CUT = Ruling(
     "untested",
     "this command could not be made to run chosen tests in a chosen order",
@@ -43,7 +42,7 @@ def lead(inquiry: Inquiry) -> Lead | None:
 
 def dismiss(inquiry: Inquiry) -> Ruling:
     if inquiry.alone == "red":
-        return FAILS_ALONE
+        return _fails_alone(inquiry.red)
     if inquiry.alone == "other":
         return Ruling("untested", "alone, it fails another way")
     return Ruling("untested", "no other order was tried")
@@ -55,15 +54,20 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     if inquiry.alone == "red":
         # A test that an earlier commit passes alone needs no other; nor does one that is flaky.
         settled = inquiry.rate or inquiry.last_green
-        return (None if settled else _find_needed(inquiry)) or FAILS_ALONE
+        return (None if settled else _find_needed(inquiry)) or _fails_alone(inquiry.red)
     return dismiss(inquiry) if inquiry.alone else CANNOT_CUT
+
+
+def _fails_alone(alone: World) -> Ruling:
+    reason = "it fails with the other tests left out"
+    return ruled_out("Another test breaks it", reason, (alone, "red"))
 
 
 def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
     symptom = inquiry.symptom
     alone = replace(inquiry.red, command=narrow(symptom.red.command, symptom, symptom.red) or "")
     if inquiry.rate and inquiry.probe(alone, "the failing test alone") == "red":
-        return FAILS_ALONE
+        return _fails_alone(alone)
     suite = Suite.of(inquiry, inquiry.red)
     if suite is None:
         return CANNOT_CUT
