@@ -75,7 +75,8 @@ def test_a_failure_behind_the_proven_one_is_reported(red):
     red.commit({"other": "off"})
     found = diagnosis_of(red, f"{UNITTEST} --failfast")
     assert found["commit"] == red.culprit
-    assert "fails in a new way: test_it.Cases.test_other" in found["notes"][0]
+    assert found["patch_breaks"] is None
+    assert "goes on to another failure: test_it.Cases.test_other" in found["notes"][0]
 
 
 @pytest.mark.parametrize("phase", ["setup", "build"])

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from redproof.config import Settings
-from redproof.diagnose.aftermath import aftermath, on_the_whole_command
+from redproof.diagnose.aftermath import aftermath
 from redproof.diagnose.causes.base import Family
 from redproof.diagnose.causes.dependency.freeze import read_freeze
 from redproof.diagnose.causes.table import FAMILIES
@@ -16,7 +16,6 @@ from redproof.diagnose.investigate import Investigation
 from redproof.diagnose.reproduce import first_red, lacked_by, obstacle, one_test_each
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
-from redproof.loop.judge import judge
 from redproof.loop.repository import require_history
 from redproof.loop.snapshot import Snapshot
 from redproof.loop.symptom import Symptom, symptoms
@@ -75,11 +74,11 @@ def checked(git: Git, request: Request) -> Request:
         require_history(git)
     if request.good is None:
         return request
-    shared = git.attempt("merge-base", git.commit(request.good), head).stdout.decode().strip()
-    if not shared:
+    good = git.commit(request.good)
+    if not git.succeeds("merge-base", good, head):
         require_history(git)
         raise BadInput(f"{request.good} shares no history with HEAD.", "Give --good an ancestor.")
-    return replace(request, good=shared)
+    return replace(request, good=good)
 
 
 def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES) -> Diagnosis:
@@ -139,14 +138,11 @@ def _each_in_turn(
             Inquiry(experiments, symptom, red, red), families, since=since
         )
         diagnosis = investigation.run()
-        same = _explained_too(investigation, pending)
-        pending = [other for other in pending if other not in same]
-        diagnosis = replace(diagnosis, notes=(*diagnosis.notes, *aftermath(investigation.inquiry)))
-        tests = (*diagnosis.tests, *(test for other in same for test in other.tests))
-        diagnosis = replace(diagnosis, tests=tests, runs=experiments.count - before)
+        diagnosis, pending = aftermath(investigation.inquiry, diagnosis, pending)
+        diagnosis = replace(diagnosis, runs=experiments.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)
         if twin:
-            found[found.index(twin)] = replace(twin, tests=twin.tests + tests)
+            found[found.index(twin)] = replace(twin, tests=twin.tests + diagnosis.tests)
         else:
             found.append(diagnosis)
         if investigation.out_of_budget:
@@ -156,16 +152,6 @@ def _each_in_turn(
         note = f"{count(len(pending), 'more failure')} not diagnosed: {listed}"
         found[0] = replace(found[0], notes=(*found[0].notes, note))
     return found
-
-
-def _explained_too(investigation: Investigation, pending: list[Symptom]) -> list[Symptom]:
-    """The other failures that the proven cause's removal cures; failing that, the same errors."""
-    inquiry, cured = investigation.inquiry, investigation.inquiry.cured
-    if cured is None:
-        errors = {failure.message for failure in inquiry.symptom.failures}
-        return [s for s in pending if s.failures and {f.message for f in s.failures} == errors]
-    outcome = on_the_whole_command(inquiry) if pending else None
-    return [each for each in pending if outcome and judge(each, outcome).verdict == "green"]
 
 
 def _no_loop(request: Request, reason: StopReason, tried: str, advice: str) -> Diagnosis:

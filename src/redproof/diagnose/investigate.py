@@ -168,6 +168,7 @@ def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: To
         commit=commit,
         commit_subject=subject_of(inquiry.experiments.workspace.git, commit) if commit else None,
         uncommitted=candidate.uncommitted,
+        related_commits=candidate.related_commits,
         evidence=candidate.evidence,
         patch=candidate.patch,
         package=candidate.package,

@@ -63,6 +63,22 @@ class Value(msgspec.Struct, frozen=True):
     green: str | None
 
 
+class Share(msgspec.Struct, frozen=True):
+    """How many of a commit's changed lines a patch undoes."""
+
+    lines: int
+    of: int
+
+
+class RelatedCommit(msgspec.Struct, frozen=True):
+    """`clash`: one of the changes that only fail together. `earlier`: it changed the behaviour
+    that an edited expectation asks for again."""
+
+    commit: str
+    subject: str
+    role: Literal["clash", "earlier"]
+
+
 class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     status: Literal["proven", "unproven", "green"]
     loop_built: bool
@@ -76,9 +92,12 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     commit: str | None = None
     commit_subject: str | None = None
     uncommitted: bool = False  # the cause is in changes that no commit holds yet
+    related_commits: tuple[RelatedCommit, ...] = ()
     last_green: str | None = None
     evidence: tuple[Evidence, ...] = ()
     patch: str | None = None
+    patch_breaks: tuple[str, ...] | None = None  # tests that it turns red; None: not known
+    patch_undoes: Share | None = None
     package: str | None = None
     first_bad: str | None = None
     suggestion: str | None = None  # what to do, where no patch is enough by itself

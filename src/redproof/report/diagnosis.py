@@ -18,6 +18,8 @@ from redproof.text import count, one_line
 
 # On a terminal; a saved report has the whole patch.
 MAX_PATCH_LINES = 40
+MAX_BROKEN_TESTS = 10
+_ROLES = {"clash": "Clashing change", "earlier": "Behaviour changed in"}
 
 
 def title_of(diagnosis: Diagnosis) -> Title:
@@ -55,6 +57,8 @@ def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
     elif proven:
         is_code = diagnosis.family == "code"
         yield "Commit", "No one commit can be named." if is_code else "No commit is to blame."
+    for related in diagnosis.related_commits:
+        yield _ROLES[related.role], f"{related.commit[:10]} {one_line(related.subject, 100)}"
     yield "Loop", f"`{diagnosis.loop}`"
     if diagnosis.scenario and proven:
         yield "Minimised", " ".join(diagnosis.scenario)
@@ -135,3 +139,19 @@ def _patch(diagnosis: Diagnosis, whole: bool) -> Iterator[Part]:
     yield Code("\n".join(lines), "diff")
     if redact(diagnosis.patch) != diagnosis.patch:
         yield Paragraph("A secret in the patch was masked, so make this change by hand.")
+    yield from _side_effects(diagnosis)
+
+
+def _side_effects(diagnosis: Diagnosis) -> Iterator[Part]:
+    said, broken = [], diagnosis.patch_breaks
+    if share := diagnosis.patch_undoes:
+        source = "your uncommitted changes" if diagnosis.uncommitted else "the commit"
+        said.append(f"It undoes {share.lines} of {count(share.of, 'changed line')} in {source}.")
+    if broken is None:
+        said.append("Whether it breaks other tests is not known.")
+    else:
+        said.append("It breaks these tests:" if broken else "It breaks no test of this command.")
+    yield Paragraph(" ".join(said))
+    if broken:
+        rest = len(broken) - MAX_BROKEN_TESTS
+        yield Bullets((*broken[:MAX_BROKEN_TESTS], *([f"and {rest} more"] if rest > 0 else [])))

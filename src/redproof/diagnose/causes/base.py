@@ -7,7 +7,7 @@ from typing import Literal, Protocol
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.inquiry import Inquiry, Witness
 from redproof.loop.world import World
-from redproof.model.diagnosis import Evidence, Hypothesis, Value
+from redproof.model.diagnosis import Evidence, Hypothesis, RelatedCommit, Value
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Candidate:
     patch: str | None = None
     commit: str | None = None
     uncommitted: bool = False
+    related_commits: tuple[RelatedCommit, ...] = ()
     package: str | None = None
     first_bad: str | None = None
     suggestion: str | None = None

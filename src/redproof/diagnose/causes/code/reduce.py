@@ -1,5 +1,6 @@
 """Reduce the differences between a green world and a red one to those that matter."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -34,6 +35,10 @@ MAX_NEIGHBOURS = 4
 MAX_PARSED_LINES = 150_000
 
 
+class _OutOfRuns(Exception):
+    pass
+
+
 class Reducer:
     def __init__(self, inquiry: Inquiry, green_tree: str, red: World, hints: Hints) -> None:
         self._inquiry, self._red, self._hints = inquiry, red, hints
@@ -41,6 +46,16 @@ class Reducer:
         files = _units(self._delta, hints)
         self._weights = {unit: hints.of_unit(unit) for each in files for unit in each.units}
         self._closure = Closure(files, hints, self._weights.__getitem__)
+        self._last_run = math.inf
+        self._smallest: frozenset[Unit] | None = None
+
+    def small_undo(self, runs: int) -> str | None:
+        """The smallest that this many runs find."""
+        self._last_run = self._inquiry.experiments.count + runs
+        try:
+            return self.smallest_undo()
+        except _OutOfRuns:
+            return self._world(self._smallest).tree if self._smallest else None
 
     def smallest_undo(self) -> str | None:
         """The red tree with a minimal set of differences undone; None if no set is green."""
@@ -96,7 +111,7 @@ class Reducer:
                 return False
             world = replace(self._red, tree=self._delta.tree_without(undone))
             what = f"undoing {len(undone)} of their {count(len(pieces), 'hunk')}"
-            return self._inquiry.probe(world, what) == "green"
+            return self._run(world, what) == "green"
 
         loose = [piece for piece in pieces if piece not in whole]
         needed = trim(loose, is_green, complete=lambda chosen: chosen) if loose else frozenset()
@@ -148,7 +163,15 @@ class Reducer:
 
     def _probe(self, undone: frozenset[Unit]) -> Verdict:
         what = f"undoing {len(undone)} of {count(len(self._weights), 'change')}"
-        return self._inquiry.probe(self._world(undone), what)
+        verdict = self._run(self._world(undone), what)
+        if verdict == "green" and len(undone) <= len(self._smallest or undone):
+            self._smallest = undone
+        return verdict
+
+    def _run(self, world: World, what: str) -> Verdict:
+        if self._inquiry.experiments.count >= self._last_run:
+            raise _OutOfRuns
+        return self._inquiry.probe(world, what)
 
     def _is_green(self, undone: frozenset[Unit]) -> bool:
         verdict = self._probe(undone) if self._closure.can_run(undone) else None

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from redproof.code.statements import Statement, statements_of
 from redproof.diagnose.causes.code.delta import ChangedFile, Delta, Difference
+from redproof.git.command import Git
 
 
 @dataclass(eq=False)
@@ -43,6 +44,11 @@ class FileUnits:
     units: list[Unit]
     green: list[Statement]  # all of the file's, changed or not
     red: list[Statement]
+
+
+def units_between(git: Git, green: str, red: str) -> list[Unit]:
+    delta = Delta(git, green, red)
+    return [unit for file in delta.files for unit in units_of(delta, file).units]
 
 
 def units_of(delta: Delta, file: ChangedFile, *, parse: bool = True) -> FileUnits:
