@@ -50,7 +50,8 @@ def _prepare_process() -> None:
             stream.reconfigure(errors="replace")  # a pipe on Windows cannot take every character
     # As Ctrl-C does, so that checkouts and child processes are cleaned up on the way out.
     for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
+        # Under nohup, the hang-up is meant to be ignored.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), _interrupt)
 
 

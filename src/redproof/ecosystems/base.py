@@ -3,6 +3,16 @@
 from dataclasses import dataclass
 
 
+@dataclass(frozen=True)
+class Vendoring:
+    """An installer that keeps its packages in the tree."""
+
+    program: str
+    manifest: str
+    paths: tuple[str, ...]  # from the manifest's folder
+    settings: str | None = None  # a file among them that may spell out the tree's path
+
+
 @dataclass(frozen=True, kw_only=True)
 class Ecosystem:
     suffixes: tuple[str, ...]  # of its source files
@@ -11,6 +21,19 @@ class Ecosystem:
     test_files: tuple[str, ...] = ()
     litter: tuple[str, ...] = ()  # what its tools leave about, as in .gitignore
     launchers: tuple[str, ...] = ()  # programs that run the command in their arguments
+    # What git ignores, by its name. See loop/ignored.py.
+    environments: tuple[str, ...] = ()  # folders of installed packages, which a toolchain provides
+    environment_marks: tuple[str, ...] = ()  # what shows that a folder of any name is one
+    generated: tuple[str, ...] = ()  # what an install makes, and no run can do without
+    outputs: tuple[str, ...] = ()  # what a build makes of today's source
+    vendored: Vendoring | None = None
+    # What a patch may see. See loop/sandbox.py and loop/variables.py.
+    variables: tuple[str, ...] = ()  # harmless ones that locate or tune its tools, as globs
+    root_variables: tuple[str, ...] = ()  # those that name an installation
+    registry_variables: tuple[str, ...] = ()
+    home_folders: tuple[str, ...] = ()  # its tools and packages in the home folder
+    interpreters: tuple[str, ...] = ()  # programs that may be links into an installation
+    global_installs: tuple[str, ...] = ()  # commands that change the machine's own packages
     # The parts below are named from the ecosystem's package, and loaded on first use.
     logs: str | None = None  # a `triage.finding.Readers`
     reports: tuple[str, ...] = ()  # functions that are a `triage.reports.source.ReportReader`

@@ -2,26 +2,36 @@
 
 import glob
 import os
-import re
 import shutil
 from pathlib import Path
 
+from redproof.ecosystems.table import gathered, named
 from redproof.errors import BadInput
 from redproof.loop.project import Project
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree
 
 # Made by an install, beside tracked files. Whole ignored folders, like dist/, are never guessed.
-_GENERATED = re.compile(
-    r"(\.(py|pyi|so|pyd|dylib|egg-info/|python-version|tool-versions)|\b(Cargo\.lock|go\.work))$"
-)
-_ENVIRONMENT_MARKS = ("pyvenv.cfg", "conda-meta")
+_GENERATED = named([*gathered("generated"), r"\.tool-versions", r"[^/]*\.pyi?"])
+_ENVIRONMENT = named(gathered("environments"))
+
+
+def is_environment(folder: Path) -> bool:
+    marks = (folder / mark for mark in gathered("environment_marks"))
+    return bool(_ENVIRONMENT.search(folder.name)) or any(map(os.path.exists, marks))
+
+
+def is_installed(path: Path) -> bool:
+    """Whether it is a folder that an installer fills."""
+    return is_environment(path) or bool(_GENERATED.search(path.name) and path.is_dir())
 
 
 class IgnoredFiles:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._wanted = [path.rstrip("/") for path in project.ignored if _GENERATED.search(path)]
+        self._wanted = [
+            path.rstrip("/") for path in project.ignored if _GENERATED.search(path.rstrip("/"))
+        ]
         if self._wanted:
             project.note(f"copied, though git ignores them: {', '.join(self._wanted[:8])}")
         self._wanted += listed_for_copying(project)
@@ -74,7 +84,7 @@ class IgnoredFiles:
     def _is_provided(self, path: Path) -> bool:
         copied = any(path.is_relative_to(self._project.root / name) for name in self._wanted)
         return copied or any(
-            folder.name == "node_modules" or any((folder / m).exists() for m in _ENVIRONMENT_MARKS)
+            is_environment(folder)
             for folder in path.parents
             if folder.is_relative_to(self._project.root)
         )

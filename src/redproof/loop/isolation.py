@@ -8,22 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from redproof.config import VerifySettings
+from redproof.ecosystems.table import gathered, named
 from redproof.errors import BadInput
 from redproof.git.trees import list_tree
 from redproof.loop.processes import MARKER, SHELL_NAME, Processes
 from redproof.loop.project import Project
 from redproof.loop.sandbox import Sandbox, why_unavailable
-from redproof.loop.variables import NETWORK, allowed_variables, without_forge_tokens
+from redproof.loop.variables import NETWORK, allowed_variables
 
 _DOT_ENV = re.compile(r"(^|/)\.env(rc|\.[\w.-]+)?$")
+_PACKAGES = named(gathered("environments"))
 _OURS = ("PWD", "REDPROOF_CHAIN", "REDPROOF_STARTUP", "REDPROOF_INJECT", "REDPROOF_PYTEST")
-_REGISTRIES = (
-    "PIP_INDEX_URL",
-    "UV_INDEX_URL",
-    "UV_DEFAULT_INDEX",
-    "npm_config_registry",
-    "GOPROXY",
-)
+_FOR_INSTALLS = (*NETWORK, *gathered("registry_variables"))
 
 
 @dataclass(frozen=True)
@@ -46,16 +42,6 @@ class Isolation:
         if self.no_sandbox:
             return f"allow-listed variables only, with no sandbox: {self.no_sandbox}"
         return "bubblewrap with no network for build and loop, and allow-listed variables"
-
-
-class UnattendedProcesses(Processes):
-    """The sweeper's token can push, and a diagnosis runs old commits and other packages."""
-
-    def run(
-        self, command: str, *, cwd: Path, env: Mapping[str, str], log: Path, timeout: float
-    ) -> int | None:
-        env = without_forge_tokens(env)
-        return super().run(command, cwd=cwd, env=env, log=log, timeout=timeout)
 
 
 class IsolatedProcesses(Processes):
@@ -93,7 +79,7 @@ class IsolatedProcesses(Processes):
                 link.unlink()
 
     def _variables(self, env: Mapping[str, str], installs: bool) -> dict[str, str]:
-        extra = (*_OURS, *self._settings.env, *((*NETWORK, *_REGISTRIES) if installs else ()))
+        extra = (*_OURS, *self._settings.env, *(_FOR_INSTALLS if installs else ()))
         allowed = allowed_variables(os.environ, extra)
         return {
             name: value
@@ -114,6 +100,6 @@ def _outward_links(folders: tuple[Path, ...]) -> set[tuple[Path, str]]:
                 target = os.path.realpath(path) if path.is_symlink() else None
                 if target and not any(map(Path(target).is_relative_to, folders)):
                     found.add((path, target))
-            if Path(folder).name == "node_modules":
+            if _PACKAGES.search(folder):
                 children.clear()
     return found

@@ -1,6 +1,5 @@
 """A checkout with its environments: takes one world at a time through setup, build and loop."""
 
-import os
 import re
 import time
 from collections.abc import Mapping
@@ -10,7 +9,7 @@ from redproof.ecosystems.jvm.runners.filed import keep_results
 from redproof.git.command import REPOSITORY_VARIABLES
 from redproof.git.trees import list_tree
 from redproof.loop.checkout import Checkout
-from redproof.loop.ignored import IgnoredFiles
+from redproof.loop.ignored import IgnoredFiles, is_installed
 from redproof.loop.processes import MARKER, Processes
 from redproof.loop.project import Project, manifests
 from redproof.loop.run_setup import PreparationFailed, RunSetup, TimeLimit
@@ -45,7 +44,7 @@ class PreparedCheckout:
             world.tree, world.commit, keep + (self._set_up_folders if is_set_up else [])
         )
         root = self.checkout.root
-        env = _variables(world, root, folder, inject)
+        env = _variables(self._project, world, root, folder, inject)
         moves = dict.fromkeys(self._spellings, str(root))
         setup = RunSetup(
             self._project,
@@ -79,6 +78,7 @@ class PreparedCheckout:
                 raise setup.failure(f"The submodule {path} needs a commit that was never fetched.")
         self._ignored.copy_into(setup)
         for toolchain in self._toolchains:
+            toolchain.configure(setup)
             toolchain.provide(setup)
         if settings.setup and not setup.is_set_up:
             self._set_up(setup, settings.setup, setup_key)
@@ -97,12 +97,7 @@ class PreparedCheckout:
         before = self.checkout.leftovers()
         setup.require("setup", line)
         after = self.checkout.leftovers()
-        environments = {
-            path
-            for path in after
-            if path.endswith(("node_modules/", ".egg-info/"))
-            or (setup.root / path / "pyvenv.cfg").exists()
-        }
+        environments = {path for path in after if is_installed(setup.root / path)}
         if after <= before | environments:
             self._set_up_for, self._set_up_folders = key, sorted(environments)
 
@@ -113,9 +108,11 @@ class PreparedCheckout:
         return [(path, files[path]) for path in manifests(files) + scripts], world.packages
 
 
-def _variables(world: World, root: Path, folder: Path, inject: Mapping[str, str]) -> dict[str, str]:
+def _variables(
+    project: Project, world: World, root: Path, folder: Path, inject: Mapping[str, str]
+) -> dict[str, str]:
     scrubbed = (*REPOSITORY_VARIABLES, *_OUTER_RUN_VARIABLES)
-    inherited = {k: v for k, v in os.environ.items() if k not in scrubbed}
+    inherited = {k: v for k, v in project.environ.items() if k not in scrubbed}
     modules = {"redproof_pytest": "", **inject}
     return {
         **{k: v for k, v in {**inherited, **dict(world.env)}.items() if v is not None},

@@ -1,5 +1,6 @@
 """What the workspace knows of the user's project, and how its paths translate to a checkout."""
 
+import math
 import os
 import re
 import shlex
@@ -46,6 +47,9 @@ class Project:
     tree: str  # the red state
     files: Mapping[str, Entry]
     ignored: list[str]
+    # What every child starts from. The sweeper's token can push, so for it that is left out.
+    environ: Mapping[str, str]
+    deadline: float = math.inf  # of the latest run, on the monotonic clock
     notes: list[str] = field(default_factory=list)
     answers: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the command asked
     # Learnt from the first run of the red state:

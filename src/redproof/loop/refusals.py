@@ -5,6 +5,7 @@ import os
 import re
 from pathlib import Path
 
+from redproof.ecosystems.table import gathered
 from redproof.errors import BadInput
 from redproof.loop.processes import SHELL_NAME
 from redproof.loop.project import Project
@@ -32,11 +33,7 @@ _MISSING_SCRIPT = re.compile(
     re.MULTILINE,
 )
 _ABSENT = re.compile(r"no such file|ENOENT|cannot (find|open)|not (be )?found|not exist", re.I)
-_GLOBAL_INSTALL = re.compile(
-    r"\buv pip (?:install|sync|uninstall)\b[^;&|\n]*--system\b"
-    r"|\b(?:npm|pnpm) (?:i|install|add)\b[^;&|\n]* (?:-g|--global)\b"
-    r"|\b(?:conda|mamba|micromamba) (?:install|update|remove)\b"
-)
+_GLOBAL_INSTALL = re.compile(rf"\b({'|'.join(gathered('global_installs'))})\b")
 
 
 def refuse_global_installs(lines: str) -> None:

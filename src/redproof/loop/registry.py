@@ -5,10 +5,11 @@ import hashlib
 import os
 import re
 import subprocess
+import time
 from collections.abc import Callable
 from pathlib import Path
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from redproof.loop.project import Project
 from redproof.loop.run_setup import RunSetup
@@ -25,18 +26,18 @@ def setting(command: list[str], project: Project) -> str:
     return project.answers[key]
 
 
-def ask(command: list[str], project: Project) -> str:
-    """A read-only command's output in the user's folder; nothing if it cannot be run."""
-    env = {**os.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1"}
+def ask(command: list[str], project: Project, cwd: Path | None = None) -> str:
+    """A read-only command's output, by default in the user's folder; empty if it cannot run."""
+    env = {**project.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1"}
     env["COREPACK_ENABLE_AUTO_PIN"] = "0"  # or it writes to the user's package.json
     try:
         done = subprocess.run(
             command,
-            cwd=project.cwd,
+            cwd=cwd or project.cwd,
             env=env,
             input=b"",
             capture_output=True,
-            timeout=_ANSWER_SECONDS,
+            timeout=min(_ANSWER_SECONDS, project.deadline - time.monotonic()),
         )
     except (OSError, subprocess.TimeoutExpired):
         return ""
@@ -50,7 +51,11 @@ def cached_install(
     digest = hashlib.sha256(what.encode()).hexdigest()[:8]
     name = re.sub(r"[^\w.]+", "-", what.split()[0])[:80].strip("-")
     folder = cache_folder("packages", *kind) / f"{name}-{digest}"
-    with FileLock(f"{folder}.lock"):
+    try:
+        held = FileLock(f"{folder}.lock").acquire(max(0, setup.limit.seconds_for("setup")))
+    except Timeout:
+        raise setup.failure(f"Another redproof is still installing {name}.") from None
+    with held:
         if not folder.exists():
             partial = Path(f"{folder}.partial")
             remove(partial)

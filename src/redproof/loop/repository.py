@@ -53,7 +53,8 @@ def create_private(user: Git, folder: Path, head: str) -> Git:
     folder.mkdir()
     git, dot_git = Git(folder), folder / ".git"
     object_format = "sha1" if len(head) == 40 else "sha256"
-    git.run("init", "--quiet", "--template=", f"--object-format={object_format}")
+    files = {"GIT_DEFAULT_REF_FORMAT": "files"}  # we write its refs ourselves
+    git.run("init", "--quiet", "--template=", f"--object-format={object_format}", env=files)
     with (dot_git / "config").open("a") as config:
         config.write(_OWN_SETTINGS)
     settings = user.attempt("config", "-z", "--get-regexp", _CONVERSION_SETTINGS).stdout

@@ -6,6 +6,7 @@ import subprocess
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
+from redproof.ecosystems.table import gathered
 from redproof.git.command import Git
 from redproof.loop.project import Project
 from redproof.loop.run_setup import INJECT
@@ -18,20 +19,11 @@ _BASE = (
 )  # fmt: skip
 # Credentials and sockets live here, and a read-only mount does not stop a connection.
 _PRIVATE = ("/run", "/var/run", "/tmp", "/var/tmp", "/home", "/root")
-_TOOLS_AT_HOME = (
-    ".pyenv", ".rustup", ".cargo/bin", ".cargo/registry", ".cargo/git", ".nvm", ".volta", ".asdf",
-    ".sdkman", ".rbenv", "go/pkg/mod", ".m2/repository", ".local/lib", ".local/pipx",
-    ".local/share/uv/python", ".local/share/uv/tools", ".local/share/pipx", ".local/share/pnpm",
-    ".local/share/mise", ".local/share/virtualenvs", ".cache/pypoetry/virtualenvs",
-)  # fmt: skip
-_TOOL_VARIABLES = (
-    "VIRTUAL_ENV",
-    "CONDA_PREFIX",
-    "GOROOT",
-    "GOMODCACHE",
-    "JAVA_HOME",
-    "RUSTUP_HOME",
-)
+_TOOLS_AT_HOME = (".asdf", ".local/share/mise", *gathered("home_folders"))
+# Only parts of these are shown, since they also hold credentials.
+_SHARED = {
+    name.partition("/")[0] for name in _TOOLS_AT_HOME if name.startswith(".") and "/" in name
+}
 
 
 def why_unavailable() -> str | None:
@@ -92,12 +84,13 @@ def _installations(project: Project) -> Iterator[Path]:
     yield from named
     folders = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
     folders += [path.parent for path in named if path.parent.name == "bin"]
-    folders += [Path(os.environ[name], "bin") for name in _TOOL_VARIABLES if os.environ.get(name)]
+    roots = filter(None, map(os.environ.get, gathered("root_variables")))
+    folders += [Path(root, "bin") for root in roots]
     folders += [project.root / name / "bin" for name in project.ignored if name.endswith("/")]
     for folder in folders:
-        interpreters = (_real(folder / name) for name in ("python", "python3", "node"))
+        interpreters = (_real(folder / name) for name in gathered("interpreters"))
         for each in (folder, *(path.parent for path in interpreters)):
-            is_shared = each.parent.name in (".local", ".cargo")  # these also hold credentials
+            is_shared = each.parent.name in _SHARED
             yield each
             if each.name in ("bin", ".bin", "shims") and not is_shared:
                 yield each.parent

@@ -1,39 +1,56 @@
 """Folders of our own: the temporary one of a workspace, and the cache that outlives it."""
 
+import atexit
 import contextlib
-import fcntl
 import os
 import re
 import shutil
 import stat
 import tempfile
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 
 from redproof.loop.processes import kill_marked
 
 _PREFIX = "redproof-work-"
+# With less, a build that fits on the user's disk may well fail in a checkout.
+_AMPLE_BYTES = 2 << 30
 
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     """A temporary folder. Its lock dies with us, which tells the next redproof to sweep it."""
-    _sweep_abandoned()
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=_temporary_root())).resolve()
-    with (folder / "unlocked").open("w") as owner:
+    from filelock import FileLock
+
+    root = _temporary_root()
+    _sweep_abandoned(root)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=root))
+    with FileLock(folder / "lock", thread_local=False):
         try:
-            fcntl.flock(owner, fcntl.LOCK_EX)
-            (folder / "unlocked").rename(folder / "owner")
+            (folder / "owned").touch()
             yield folder
         finally:
             _dispose(folder)
 
 
 def cache_folder(*parts: str) -> Path:
-    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    folder = Path(os.environ.get("REDPROOF_CACHE") or Path(base, "redproof"), *parts).resolve()
+    """In the user's cache; where that cannot be written, in a private temporary folder."""
+    import platformdirs
+
+    root = Path(os.environ.get("REDPROOF_CACHE") or platformdirs.user_cache_dir("redproof"))
+    with contextlib.suppress(OSError):
+        root.mkdir(parents=True, exist_ok=True)
+    folder = (root if os.access(root, os.W_OK) else _temporary_cache()).joinpath(*parts).resolve()
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+@cache
+def _temporary_cache() -> Path:
+    held = contextlib.ExitStack()
+    atexit.register(held.close)
+    return held.enter_context(scratch_folder())
 
 
 def remove(path: Path) -> None:
@@ -77,24 +94,34 @@ def make_writable(folder: Path) -> None:
 
 
 def _temporary_root() -> Path:
-    """Our paths go into commands and `#!` lines, where a space or a quote would break them."""
-    usual = Path(tempfile.gettempdir()).resolve()
-    return usual if re.fullmatch(r"[\w./+-]+", str(usual)) else Path("/tmp").resolve()
+    """The usual one, unless another has much more room or programs cannot run from it."""
+    folders = [Path(name).resolve() for name in (tempfile.gettempdir(), "/tmp", "/var/tmp")]
+    return max(folders, key=_room)
+
+
+def _room(folder: Path) -> int:
+    # Our paths go into commands, where a space or a quote would break them.
+    if not (re.fullmatch(r"[\w./+-]+", str(folder)) and os.access(folder, os.W_OK)):
+        return -1
+    if hasattr(os, "ST_NOEXEC") and os.statvfs(folder).f_flag & os.ST_NOEXEC:
+        return 0
+    return min(shutil.disk_usage(folder).free, _AMPLE_BYTES)
 
 
 def _dispose(folder: Path) -> None:
     kill_marked(folder, folder)
     for child in folder.iterdir():
-        if child.name != "owner":  # goes last, so that an interrupted removal is swept later
+        if child.name not in ("lock", "owned"):  # last, so an interrupted removal is swept later
             remove(child)
     remove(folder)
 
 
-def _sweep_abandoned() -> None:
-    for folder in _temporary_root().glob(f"{_PREFIX}*"):
-        with contextlib.suppress(OSError):
-            if folder.is_symlink() or folder.stat().st_uid != os.getuid():
-                continue
-            with (folder / "owner").open() as owner:
-                fcntl.flock(owner, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                _dispose(folder)
+def _sweep_abandoned(root: Path) -> None:
+    from filelock import FileLock
+
+    for folder in root.glob(f"{_PREFIX}*"):
+        with contextlib.suppress(OSError):  # which a lock that is held also raises
+            is_mine = not hasattr(os, "getuid") or folder.lstat().st_uid == os.getuid()
+            if is_mine and not folder.is_symlink() and (folder / "owned").exists():
+                with FileLock(folder / "lock", timeout=0):
+                    _dispose(folder)

@@ -1,21 +1,24 @@
 """What each language needs in order to run a checkout's code, and not the user's."""
 
 from pathlib import Path
-from typing import Protocol
 
 from redproof.ecosystems.table import parts
 from redproof.loop.project import Project
 from redproof.loop.run_setup import RunSetup
-from redproof.loop.vendored import Vendored
 
 
-class Toolchain(Protocol):
+class Toolchain:
     """Each checkout has its own instances, and `home` for what they keep outside it."""
 
-    def __init__(self, project: Project, home: Path) -> None: ...
+    def __init__(self, project: Project, home: Path) -> None:
+        self._project, self._home = project, home
 
     def tidy(self) -> list[str]:
         """Before a switch: undo the last run, and name the untracked paths that must survive."""
+        return []
+
+    def configure(self, setup: RunSetup) -> None:
+        """Set the variables that every run needs. This writes nothing in the checkout."""
 
     def provide(self, setup: RunSetup) -> None:
         """Put the dependencies in place. The `setup` setting runs after this."""
@@ -24,5 +27,5 @@ class Toolchain(Protocol):
         """Apply the world's package versions, and name the builds that the loop needs."""
 
 
-def create(project: Project, home: Path) -> list[Toolchain]:
-    return [kind(project, home) for kind in (*parts("toolchain"), Vendored)]
+def kinds() -> list[type[Toolchain]]:
+    return parts("toolchain")

@@ -4,19 +4,14 @@ import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 
+from redproof.ecosystems.table import gathered
 from redproof.redact import redact_fields
 
 HARMLESS = (
     "PATH", "HOME", "USER", "LOGNAME", "SHELL", "TERM", "TMPDIR", "TZ", "LANG", "LANGUAGE", "LC_*",
     "CI", "NO_COLOR", "FORCE_COLOR", "COLUMNS", "LINES", "SOURCE_DATE_EPOCH", "XDG_*_HOME",
     "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS", "LD_LIBRARY_PATH", "DYLD_*", "PKG_CONFIG_PATH",
-    "PYTHON*", "PYTEST_ADDOPTS", "PYTEST_PLUGINS", "PYTEST_DISABLE_PLUGIN_AUTOLOAD", "VIRTUAL_ENV",
-    "CONDA_PREFIX", "PYENV_*", "UV_PROJECT_ENVIRONMENT", "UV_PYTHON*", "UV_NO_SYNC", "UV_OFFLINE",
-    "DJANGO_SETTINGS_MODULE", "NODE_ENV", "NODE_OPTIONS", "NODE_PATH", "NVM_*", "PNPM_HOME",
-    "VOLTA_HOME", "COREPACK_HOME", "ASDF_*", "MISE_DATA_DIR", "GOROOT", "GOPATH", "GOFLAGS",
-    "GOMODCACHE", "GOTOOLCHAIN", "GOOS", "GOARCH", "CGO_*", "CARGO_HOME", "CARGO_TARGET_DIR",
-    "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUSTFLAGS", "RUST_BACKTRACE", "JAVA_HOME", "MAVEN_HOME",
-    "M2_HOME", "GRADLE_USER_HOME", "DOTNET_ROOT", "GEM_HOME", "GEM_PATH", "RBENV_*",
+    "ASDF_*", "MISE_DATA_DIR", *gathered("variables"), *gathered("root_variables"),
 )  # fmt: skip
 NETWORK = (
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",

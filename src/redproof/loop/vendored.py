@@ -6,25 +6,24 @@ A link will not do: Composer's autoloader finds the project's classes from its o
 import os
 from pathlib import Path, PurePosixPath
 
+from redproof.ecosystems.table import ECOSYSTEMS
 from redproof.loop.project import Project, manifests, relocate
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree
+from redproof.loop.toolchain import Toolchain
 
-_INSTALLED = {
-    "composer": ("composer.json", ("vendor",)),
-    "bundle": ("Gemfile", ("vendor/bundle", ".bundle", "Gemfile.lock")),
-}
+VENDORINGS = [each.vendored for each in ECOSYSTEMS.values() if each.vendored]
 
 
-class Vendored:
+class Vendored(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
-        self._project = project
+        super().__init__(project, home)
         self._theirs = {
-            path: manifest
-            for program, (name, installed) in _INSTALLED.items()
-            if program not in (project.settings.setup or "")
-            for manifest in manifests(project.files, name)
-            for path in (str(PurePosixPath(manifest).parent / each) for each in installed)
+            path: (manifest, each)
+            for each in VENDORINGS
+            if each.program not in (project.settings.setup or "")
+            for manifest in manifests(project.files, each.manifest)
+            for path in (str(PurePosixPath(manifest).parent / name) for name in each.paths)
             if project.is_ignored(project.root / path) and (project.root / path).exists()
         }
         self._kept: list[str] = []
@@ -33,19 +32,16 @@ class Vendored:
         return self._kept
 
     def provide(self, setup: RunSetup) -> None:
-        for path, manifest in self._theirs.items():
+        for path, (manifest, vendoring) in self._theirs.items():
             source, target = (self._project.root / path).resolve(), setup.root / path
             if manifest in setup.checkout.files and not target.exists():
                 self._project.note(f"borrowed, as a copy: {path}")
                 target.parent.mkdir(parents=True, exist_ok=True)
                 copy_tree(source, target, self._project.root, setup.root)
-                if target.name == ".bundle":
-                    _relocate_settings(target / "config", setup)
+                if vendoring.settings:
+                    _relocate_settings((setup.root / manifest).parent / vendoring.settings, setup)
                 if target.is_dir():
                     self._kept.append(path)
-
-    def finish(self, setup: RunSetup) -> None:
-        pass
 
 
 def _relocate_settings(config: Path, setup: RunSetup) -> None:

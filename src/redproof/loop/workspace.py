@@ -6,6 +6,7 @@ Diagnosis, verification, the sweeper and rules all run their commands through th
 import contextlib
 import itertools
 import math
+import os
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -17,7 +18,7 @@ from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.fence import Fence
 from redproof.git.trees import list_tree
 from redproof.loop import toolchain
-from redproof.loop.isolation import IsolatedProcesses, Isolation, UnattendedProcesses
+from redproof.loop.isolation import IsolatedProcesses, Isolation
 from redproof.loop.outcome import Outcome, read_outcome
 from redproof.loop.prepared_checkout import PreparedCheckout
 from redproof.loop.processes import Processes
@@ -31,6 +32,8 @@ from redproof.loop.refusals import (
 from redproof.loop.run_setup import TimeLimit
 from redproof.loop.scratch import scratch_folder
 from redproof.loop.snapshot import Snapshot
+from redproof.loop.variables import without_forge_tokens
+from redproof.loop.vendored import Vendored
 from redproof.loop.working_tree import LITTER
 from redproof.loop.world import Run, World
 
@@ -85,12 +88,12 @@ class Workspace:
             red.tree,
             list_tree(self.git, red.tree),
             snapshot.working_tree.ignored,
+            without_forge_tokens(os.environ) if withhold_tokens or isolation else dict(os.environ),
         )
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
         self._folder = folder
-        plain = UnattendedProcesses if withhold_tokens else Processes
-        self._processes = IsolatedProcesses(isolation, self._project) if isolation else plain()
+        self._processes = IsolatedProcesses(isolation, self._project) if isolation else Processes()
         self.isolation_used = isolation.description if isolation else "none"
         self._numbers = itertools.count()
         self._changed = threading.Condition()
@@ -149,6 +152,7 @@ class Workspace:
     def _run(
         self, prepared: PreparedCheckout, world: World, limit: TimeLimit, inject: Mapping[str, str]
     ) -> Run:
+        self._project.deadline = limit.deadline
         folder = self._folder / f"run-{next(self._numbers)}"
         folder.mkdir()
         run = prepared.run(world, folder, limit, inject)
@@ -174,9 +178,8 @@ class Workspace:
 
     def _new_checkout(self) -> PreparedCheckout:
         home = self._folder / f"home-{next(self._numbers)}"
-        return PreparedCheckout(
-            self._project, home, self._processes, toolchain.create(self._project, home)
-        )
+        toolchains = [kind(self._project, home) for kind in (*toolchain.kinds(), Vendored)]
+        return PreparedCheckout(self._project, home, self._processes, toolchains)
 
     @contextlib.contextmanager
     def _checkout(self) -> Iterator[PreparedCheckout]:

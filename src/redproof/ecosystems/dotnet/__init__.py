@@ -7,6 +7,8 @@ ECOSYSTEM = Ecosystem(
     manifests=(r"[^/]*\.[cf]sproj", r"Directory\.Packages\.props"),
     locks=(r"packages\.lock\.json",),
     test_files=(r".*[a-z0-9](Tests?|IT)\.cs",),
+    outputs=("obj", "TestResults"),
+    variables=("DOTNET_ROOT",),
     logs="logs:READERS",
     runners=("runners.dotnet",),
 )

@@ -1,6 +1,6 @@
 """PHP."""
 
-from redproof.ecosystems.base import Ecosystem
+from redproof.ecosystems.base import Ecosystem, Vendoring
 
 ECOSYSTEM = Ecosystem(
     suffixes=(".php",),
@@ -8,6 +8,7 @@ ECOSYSTEM = Ecosystem(
     locks=(r"composer\.lock",),
     test_files=(r".*[a-z0-9](Tests?|IT)\.php",),
     launchers=("php",),
+    vendored=Vendoring("composer", "composer.json", ("vendor",)),
     logs="logs:READERS",
     runners=("runners.phpunit",),
 )

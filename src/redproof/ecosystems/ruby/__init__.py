@@ -1,6 +1,6 @@
 """Ruby."""
 
-from redproof.ecosystems.base import Ecosystem
+from redproof.ecosystems.base import Ecosystem, Vendoring
 
 ECOSYSTEM = Ecosystem(
     suffixes=(".rb",),
@@ -8,6 +8,11 @@ ECOSYSTEM = Ecosystem(
     locks=(r"Gemfile\.lock",),
     test_files=(r"test_.*\.rb", r".*_(test|spec)\.rb"),
     launchers=("bundle",),
+    vendored=Vendoring(
+        "bundle", "Gemfile", ("vendor/bundle", ".bundle", "Gemfile.lock"), ".bundle/config"
+    ),
+    variables=("GEM_HOME", "GEM_PATH", "RBENV_*"),
+    home_folders=(".rbenv",),
     logs="logs:READERS",
     runners=("runners.rspec", "runners.minitest"),
     toolchain="packages:Ruby",

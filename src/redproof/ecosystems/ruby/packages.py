@@ -6,19 +6,18 @@ from pathlib import Path
 
 from redproof.loop.project import Project
 from redproof.loop.run_setup import RunSetup
+from redproof.loop.toolchain import Toolchain
 
 _HOOKS = Path(__file__).parent / "hooks"
 
 
-class Ruby:
+class Ruby(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
+        super().__init__(project, home)
         self._needed = any(path.endswith(".rb") for path in project.files)
         self._hooks = home / "ruby"  # where a sandboxed run can see them too
 
-    def tidy(self) -> list[str]:
-        return []
-
-    def provide(self, setup: RunSetup) -> None:
+    def configure(self, setup: RunSetup) -> None:
         if not self._needed:
             return
         if not self._hooks.exists():
@@ -28,6 +27,3 @@ class Ruby:
         setup.env["RUBYLIB"] = os.pathsep.join(filter(None, paths))
         hook = self._hooks / "redproof_rspec.rb"
         setup.env["SPEC_OPTS"] = f"--require {hook} {setup.env.get('SPEC_OPTS', '')}".strip()
-
-    def finish(self, setup: RunSetup) -> None:
-        pass

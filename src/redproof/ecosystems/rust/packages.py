@@ -7,18 +7,19 @@ from pathlib import Path
 
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.run_setup import RunSetup
+from redproof.loop.toolchain import Toolchain
 
 
-class Cargo:
+class Cargo(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
-        self._project = project
+        super().__init__(project, home)
         self._crates = [folder_of(path) for path in manifests(project.files, "Cargo.toml")]
         self._private_target = home / "cargo-target"
 
     def tidy(self) -> list[str]:
         return [f"{crate}/target".lstrip("/") for crate in self._crates]
 
-    def provide(self, setup: RunSetup) -> None:
+    def configure(self, setup: RunSetup) -> None:
         if self._crates and _has_shared_target(setup.env):
             if shared := setup.env.get("CARGO_TARGET_DIR", "").rstrip("/"):
                 if not Path(shared).is_absolute():

@@ -16,6 +16,7 @@ from redproof.ecosystems.node.packages.clients import calls_node, may_need_node
 from redproof.loop.project import Project, folder_of, manifests, relocate
 from redproof.loop.run_setup import PreparationFailed, RunSetup
 from redproof.loop.scratch import copy_tree, remove
+from redproof.loop.toolchain import Toolchain
 
 _INSTALLS = {
     "pnpm-lock.yaml": "pnpm install --frozen-lockfile --prefer-offline",
@@ -27,10 +28,10 @@ _CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
 _BORROWED = "borrowed"
 
 
-class Node:
+class Node(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
+        super().__init__(project, home)
         self._needed = may_need_node(project)
-        self._project = project
         self._root = home / "checkout"
         self._shelves = home / "node"  # modules wait here between runs, by lock file
         self._theirs = [

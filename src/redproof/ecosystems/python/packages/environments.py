@@ -16,6 +16,7 @@ from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.registry import ask
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import cache_folder, remove
+from redproof.loop.toolchain import Toolchain
 from redproof.shell.pieces import pieces
 
 _NAME = re.compile(
@@ -27,19 +28,15 @@ _NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90)$")
 _EXTENSION = re.compile(r"\.(cpython-[^/]*|abi3)\.so$")
 
 
-class Python:
+class Python(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
-        self._project = project
-        self._home = home
+        super().__init__(project, home)
         self._plan = home / "python-plan"
         self._uv = Uv(project, home)
         self._managed = _managed_venv(project)
         self._venvs = _venvs_in_reach(project) | dict.fromkeys(self._managed, ())
         self._own = _own_distributions(project)
         self._layers: dict[Path, Path] = {}  # each with its source
-
-    def tidy(self) -> list[str]:
-        return []
 
     def provide(self, setup: RunSetup) -> None:
         setup.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
