@@ -8,10 +8,11 @@ import yaml
 
 from redproof.config import load_settings
 from redproof.errors import BadInput
+from redproof.forge.workflows.document import parse
+from redproof.forge.workflows.gitlab import local_includes
 from redproof.git.command import Git
 from redproof.setup import init as initialising
 from redproof.setup.init import Asked, initialise, unmerged_records
-from redproof.setup.project_ci import includes, parse
 from redproof.setup.source import source_from
 from support import needs
 
@@ -195,7 +196,7 @@ def test_an_include_that_is_not_safe_to_extend_is_left_to_the_user(project, text
     project.write({".gitlab-ci.yml": text})
     step = init(project, forge="gitlab").steps[0]
     assert (project.root / ".gitlab-ci.yml").read_text() == text
-    assert includes({"include": yaml.safe_load(step.snippet)}, ".gitlab/redproof.yml")
+    assert local_includes({"include": yaml.safe_load(step.snippet)}) == [".gitlab/redproof.yml"]
 
 
 @pytest.mark.parametrize(

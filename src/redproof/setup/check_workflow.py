@@ -6,13 +6,15 @@ from fnmatch import fnmatchcase
 
 from redproof.config import Settings
 from redproof.forge.base import ForgeKind
+from redproof.forge.workflows.document import Document, at, parse, words
+from redproof.forge.workflows.files import in_tree
+from redproof.forge.workflows.gitlab import GITLAB_CI, local_includes
 from redproof.git.command import Git
 from redproof.memory.project_files import read_file
 from redproof.model.sweep import SweeperStatus
 from redproof.setup import ci_files, project_ci
 from redproof.setup.edits import text_of
 from redproof.setup.findings import Checkup
-from redproof.setup.project_ci import GITLAB_CI, Document, at, words
 
 INIT = "Run `redproof init`."
 
@@ -25,7 +27,7 @@ def check_workflow(
     if data is None:
         missing = f"There is no {name}, so only `redproof serve` or `redproof sweep` watches."
         return [Checkup("workflow", "note" if stands.branch else "problem", missing, INIT)]
-    text, workflow = text_of(data), project_ci.parse(data, name)
+    text, workflow = text_of(data), parse(data, name)
     mend = INIT if ci_files.is_untouched(text) else f"Edit {name}."
     found = list(
         _gitlab(git, branch) if kind == "gitlab" else _triggers(git, kind, workflow, branch, mend)
@@ -50,13 +52,14 @@ def check_workflow(
 def _triggers(
     git: Git, kind: ForgeKind, workflow: Document, branch: str, mend: str
 ) -> Iterator[Checkup]:
-    ours = project_ci.read_workflows(git.root, kind)
+    ours = in_tree(git.root, kind)
+    names = project_ci.names_of(ours, kind)
     yield from (_problem(error.problem, error.next_step) for error in ours.unreadable)
     awaited = words(at(workflow, "on", "workflow_run", "workflows"))
     for pattern in awaited:
-        if not any(_matches([pattern], name) for name in ours.names):
+        if not any(_matches([pattern], name) for name in names):
             yield _problem(f"It waits for a workflow `{pattern}`, and none has that name.", mend)
-    if late := [name for name in ours.names if not _matches(awaited, name)]:
+    if late := [name for name in names if not _matches(awaited, name)]:
         text = f"No sweep starts when {', '.join(late)} ends: that waits for the schedule."
         yield Checkup("workflow", "note", text, mend)
     branches = words(at(workflow, "on", "workflow_run", "branches"))
@@ -83,8 +86,8 @@ def _permissions(
 
 def _gitlab(git: Git, branch: str) -> Iterator[Checkup]:
     included = ci_files.GITLAB_INCLUDE
-    pipeline = project_ci.parse(read_file(git.root, GITLAB_CI), GITLAB_CI)
-    if not project_ci.includes(pipeline, included):
+    pipeline = parse(read_file(git.root, GITLAB_CI), GITLAB_CI)
+    if included not in local_includes(pipeline):
         yield _problem(f"{GITLAB_CI} does not include {included}.", INIT)
     elif (data := read_file(git.root, included)) is None:
         yield _problem(f"There is no {included}.", INIT)

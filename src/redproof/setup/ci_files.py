@@ -10,7 +10,7 @@ import jinja2
 
 from redproof.config import Settings
 from redproof.forge.base import SWEEPER_JOB, SWEEPER_WORKFLOW, ForgeKind
-from redproof.setup.project_ci import actions_folder
+from redproof.forge.workflows.files import actions_folder
 
 GITLAB_INCLUDE, GITLAB_SWEEPER = ".gitlab/redproof.yml", f".gitlab/{SWEEPER_WORKFLOW}"
 

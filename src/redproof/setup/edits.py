@@ -9,7 +9,8 @@ import yaml
 from tomlkit.items import InlineTable
 
 from redproof.errors import BadInput
-from redproof.setup.project_ci import GITLAB_CI, includes, parse
+from redproof.forge.workflows.document import parse
+from redproof.forge.workflows.gitlab import GITLAB_CI, local_includes
 from redproof.text import decode
 
 Values = dict[str, str | bool]
@@ -62,7 +63,7 @@ def with_sweep_settings(
 def with_include(data: bytes | None, included: str) -> bytes | None:
     """None where the pipeline's own `include` has a form that is not safe to extend."""
     before, text = parse(data, GITLAB_CI), text_of(data)
-    if includes(before, included):
+    if included in local_includes(before):
         return data
     lines = text.removesuffix("\n").split("\n") if text else []
     if "include" not in before:
@@ -81,4 +82,4 @@ def with_include(data: bytes | None, included: str) -> bytes | None:
         after = parse(changed, GITLAB_CI)
     except BadInput:
         return None
-    return changed if includes(after, included) and after.keys() >= before.keys() else None
+    return changed if included in local_includes(after) and after.keys() >= before.keys() else None

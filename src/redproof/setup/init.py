@@ -14,13 +14,15 @@ from redproof.errors import BadInput
 from redproof.fence import current_branches, default_branches
 from redproof.forge.base import ForgeKind
 from redproof.forge.discover import find_address
+from redproof.forge.workflows import files
+from redproof.forge.workflows.document import parse, words
+from redproof.forge.workflows.gitlab import GITLAB_CI
 from redproof.git.command import Git
 from redproof.memory.project_files import read_file, write_file
 from redproof.memory.remote import remote_name
 from redproof.memory.store import INCIDENTS, JOURNAL
 from redproof.setup import advice, ci_files, edits, project_ci
 from redproof.setup.advice import NextStep
-from redproof.setup.project_ci import GITLAB_CI
 from redproof.setup.source import given_source, recorded_source
 
 
@@ -79,7 +81,7 @@ def forge_kind(git: Git, settings: Settings, environ: Mapping[str, str]) -> Forg
     if settings.sweep.forge:
         return settings.sweep.forge
     address = find_address(git, settings.sweep, environ=environ)
-    return address.kind if address else project_ci.kind_by_files(git.root)
+    return address.kind if address else files.kind_by_files(git.root)
 
 
 def watched_branch(git: Git, settings: Settings) -> str:
@@ -175,16 +177,16 @@ def _plan_ci(
 
 
 def _plan_workflows(plan: _Plan, kind: ForgeKind) -> tuple[str, ...]:
-    found = project_ci.read_workflows(plan.root, kind)
+    found = files.in_tree(plan.root, kind)
     for error in found.unreadable:
         plan.steps.append(
             NextStep(f"{error} Until `redproof init` can read it, it starts no sweep.")
         )
-    if not found.names:
+    if not (names := project_ci.names_of(found, kind)):
         plan.steps.append(
             NextStep("There is no CI to watch yet. Add it, then run `redproof init`.")
         )
-    return found.names
+    return names
 
 
 def _plan_include(plan: _Plan) -> str:
@@ -195,4 +197,5 @@ def _plan_include(plan: _Plan) -> str:
         plan.steps.append(NextStep(f"Add to `include` in {GITLAB_CI}:", advice.INCLUDE))
     elif changed != data:
         plan.write(GITLAB_CI, changed, f"Included {ci_files.GITLAB_INCLUDE} in {GITLAB_CI}.")
-    return project_ci.first_stage(project_ci.parse(data, GITLAB_CI))
+    stages = words(parse(data, GITLAB_CI).get("stages"))
+    return next((stage for stage in stages if stage[0] != "."), "test")
