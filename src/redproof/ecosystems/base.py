@@ -38,4 +38,5 @@ class Ecosystem:
     logs: str | None = None  # a `triage.finding.Readers`
     reports: tuple[str, ...] = ()  # functions that are a `triage.reports.source.ReportReader`
     runners: tuple[str, ...] = ()  # modules that are a `runner.Runner`
+    carrier: str | None = None  # `module:NAME`, a `carrier.Carrier`
     toolchain: str | None = None  # `module:Class`, a `loop.toolchain.Toolchain`

@@ -6,14 +6,14 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from redproof.ecosystems import dotnet, go, jvm, node, php, python, ruby, rust
+from redproof.ecosystems import c, dotnet, go, jvm, node, php, python, ruby, rust
 
 if TYPE_CHECKING:
     from redproof.ecosystems.runner import Runner
 
 ECOSYSTEMS = {
     package.__name__: package.ECOSYSTEM
-    for package in (python, node, go, rust, jvm, ruby, php, dotnet)
+    for package in (python, node, go, rust, jvm, ruby, php, dotnet, c)
 }
 
 

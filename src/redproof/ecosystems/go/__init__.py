@@ -14,5 +14,6 @@ ECOSYSTEM = Ecosystem(
     home_folders=("go/pkg/mod",),
     logs="logs:READERS",
     runners=("runners.gotest",),
+    carrier="carrying:CARRIER",
     toolchain="packages:Go",
 )

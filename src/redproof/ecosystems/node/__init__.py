@@ -38,5 +38,6 @@ ECOSYSTEM = Ecosystem(
     global_installs=(r"(npm|pnpm) (i|install|add)\b[^;&|\n]* (-g|--global)",),
     logs="logs:READERS",
     runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
+    carrier="carrying:CARRIER",
     toolchain="packages.installs:Node",
 )

@@ -60,5 +60,6 @@ ECOSYSTEM = Ecosystem(
     ),
     logs="logs:READERS",
     runners=("runners.pytest", "runners.unittest"),
+    carrier="carrying:CARRIER",
     toolchain="packages.environments:Python",
 )

@@ -14,5 +14,6 @@ ECOSYSTEM = Ecosystem(
     home_folders=(".rustup", ".cargo/bin", ".cargo/registry", ".cargo/git"),
     logs="logs:READERS",
     runners=("runners.cargo",),
+    carrier="carrying:CARRIER",
     toolchain="packages:Cargo",
 )
