@@ -1,5 +1,7 @@
 import pytest
 
+from redproof.config import FenceSettings
+from redproof.errors import BadInput
 from redproof.fence import Fence
 from redproof.git.command import Git
 
@@ -96,3 +98,37 @@ def test_protects_its_own_files_but_not_the_incident_file():
     assert Fence().protects(".Claude/hooks/check.py")
     assert not Fence().protects(".harness/incidents.jsonl")
     assert not Fence().protects("src/app.py")
+
+
+@pytest.mark.parametrize(
+    ("setting", "entries"),
+    [
+        ("hosts", ["a.example, b.example", "a.example b.example", r".*\.prod", "10.0.0.0/8", ""]),
+        ("hosts", ["https://", "db\u200b.example", "db[12].example", "\u201cdb.example\u201d"]),
+        ("databases", ["orders,users", "orders users", "live_%", " "]),
+        ("branches", ["main, release", "origin/main", "release/", "^main$"]),
+        ("spending", ["terraform apply, stripe", "stripe,gcloud", "a && b", "KEY=1 deploy"]),
+        ("self_modification", ["a.toml, b.toml", r"tools\hooks", "../x", "~/x", "*.{yml,yaml}"]),
+    ],
+)
+def test_an_entry_that_can_match_nothing_is_refused(setting, entries):
+    for entry in entries:
+        with pytest.raises(BadInput, match=f"fence.{setting} has an entry that can match nothing"):
+            Fence.of(None, [FenceSettings(**{setting: (entry,)})])
+
+
+def test_each_usual_way_to_write_an_entry_is_taken():
+    settings = FenceSettings(
+        hosts=(
+            "https://me@db.example:5432/x?ssl=1",
+            "*.prod",
+            "[::1]:80",
+            "10.0.*",
+            "bücher.example",
+        ),
+        databases=("live_*", "data/orders.db"),
+        branches=("refs/heads/main", "release/v[0-9]*"),
+        spending=("aws ec2 run-instances --tags=a,b", "./deploy*.sh"),
+        self_modification=("/tools/my hooks/", "!tools/README", r"\#notes"),
+    )
+    assert Fence.of(None, [settings]).mentions("db.example") == ["host db.example"]

@@ -32,6 +32,30 @@ OWN_FILES = (
 _NOT_A_PATH = r"(?![\w/-]|\.(py|[cm]?[jt]sx?|go|rs|java|test|spec)\b)"
 SELECTS_TESTS = {"-k", "-t", "-run", "--grep", "--filter"}
 
+# For each setting: what makes an entry idle, and how to write one.
+_MISTAKES = {
+    "hosts": (
+        r"[\s,;|\\^$(){}\"']|^[^/]*(\?|[^@/]\[|\.\.)|^\.\*|^[\d.]+/\d+$",
+        'Give each host a string of its own, with * for any part: ["db.example.com", "10.0.*"].',
+    ),
+    "databases": (
+        r"[\s,;|\\^?%(){}\[\"']",
+        'Give each database a string of its own, with * for any part: ["orders", "live_*"].',
+    ),
+    "branches": (
+        r"[\s,;|\\^~:]|^(refs/remotes|origin)/|^/|/$|\.\.",
+        'Give each branch a string of its own, as the remote names it: ["main", "release/*"].',
+    ),
+    "spending": (
+        r"[,;](\s|$)|^\S*,|&&|\||[\"']|^\w+=",
+        'Give each command a string of its own, without quotes: ["terraform apply", "stripe"].',
+    ),
+    "self_modification": (
+        r",\s|\w\\\w|^[#~]|(^|/)\.\.(/|$)|^[A-Za-z]:[/\\]|\{.*,.*\}",
+        'Write each path from the top of the repository, as in .gitignore: ["tools/hooks/"].',
+    ),
+}
+
 
 @dataclass(frozen=True)
 class Fence:
@@ -52,6 +76,8 @@ class Fence:
     @classmethod
     def of(cls, git: Git | None, sources: Sequence[FenceSettings]) -> "Fence":
         """All that any of `sources` fences."""
+        for source in sources:
+            _refuse_idle_entries(source)
         default = default_branches(git) if git else ("main", "master")
         return cls(
             hosts=_union(map(_host, source.hosts) for source in sources),
@@ -131,6 +157,23 @@ def changes_embedded_settings(old: bytes | None, new: bytes | None) -> bool:
             return text if "redproof" in text else None
 
     return table(old) != table(new)
+
+
+def _refuse_idle_entries(settings: FenceSettings) -> None:
+    """An entry that can match nothing would leave open what its author believes to be fenced."""
+    for setting, (mistake, advice) in _MISTAKES.items():
+        for entry in getattr(settings, setting) or ():
+            is_empty = not (_host(entry) if setting == "hosts" else entry.strip())
+            if is_empty or re.search(mistake, entry.strip()) or _is_disguised(entry):
+                raise BadInput(
+                    f"fence.{setting} has an entry that can match nothing: {entry!a}.",
+                    f"{advice} The committed settings count too, so commit the correction.",
+                )
+
+
+def _is_disguised(entry: str) -> bool:
+    """Pasting from a page brings invisible characters, and quotes that look right."""
+    return not entry.strip().isprintable() or not set(entry).isdisjoint("\u2018\u2019\u201c\u201d")
 
 
 def _could_match(glob: str, name: str) -> bool:

@@ -147,7 +147,8 @@ def test_a_diff_may_be_16_mib_long(memory):
 
 
 def test_memory_is_in_the_working_tree_and_under_git(repo):
-    assert Memory.open(Git(repo.root)) == Memory(repo.root, repo.root / ".git/redproof")
+    memory = Memory.open(Git(repo.root))
+    assert (memory.root, memory.private) == (repo.root, repo.root / ".git/redproof")
     assert (INCIDENTS, JOURNAL) == (".harness/incidents.jsonl", ".harness/journal.jsonl")
 
 

@@ -8,10 +8,10 @@ import msgspec
 from msgspec.structs import replace
 
 from redproof.chain.breaker import breaker_status, note_remediations
+from redproof.code.files import ProjectFiles
 from redproof.code.impact import Survey, find_impact
 from redproof.code.patch import Unusable, apply_patch
 from redproof.code.paths import tests_among
-from redproof.code.syntax import MAX_SOURCE_BYTES
 from redproof.config import Settings, committed_settings
 from redproof.fence import Fence
 from redproof.gate.decide import Facts, decide, failed
@@ -81,8 +81,13 @@ def classify(
     return msgspec.convert(redact_fields(msgspec.to_builtins(decision)), Decision)
 
 
-def assess_radius(root: Path, patch: str | None, fence: Fence, settings: Settings) -> Radius:
-    """The blast radius of a diff against the git working tree at `root`."""
+def assess_radius(
+    root: Path, patch: str | None, fence: Fence, settings: Settings, original: Path | None = None
+) -> Radius:
+    """The blast radius of a diff against the git working tree at `root`.
+
+    If that is a checkout, `original` is the user's tree, whose ignored files may hold callers.
+    """
     if patch is None:
         return unassessed("there is no patch to assess")
     try:
@@ -91,19 +96,15 @@ def assess_radius(root: Path, patch: str | None, fence: Fence, settings: Setting
         return unassessed(f"the patch {problem}")
     # As a file was before the patch, which could otherwise dress it up as a test.
     sides = {change.path: change.old or change.new for change in applied.changes}
-    is_test = tests_among(lambda path: sides.get(path) or _read(root / path), settings.loop.tests)
+    files = ProjectFiles(root, original)
+    is_test = tests_among(lambda path: sides.get(path) or files.read(path), settings.loop.tests)
     survey = Survey(
         groups=settings.gate.modules,
         is_test=is_test,
         runs=lambda path: bool(PIPELINE.path and PIPELINE.path.search(path)),
         follow_uses=bool(fence.hosts or fence.databases or fence.spending),
     )
-    return judge_radius(applied, find_impact(root, applied, survey), fence, is_test)
-
-
-def _read(file: Path) -> bytes:
-    is_small = file.is_file() and file.stat().st_size <= MAX_SOURCE_BYTES
-    return file.read_bytes() if is_small else b""
+    return judge_radius(applied, find_impact(files, applied, survey), fence, is_test)
 
 
 def ask_gate(

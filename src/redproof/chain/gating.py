@@ -1,6 +1,7 @@
 """Put a chain's cause and patch to the gate: the proven patch first, then every real diff."""
 
 import posixpath
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -33,10 +34,11 @@ def decide_on(case: Case, progress: Progress, patch: str | None) -> Decision:
     red, approval = failure_of(progress)[1], progress.approval
     fence, settings = Fence.load(case.git, red.commit), committed_settings(case.git, red.commit)
     root = _check_out(case.private, red)
-    radius = assess_radius(root, patch, fence, settings)
+    assess = partial(assess_radius, root, fence=fence, settings=settings, original=case.git.root)
+    radius = assess(patch)
     # A diff that could not be assessed has no radius that a person could have accepted.
     accepted = approval.accepted if approval and (radius.files or patch is None) else ()
-    shown = [radius if p == patch else assess_radius(root, p, fence, settings) for p in accepted]
+    shown = [radius if p == patch else assess(p) for p in accepted]
     return _classify(
         case, progress, radius, Waiver(approval.by, tuple(shown)) if approval else None
     )

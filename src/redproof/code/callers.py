@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Container, Iterable
 from dataclasses import dataclass, field
+from functools import partial
 
 from redproof.code.dynamic import Exposure
-from redproof.code.languages import language_of
 from redproof.code.layout import folder_of
 from redproof.code.outline import SELF, WHOLE_EXPORT, Import, Unit, Use
 from redproof.code.project import MAX_PARSED_BYTES, TooMuchCode
@@ -64,22 +64,17 @@ class _Search:
         self.guesses: dict[
             tuple[str, int, str], None
         ] = {}  # a member's name, on an unknown receiver
-        outside = (
-            p
-            for p in self.project.paths
-            if language_of(p) is reach.language and p not in reach.files
-        )
-        self.outside = sorted(outside, key=is_test)
+        self.outside = [p for p in self.project.written_in(reach.language) if p not in reach.files]
 
     def run(self) -> None:
         candidates: dict[str, None] = {}
         near = [path for path in self.outside if self._can_name_module(path)]
         size = -1
         while size != (size := len(self.words) + len(self.carriers)):
-            for path in near:
-                if path in candidates or self._is_candidate(path):
-                    candidates[path] = None
-                    self._scan(path)
+            found = (path for path in near if path in candidates or self._is_candidate(path))
+            candidates = dict.fromkeys(sorted(found, key=self.is_test))  # tests last: it may stop
+            for path in candidates:
+                self._scan(path)
         for path in self.reach.files:
             for use, unit in self.project.outline(path).uses:
                 if unit.test and self._is_direct(path, use):
@@ -93,7 +88,7 @@ class _Search:
             self._find_dynamic(candidates)
 
     def _can_name_module(self, path: str) -> bool:
-        return any(self.layout.can_name(path, file) for file in self.one_a_folder)
+        return any(map(partial(self.layout.can_name, path), self.one_a_folder))
 
     def _scan_strangers(self, near: set[str]) -> None:
         """Files that cannot name the module may still be handed one of its values."""
@@ -285,7 +280,7 @@ class _Search:
         if not self.layout.modules_are_values or not suspects:
             return
         for path in self.outside:
-            if self.is_test(path) or not self.layout.may_import(path, suspects, for_effect=True):
+            if not self.layout.may_import(path, suspects, for_effect=True) or self.is_test(path):
                 continue
             for found, _ in self.project.outline(path).imports:
                 keys = [*self.layout.find(path, found.module)] if found.module else []
@@ -301,8 +296,8 @@ class _Search:
 
     def _find_dynamic(self, scanned: Container[str]) -> None:
         exposure = Exposure(self.reach, self.carriers, self.words, self.linked, self._escapes())
-        for path in (path for path in self.outside if not self.is_test(path)):
-            if path in scanned or exposure.may_concern(path):
+        for path in self.outside:
+            if (path in scanned or exposure.may_concern(path)) and not self.is_test(path):
                 for line, what in exposure.lookups(path):
                     self._doubt(path, line, what)
 

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from redproof.code.outline import SELF, Dynamic
 from redproof.code.reach import Reach
 
+_DOTTED = re.compile(r"""['"`]((?:\./)?[\w$-]+(?:(?:[./#]|::?)[\w$-]+)+)['"`]""")
+
 
 @dataclass(frozen=True)
 class Exposure:
@@ -33,9 +35,9 @@ class Exposure:
         for dynamic, unit in outline.dynamics:
             if not unit.test and self._may_reach(path, dynamic):
                 yield dynamic.line, "looks a name up at run time"
-        for text, line in outline.dotted_strings:
-            if self._is_address(text):
-                yield line, f'names the changed code in a string ("{text}")'
+        for text, line in outline.strings:
+            if (dotted := _DOTTED.fullmatch(text)) and self._is_address(dotted[1]):
+                yield line, f'names the changed code in a string ("{dotted[1]}")'
 
     def _may_reach(self, path: str, dynamic: Dynamic) -> bool:
         if dynamic.kind == "module":

@@ -1,12 +1,13 @@
 """Everything that the syntax trees say about a patch."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from redproof.code.callers import Place, find_callers
 from redproof.code.changes import Edit, find_edit
+from redproof.code.files import ProjectFiles
 from redproof.code.languages import LANGUAGES, language_of
+from redproof.code.layout import folders_above
 from redproof.code.mentions import find_mentions
 from redproof.code.patch import Applied
 from redproof.code.paths import matches
@@ -37,15 +38,15 @@ class Survey:
     follow_uses: bool  # also gather what the changed code relies on
 
 
-def find_impact(root: Path, applied: Applied, survey: Survey) -> Impact:
-    project, impact = SourceTree(root, applied), Impact()
+def find_impact(on_hand: ProjectFiles, applied: Applied, survey: Survey) -> Impact:
+    project, impact = SourceTree(on_hand, applied), Impact()
     files_of: dict[str, Sequence[str]] = {}
     for change in applied.changes:
         name, files = _module_of(project, change.path, survey)
         files_of[name] = files
         impact.modules.setdefault(name, []).append(change.path)
         in_tree = change.new if applied.already else change.old
-        if in_tree is not None and change.path not in project.listed:
+        if in_tree is not None and change.path not in on_hand.revertible:
             impact.unlisted.append(change.path)
     try:
         changes = (change for change in applied.changes if language_of(change.path))
@@ -94,5 +95,14 @@ def _follow(project: SourceTree, files: Sequence[str], survey: Survey, impact: I
         if not all(map(survey.is_test, own)):
             impact.doubts += [*reach.doubts, *found.doubts]
             impact.doubts += find_mentions(reach, survey.is_test, survey.runs)
+            impact.doubts += _out_of_sight(project.files, own, survey)
         if survey.follow_uses:
             impact.relied_on += reach.definitions_used(edits)
+
+
+def _out_of_sight(on_hand: ProjectFiles, changed: Sequence[str], survey: Survey) -> Iterator[str]:
+    for link, target in on_hand.aliases.items():
+        leads_there = any(target in (path, *folders_above(path)) for path in changed)
+        if leads_there and not survey.is_test(link):
+            yield f"{link} is a link to the changed code, which can be called by that name too"
+    yield from (f"callers may be hidden: {why}" for why in on_hand.unseen)

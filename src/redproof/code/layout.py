@@ -5,16 +5,30 @@ import re
 from collections.abc import Callable, Collection, Sequence
 
 
+class AnyOf:
+    """Pieces of plain text: ten times quicker to look for than their alternation."""
+
+    def __init__(self, *pieces: str) -> None:
+        self._pieces = pieces
+
+    def search(self, text: str) -> bool:
+        return any(map(text.__contains__, self._pieces))
+
+
+Telltale = re.Pattern[str] | AnyOf | None
+
+
 class Layout:
     """A module is known by a key of the language's choosing; by default, its file's path."""
 
     modules_are_values = False  # code can pass a module around, and look names up in it
-    loads_by_name: re.Pattern[str] | None = None  # text in any file that loads a computed module
-    reflects: re.Pattern[str] | None = None  # text in any file that calls a computed member
+    loads_by_name: Telltale = None  # text in any file that loads a computed module
+    reflects: Telltale = None  # text in any file that calls a computed member
 
     def __init__(self, paths: Collection[str], read: Callable[[str], str]) -> None:
         self.paths = paths
         self.read = read
+        self._spellings: dict[tuple[str, ...], set[str]] = {}
 
     def find(self, importer: str, spec: str) -> Sequence[str]:
         """The project's modules that an import may mean; none if it is from elsewhere."""
@@ -45,8 +59,11 @@ class Layout:
     def may_import(self, path: str, targets: Collection[str], for_effect: bool) -> bool:
         """A quick look at the text: could this file take one of `targets` as a whole?"""
         text = self.read(path)
-        words = {word for target in targets for word in self.words(target)}
-        return any(word in text and re.search(rf"\b{re.escape(word)}\b", text) for word in words)
+        key = tuple(targets)
+        if key not in self._spellings:
+            self._spellings[key] = {word for target in targets for word in self.words(target)}
+        present = filter(text.__contains__, self._spellings[key])
+        return any(re.search(rf"\b{re.escape(word)}\b", text) for word in present)
 
     def may_load(self, importer: str, start: str, target: str) -> bool:
         """Whether a computed module name that begins with `start` could mean `target`."""

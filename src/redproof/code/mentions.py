@@ -1,21 +1,24 @@
-"""Files that we cannot parse and that name changed code: pipelines, settings, templates."""
+"""Changed code that is named where no syntax tree shows it: settings, templates and strings."""
 
+import os
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
-from redproof.code.languages import language_of
 from redproof.code.paths import is_documentation
+from redproof.code.project import SourceTree
 from redproof.code.reach import Reach
+from redproof.ecosystems.table import gathered
 from redproof.text import decode
 
 _OTHER_SOURCE = re.compile(
     r"\.(vue|svelte|astro|mdx|html?|jinja2?|j2|tmpl|gohtml|hbs|ejs|njk|jsp|kts?|scala|groovy|clj"
-    r"|pyx|pxd|ipynb|coffee|c|cc|cpp|s)$"
+    rf"|pyx|pxd|ipynb|coffee|c|cc|cpp|s)$|({'|'.join(map(re.escape, gathered('suffixes')))})$"
 )
 _SCRIPT = re.compile(
     r"\.(sh|bash|ps1|bat|cmd|mk)$|(^|/)(Makefile|[Jj]ustfile|package\.json|bin/[^./]+)$"
 )
-_NEVER_RUN = re.compile(r"\.(diff|patch|log|jsonl|lock|map|po|pot|out|csv)$|(^|/)\.gitignore$")
+_NEVER_RUN = re.compile(r"\.(diff|patch|log|jsonl|lock|map|po|pot|out|csv)$|^\.gitignore$")
 # A manifest that only says where the package starts does not run it.
 _ENTRY = re.compile(
     r'"(main|module|types|browser|import|require|default|files|exports|\.[^"]*)"'
@@ -35,18 +38,28 @@ def find_mentions(
     dotted = {name for name in map(_dotted, reach.files) if "." in name}
     by_name = re.compile(rf"(?<![\w.]){_any_of(dotted)}(?![\w.:])")
     started = re.compile("|".join(map(_invocation, reach.files)))
-    for path in reach.project.paths:
-        if language_of(path) or skip(path) or is_documentation(path) or _NEVER_RUN.search(path):
+    # A message may well name the code. In a program, no word and space come before the name.
+    as_code = re.compile(
+        rf"(?<!\w )(?<![\w.])[\w.]{{0,200}}?(?:{address.pattern}|{by_name.pattern})"
+    )
+    served = re.compile(rf"\b{stem}:{_any_of(names)}\b")
+    project, hints = reach.project, [os.fsencode(word) for word in stems | _folders(reach)]
+    for path, language in project.paths.items():
+        if language:
+            if _has(project.source(path), hints) and path not in reach.files and not skip(path):
+                yield from _in_strings(project, path, [as_code, served, started])
             continue
-        data = reach.project.peek(path)
+        if is_documentation(path) or _NEVER_RUN.search(path.rpartition("/")[2]):
+            continue
+        data = project.files.read(path)
         is_source = bool(_OTHER_SOURCE.search(path)) or data.startswith(b"#!")
-        if b"\0" in data[:8000] or not (is_source or _has(data, stems | _folders(reach))):
+        if not (is_source or _has(data, hints)) or b"\0" in data[:8000] or skip(path):
             continue
         text = decode(data)
         if path.endswith("package.json"):
             text = _ENTRY.sub(lambda entry: "\n" * entry[0].count("\n"), text)
         patterns = [address, by_name]
-        if runs(path) or _SCRIPT.search(path) or data.startswith(b"#!"):
+        if runs(path) or _SCRIPT.search(path) or is_source:
             patterns.append(started)
         if is_source:
             patterns.append(re.compile(rf"\.{member}\b"))
@@ -56,8 +69,22 @@ def find_mentions(
             yield f"{path}:{line} names the changed code"
 
 
-def _has(data: bytes, words: set[str]) -> bool:
-    return any(word.encode(errors="replace") in data for word in words)
+def _in_strings(project: SourceTree, path: str, patterns: list[re.Pattern[str]]) -> Iterator[str]:
+    """An entry point, a command line, or a program that is handed to an interpreter."""
+    # `\\n` in a string would join two words, and the words of a command may be strings in a list.
+    if any(pattern.search(_unescaped(project.text(path))) for pattern in patterns):
+        for (before, _), (text, line) in pairwise([("", 0), *project.outline(path).strings]):
+            if any(pattern.search(_unescaped(f"{before}, {text}")) for pattern in patterns):
+                yield f"{path}:{line} names the changed code in a string"
+                return
+
+
+def _unescaped(text: str) -> str:
+    return text.replace("\\n", "\n").replace("\\t", " ")
+
+
+def _has(data: bytes, words: list[bytes]) -> bool:
+    return any(map(data.__contains__, words))
 
 
 def _folders(reach: Reach) -> set[str]:
@@ -70,7 +97,7 @@ def _invocation(path: str) -> str:
     module = _dotted(path)
     forms = [
         rf"(?<![\w.-]){re.escape(name)}\b",
-        rf"(-m +|java .*|\"-m\", *\"){re.escape(module)}(?![\w.])",
+        rf"(-m *|java .*|-m[\"'],\s*[\"']){re.escape(module)}(?![\w.])",
     ]
     # In a program written on the line itself, as after `python -c` or `node -e`.
     stem = re.escape(module.rpartition(".")[2])

@@ -94,4 +94,4 @@ class Outline:
     imports: list[tuple[Import, Unit]] = field(default_factory=list)
     uses: list[tuple[Use, Unit]] = field(default_factory=list)
     dynamics: list[tuple[Dynamic, Unit]] = field(default_factory=list)
-    dotted_strings: list[tuple[str, int]] = field(default_factory=list)  # "package.module:name"
+    strings: list[tuple[str, int]] = field(default_factory=list)  # with quotes; no docstrings

@@ -1,23 +1,20 @@
 """A working tree's files, with a patch laid over them. Each is read and parsed once, on demand."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
+from redproof.code.files import ProjectFiles
 from redproof.code.languages import Language, language_of
 from redproof.code.layout import Layout
 from redproof.code.outline import Import, Outline, Unit
 from redproof.code.patch import Applied
 from redproof.code.reading import read_outline
 from redproof.code.syntax import MAX_SOURCE_BYTES, Parsed
-from redproof.git.command import Git
 from redproof.text import decode
 
 MAX_PARSED_BYTES = 40 << 20
 
-_NOT_OURS = re.compile(r"(^|/)(node_modules|site-packages|\.harness|__pycache__)/")
 _WORD_BREAKS = bytes(c if chr(c).isalnum() or c > 127 or c in b"_$" else 32 for c in range(256))
 
 
@@ -35,10 +32,8 @@ class Scope:
 
 
 class SourceTree:
-    def __init__(self, root: Path, applied: Applied) -> None:
-        self.root = root
-        listed = Git(root).fields("ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        self.listed = frozenset(listed)
+    def __init__(self, files: ProjectFiles, applied: Applied) -> None:
+        self.files = files
         # The side that is in the tree comes first: callers are reported by its lines.
         self._versions = {
             change.path: [
@@ -48,9 +43,7 @@ class SourceTree:
             ]
             for change in applied.changes
         }
-        self.paths = dict.fromkeys(
-            sorted({p for p in listed if not _NOT_OURS.search(p)} | {*self._versions})
-        )
+        self.paths = {path: language_of(path) for path in sorted({*files.paths, *self._versions})}
         self._bytes: dict[str, bytes] = {}
         self._texts: dict[str, str] = {}
         self._trees: dict[tuple[str, bytes], tuple[Parsed, Outline]] = {}
@@ -58,35 +51,30 @@ class SourceTree:
         self._layouts: dict[type[Layout], Layout] = {}
         self._parsed_bytes = 0
 
+    def written_in(self, language: Language) -> list[str]:
+        return [path for path, found in self.paths.items() if found is language]
+
     def source(self, path: str) -> bytes:
         if path in self._versions:
             return self._versions[path][0]
         if path not in self._bytes:
-            self._bytes[path] = self.peek(path)
+            self._bytes[path] = self.files.read(path)
         return self._bytes[path]
-
-    def peek(self, path: str) -> bytes:
-        """A file's bytes, not kept. A file that exists and cannot be read raises OSError."""
-        file = self.root / path
-        if not file.is_file():
-            return b""
-        with file.open("rb") as stream:
-            return stream.read(8 * MAX_SOURCE_BYTES)
 
     def text(self, path: str) -> str:
         if path not in self._texts:
-            sides = self._versions.get(path) or [self.source(path)]
-            self._texts[path] = "\n".join(map(decode, sides)).replace("\r\n", "\n")
+            sides = self._versions.get(path)
+            text = "\n".join(map(decode, sides)) if sides else decode(self.source(path))
+            self._texts[path] = text.replace("\r\n", "\n") if "\r" in text else text
         return self._texts[path]
 
     def mentions(self, path: str, words: Collection[str]) -> bool:
         source = self.source(path)
         if not source.isascii() or b"\0" in source[:4]:
             source = self.text(path).encode()
-        wanted = {word.encode() for word in words}
-        if len(wanted) < 20 and not any(word in source for word in wanted):
+        if len(words) < 20 and not any(map(source.__contains__, map(str.encode, words))):
             return False
-        return not wanted.isdisjoint(source.translate(_WORD_BREAKS).split())
+        return not set(map(str.encode, words)).isdisjoint(source.translate(_WORD_BREAKS).split())
 
     def tree(self, path: str, source: bytes) -> tuple[Parsed, Outline]:
         if (path, source) not in self._trees:

@@ -1,14 +1,10 @@
 """Walk a syntax tree once, and fill in its outline."""
 
-import re
-
 from ast_grep_py import SgNode
 
 from redproof.code.nodes import COMMENTS, first_line, parent_kind, parts, texts
 from redproof.code.outline import SELF, Dynamic, Finding, Import, Outline, Reader, Unit, Use
 from redproof.code.syntax import Parsed
-
-_DOTTED = re.compile(r"""['"`]((?:\./)?[\w$-]+(?:(?:[./#]|::?)[\w$-]+)+)['"`]""")
 
 # The node, the unit that it is in, the names that are local there, and whether it names a base.
 _Place = tuple[SgNode, Unit, frozenset[str], bool]
@@ -32,6 +28,7 @@ class _Walk:
     def run(self) -> Outline:
         while self.pending:
             self._visit(*self.pending.pop())
+        self.outline.strings.reverse()  # the walk meets the last one first
         for use, unit in self.shadowed:
             if use.chain[0] in self.imported_locally:
                 self.outline.uses.append((use, unit))
@@ -69,8 +66,8 @@ class _Walk:
     def _enter(
         self, node: SgNode, kind: str, unit: Unit, local: frozenset[str], base: bool
     ) -> None:
-        if kind in self.literals and (dotted := _DOTTED.fullmatch(node.text())):
-            self.outline.dotted_strings.append((dotted[1], first_line(node)))
+        if kind in self.literals and not unit.test and parent_kind(node) != "expression_statement":
+            self.outline.strings.append((node.text(), first_line(node)))
         if kind in self.reader.declares and (name := node.field("name")):
             self.declared.add(name)
         body, inner = None, local

@@ -36,7 +36,8 @@ def check(memory: Memory, git: Git) -> list[Problem]:
 def _check(memory: Memory, git: Git, path: str) -> Iterator[Problem]:
     accounted: set[str] = set()
     lines: dict[str | None, int] = {}
-    for entry in jsonl.scan(memory.root / path):
+    is_sparse = git.text("ls-files", "-t", "--", path).startswith("S")
+    for entry in memory.lines(path) if is_sparse else jsonl.scan(memory.root / path):
         accounted.add(entry.fingerprint)
         if entry.record is None:
             yield _problem("unreadable", path, entry, entry.line, f"{entry.problem}.")

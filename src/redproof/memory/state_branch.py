@@ -71,6 +71,7 @@ def preview(memory: Memory) -> Iterator[Memory]:
             tip = (branch := _Branch.open(memory)).fetch()
             files = {copy.root / name: memory.root / name for name in (INCIDENTS, JOURNAL)}
             files |= {copy.private / name: memory.private / name for name in _FOR_THE_GATE}
+            _write({copy.root / name: memory.off_disk(name) for name in (INCIDENTS, JOURNAL)})
             _write({new: old.read_bytes() for new, old in files.items() if old.is_file()})
         replace(branch, memory=copy).take(tip)
         yield copy
@@ -140,6 +141,7 @@ class _Branch:
         last = self.base()
         base = theirs if tip in (None, last) else self.tree(last)
         with memory.lock("breaker"), memory.lock("tokens"), memory.lock("incidents"):
+            memory.put_on_disk(*APPEND_ONLY)
             ours = local_files(memory, theirs)
             names = [n for n in sorted({*theirs, *base}) if not is_blob(ours.get(n), theirs.get(n))]
             if tip == last and names in ([], ["format"]):

@@ -1,9 +1,12 @@
 """Everything that redproof stores goes through `Memory`."""
 
+import os
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -26,6 +29,7 @@ from redproof.text import decode
 
 INCIDENTS = ".harness/incidents.jsonl"
 JOURNAL = ".harness/journal.jsonl"
+_ATTRIBUTES = ".harness/.gitattributes"
 MAX_DIFF_BYTES = 16 << 20
 _LOCK_SECONDS = 120
 
@@ -40,14 +44,32 @@ class Unreadable(msgspec.Struct, frozen=True):
 class Memory:
     root: Path  # the working tree, which holds `.harness/`
     private: Path  # under `.git`: shared by worktrees, untouched by a stash or a checkout
+    git: Git | None = None  # its index has the files that a sparse checkout leaves off the disk
 
     @classmethod
     def open(cls, git: Git) -> "Memory":
-        return cls(git.root, git.common_dir() / "redproof")
+        return cls(git.root, git.common_dir() / "redproof", git)
+
+    def off_disk(self, name: str) -> bytes | None:
+        """The content of a file that git tracks and the working tree lacks."""
+        if self.git is None or os.path.lexists(self.root / name):
+            return None
+        listed = self.git.attempt("ls-files", "--stage", "--", name).stdout.split()
+        return self.git.run("cat-file", "blob", listed[1].decode()) if listed else None
+
+    def put_on_disk(self, *names: str) -> None:
+        """Before a write, which would otherwise take the place of what was committed."""
+        for name in names:
+            if (data := self.off_disk(name)) is not None:
+                write_atomically(self.root / name, data)
+
+    def lines(self, name: str) -> Iterator[jsonl.StoredLine]:
+        data = self.off_disk(name)
+        return jsonl.scan(self.root / name) if data is None else jsonl.read_entries(BytesIO(data))
 
     def entries(self) -> Iterator[jsonl.StoredLine]:
         """The incident file as it is, unreadable lines included."""
-        return jsonl.scan(self.root / INCIDENTS)
+        return self.lines(INCIDENTS)
 
     def incidents(self) -> Iterator[Incident]:
         return (read_incident(e.record) for e in self.entries() if e.record is not None)
@@ -87,11 +109,12 @@ class Memory:
         """The file that a record names as its diff, if it is a small one in the repository."""
         try:
             path = (self.root / (incident.diff or "")).resolve()
-            usable = path.is_relative_to(self.root.resolve()) and path.is_file()
-            if not usable or path.stat().st_size > MAX_DIFF_BYTES:
-                return None
-            data = path.read_bytes()
+            name = path.relative_to(self.root.resolve()).as_posix()
+            is_small = path.is_file() and path.stat().st_size <= MAX_DIFF_BYTES
+            data = path.read_bytes() if is_small else self.off_disk(name)
         except (OSError, ValueError, RuntimeError):
+            return None
+        if data is None or len(data) > MAX_DIFF_BYTES:
             return None
         # A diff's bytes must match the files', unless a shell saved all of it as UTF-16.
         return decode(data) if b"\0" in data[:4] else data.decode("utf-8-sig", "surrogateescape")
@@ -99,11 +122,10 @@ class Memory:
     def journal(self) -> list[JournalEntry]:
         """People's decisions, oldest first. One that cannot be read allows nothing."""
         found: dict[str, JournalEntry] = {}
-        for path in (self.private / "journal.jsonl", self.root / JOURNAL):
-            for entry in jsonl.scan(path):
-                with suppress(msgspec.ValidationError, UnicodeError):  # half a character
-                    decision = msgspec.convert(entry.record, JournalEntry)
-                    found.setdefault(decision.id, decision)
+        for entry in chain(jsonl.scan(self.private / "journal.jsonl"), self.lines(JOURNAL)):
+            with suppress(msgspec.ValidationError, UnicodeError):  # half a character
+                decision = msgspec.convert(entry.record, JournalEntry)
+                found.setdefault(decision.id, decision)
         return sorted(found.values(), key=lambda decision: decision.ts)
 
     def decide(
@@ -172,7 +194,8 @@ class Memory:
 
     def _append(self, name: str, records: Sequence[Record]) -> None:
         path = self.root / name
-        attributes = path.with_name(".gitattributes")
+        attributes = self.root / _ATTRIBUTES
+        self.put_on_disk(name, _ATTRIBUTES)
         rules = attributes.read_bytes() if attributes.exists() else b""
         if b"incidents.jsonl merge=union" not in rules:
             ours = b"incidents.jsonl merge=union\njournal.jsonl merge=union\n"

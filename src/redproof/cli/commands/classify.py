@@ -47,12 +47,13 @@ def classify(
     """
     from redproof.chain.classify import ask_gate
     from redproof.config import load_settings
+    from redproof.fence import Fence
     from redproof.git.command import Git
 
     if not cause.strip():
         raise BadInput("--cause is empty.", "Name the mechanism and the surface in one sentence.")
     git = Git.discover(Path.cwd())
-    load_settings(git.root)  # a misspelt setting is bad input, not a decision
+    Fence.of(None, [load_settings(git.root).fence])  # a wrong setting is bad input, not a decision
     decision = ask_gate(
         git,
         cause=cause,

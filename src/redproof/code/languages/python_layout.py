@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
-from redproof.code.layout import Layout, folder_of, folders_above, join
+from redproof.code.layout import AnyOf, Layout, folder_of, folders_above, join
 
 _SUFFIXES = (".py", "/__init__.py", ".pyi", "/__init__.pyi", ".pyw")
 
@@ -15,22 +15,22 @@ class PythonLayout(Layout):
     """A key is a module's path without its suffix, or a package's folder."""
 
     modules_are_values = True
-    loads_by_name = re.compile(
-        r"import_module|__import__|sys\.modules|run_module|run_path|resolve_name|import_string"
-        r"|spec_from_file_location|SourceFileLoader|load_source"
+    loads_by_name = AnyOf(
+        *("import_module", "__import__", "sys.modules", "run_module", "run_path", "resolve_name"),
+        *("import_string", "spec_from_file_location", "SourceFileLoader", "load_source"),
     )
-    reflects = re.compile(
-        r"getattr|attrgetter|methodcaller|getmembers|__dict__|vars\(|__subclasses__"
+    reflects: AnyOf = AnyOf(
+        "getattr", "attrgetter", "methodcaller", "getmembers", "__dict__", "vars(", "__subclasses__"
     )
 
     @cached_property
     def _keys(self) -> dict[str, set[str]]:
         """Every module and package, by the last part of its name."""
         keys = defaultdict(set)
-        for path in self.paths:
-            if path.endswith(_SUFFIXES):
-                for key in (path.rpartition(".")[0], *folders_above(path)):
-                    keys[key.rpartition("/")[2]].add(key)
+        modules = [path.rpartition(".")[0] for path in self.paths if path.endswith(_SUFFIXES)]
+        folders = set(map(folder_of, modules))
+        for key in (*modules, *folders.union(*map(folders_above, folders))):
+            keys[key.rpartition("/")[2]].add(key)
         return dict(keys)
 
     def find(self, importer: str, spec: str) -> Sequence[str]:
@@ -66,19 +66,18 @@ class PythonLayout(Layout):
 
     def may_import(self, path: str, targets: Collection[str], for_effect: bool) -> bool:
         # Nearly every file names its package, so that alone is too weak a reason to parse it.
-        packages = {f for target in targets for f in folders_above(target) if f}
         if for_effect:
             inits = (folder_of(target) for target in targets if "__init__." in target)
             inside = any(folder in folders_above(path) for folder in inits)
             return inside or super().may_import(path, targets, for_effect)
         modules = [target for target in targets if "__init__." not in target]
+        if super().may_import(path, modules, for_effect):
+            return True
+        if not self.reflects.search(text := self.read(path)):
+            return False
+        packages = {f for target in targets for f in folders_above(target) if f}
         names = "|".join(re.escape(folder.rpartition("/")[2]) for folder in packages)
-        text = self.read(path)
-        return super().may_import(path, modules, for_effect) or bool(
-            self.reflects
-            and self.reflects.search(text)
-            and re.search(rf"import .*\b({names})\b", text)
-        )
+        return bool(re.search(rf"import .*\b({names})\b", text))
 
     def _is_package(self, folder: str) -> bool:
         return join(folder, "__init__.py") in self.paths
