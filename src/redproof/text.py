@@ -1,30 +1,33 @@
 """Text as people save it, and untrusted text made fit to show."""
 
-import codecs
 import re
+from typing import TYPE_CHECKING
 
-_BOMS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+if TYPE_CHECKING:
+    from charset_normalizer import CharsetMatch
+
 # Control characters could drive a terminal; direction overrides could disguise a line.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def decode(data: bytes) -> str:
-    """Read a small text file in whichever encoding an editor or a shell saved it."""
-    for mark, encoding in _BOMS:
-        if data.startswith(mark):
-            return data.decode(encoding, "replace")
-    if len(data) >= 2 and (data[0] == 0) != (data[1] == 0):
-        return data.decode("utf-16-be" if data[0] == 0 else "utf-16-le", "replace")
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    """Text in whichever encoding an editor or a shell saved it, without its byte-order mark."""
+    return str(detect(data))
+
+
+def detect(data: bytes) -> "CharsetMatch":
+    """The `encoding` of `data`, and whether it has a `bom`."""
+    from charset_normalizer import from_bytes
+
+    # With no sample to score, the first encoding that fits wins: a mark's, UTF-8, a Western one.
+    # Scores would take coloured output for damage, and a short French line for Chinese.
+    return from_bytes(
+        data,
+        steps=1,
+        chunk_size=0,
+        cp_isolation=["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"],
+        preemptive_behaviour=False,
+    )[0]
 
 
 def printable(text: str) -> str:

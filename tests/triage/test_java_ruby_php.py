@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from redproof.ecosystems.jvm.logs import gradle_filter
-from redproof.triage.junit import read_junit
 from redproof.triage.reader import read_log
+from redproof.triage.sources import triage_stream
 
 OUTPUTS = Path(__file__).parent / "outputs"
 
@@ -67,5 +67,5 @@ def test_phpunits_stack_is_no_part_of_a_junit_message():
 
 /shop/src/Cart.php:17
 /shop/tests/CartTest.php:7</error></testcase></testsuite>"""
-    (failure,) = read_junit(report, [report], "junit.xml").failures
+    (failure,) = triage_stream(io.BytesIO(report), "junit.xml").failures
     assert (failure.message, failure.line) == ("RuntimeException: bang", 17)

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redproof.errors import BadInput
-from redproof.triage import junit_cases
+from redproof.triage.reports import cases, xml_stream
 from redproof.triage.sources import triage_file, triage_stream
 
 REPORT = """<?xml version="1.0" encoding="UTF-8"?>
@@ -152,9 +152,9 @@ def test_a_cut_report_is_never_green():
 
 
 def test_many_failures_are_counted_and_the_excerpt_stays_short():
-    cases = [failing("no", "line\n" * 9)] * (junit_cases.MAX_KEPT + 5)
-    found = read(suite(*cases))
-    assert f"and {len(cases) - 1} more" in found.summary
+    many = [failing("no", "line\n" * 9)] * (cases.MAX_KEPT + 5)
+    found = read(suite(*many))
+    assert f"and {len(many) - 1} more" in found.summary
     assert len(found.excerpt) == 30
 
 
@@ -164,13 +164,13 @@ def test_many_failures_are_counted_and_the_excerpt_stays_short():
         ('<!DOCTYPE t [<!ENTITY a "b">]>' + suite(failing("&a;")), "entities"),
         (suite('<!DOCTYPE t [<!ENTITY a "b">]>', failing("&a;")), "broken"),
         ("<testsuite>" * 200, "nested more than 100"),
-        ('<?xml version="1.0"?><checkstyle/>', "not a JUnit report"),
+        ('<?xml version="1.0"?><checkstyle/>', "no report that triage reads"),
         ('<testsuite name="' + "x" * 300_000, "tag longer"),
     ],
     ids=range(5),
 )
 def test_refusals(report, complaint, monkeypatch):
-    monkeypatch.setattr(junit_cases, "MAX_TAG", 100_000)
+    monkeypatch.setattr(xml_stream, "MAX_TAG", 100_000)
     with pytest.raises(BadInput, match=complaint):
         read(report)
 

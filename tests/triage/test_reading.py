@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from redproof.config import TriagePattern, TriageSettings
 from redproof.text import printable
-from redproof.triage import encoding, log
+from redproof.triage import chunks, log
 from redproof.triage.excerpt import MAX_LINES
 from redproof.triage.reader import read_log
 
@@ -31,7 +31,7 @@ FORMS = {
     "crlf": each_line("{}\r"),
     "cr": PLAIN.replace("\n", "\r").encode(),
     "utf-16": PLAIN.encode("utf-16"),
-    "utf-16 without a mark": PLAIN.encode("utf-16-be"),
+    "utf-16 with the high byte first": ("\ufeff" + PLAIN).encode("utf-16-be"),
     "utf-32": PLAIN.encode("utf-32"),
     "marks in mid-file": each_line("\ufeff{}"),
     "colour": each_line("\x1b[1;31m{}\x1b[0m"),
@@ -65,6 +65,17 @@ def test_a_windows_code_page_keeps_its_letters():
     assert read("Error: no café\n".encode("cp1252")).summary == "Error: no café"
 
 
+def test_one_programs_code_page_spoils_no_other_line():
+    assert (
+        read(PLAIN.encode() + "café\n".encode("cp1252")).failures == read(PLAIN.encode()).failures
+    )
+
+
+@pytest.mark.parametrize("before", [b"", b"ok\n\xff\xfe"])
+def test_utf_16_without_a_mark_or_appended_is_read(before):
+    assert read(before + "Error: no café\r\n".encode("utf-16-le")).summary == "Error: no café"
+
+
 def test_a_pipe_that_trickles_is_read_whole():
     class Trickle(io.RawIOBase):
         source = io.BytesIO(PLAIN.encode("utf-16"))
@@ -77,7 +88,7 @@ def test_a_pipe_that_trickles_is_read_whole():
 
 @pytest.fixture
 def small_limits(monkeypatch):
-    monkeypatch.setattr(encoding, "CHUNK_BYTES", 20_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 20_000)
     monkeypatch.setattr(log, "WHOLE_BYTES", 100_000)
     monkeypatch.setattr(log, "OLDER_BYTES", 200_000)
 

@@ -7,6 +7,7 @@ import zipfile
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from redproof.errors import BadInput
 from redproof.triage import unpack
@@ -61,7 +62,7 @@ def test_in_a_run_the_real_failure_leads_and_steps_are_not_read_twice():
     run = {"0_a.txt": CANCELLED, "1_docs.txt": GREEN, "2_unit.txt": NOISE + RED}
     found = read(zipped(run | {"unit/3_Run tests.txt": RED, "shot.png": b"\x89PNG"}))
     alone = read(NOISE + RED)
-    assert found == read(zipped(run))
+    assert found == replace(read(zipped(run)), unread=("shot.png",))
     assert found.summary.startswith(f"2_unit.txt: {alone.summary}")
     assert (found.excerpt, found.signature) == (alone.excerpt, alone.signature)
     assert (found.source, found.transient) == ("log", False)

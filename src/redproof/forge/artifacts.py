@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from redproof.errors import BadInput
 from redproof.forge.actions import Artifact
 from redproof.forge.base import JUnitFile
+from redproof.triage.reports.junit import is_junit
+from redproof.triage.reports.source import Source
 from redproof.triage.unpack import Unpacker
-from redproof.triage.xml_text import root_tag
 
 MAX_ARTIFACTS = 30
 MAX_LIKELY_BYTES = 20 << 20
@@ -37,7 +38,7 @@ def junit_files(artifact: str, data: bytes, room: int) -> list[JUnitFile]:
 
 def _reports(artifact: str, data: bytes, room: int) -> Iterator[JUnitFile]:
     for member in Unpacker(artifact).members(io.BytesIO(data)):
-        wanted, kept = root_tag(member.head) in ("testsuites", "testsuite"), []
+        wanted, kept = is_junit(Source(member, artifact)), []
         for chunk in member.chunks:
             if (room := room - len(chunk)) < 0:
                 raise BadInput(f"{artifact} unpacks to too much.")

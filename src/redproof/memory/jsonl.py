@@ -1,6 +1,5 @@
 """Append-only files of JSON lines, however an editor or a shell has saved them."""
 
-import codecs
 import hashlib
 import io
 import json
@@ -19,14 +18,6 @@ from redproof.text import decode
 MAX_LINE = 4 << 20
 MAX_DEPTH = 64
 _BLANK = " \t\r\n\ufeff\xa0\u200b\x1a"
-_WIDE = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-    (b'{\0"\0', "utf-16-le"),
-    (b'\0{\0"', "utf-16-be"),
-)
 # Python writes NaN, which is not JSON; kept as text, it can be printed as JSON again.
 _LENIENT = json.JSONDecoder(strict=False, parse_constant=str)
 
@@ -128,7 +119,10 @@ _ESCAPES = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029, *range(0xD
 
 
 def _encoding(head: bytes) -> str:
-    return next((name for mark, name in _WIDE if head.startswith(mark)), "utf-8")
+    """JSON's own rule, with the byte order spelt out so that an append adds no second mark."""
+    name = json.detect_encoding(head if any(head) else b"").removesuffix("-sig")
+    order = "-le" if head.startswith(b"\xff") else "-be"
+    return name + order if name in ("utf-16", "utf-32") else name
 
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
@@ -145,14 +139,16 @@ def _lines(file: IO[bytes]) -> Iterator[tuple[int, str]]:
             if narrow and text in ("\0\n", "\0"):  # the rest of a UTF-16 line end
                 continue
             number += 1
-            yield number, _decode_line(text) if narrow else text
+            is_text = not narrow or (text.isascii() and "\0" not in text)
+            yield number, text if is_text else _decode_line(text)
 
 
 def _decode_line(text: str) -> str:
     data = text.removesuffix("\n").encode("latin-1")
     if data.startswith(b"\0{\0"):  # PowerShell's `>>` adds UTF-16 to any file
         data = data[1:]
-    return decode(data)
+    encoding = _encoding(data[:4])
+    return decode(data) if encoding == "utf-8" else data.decode(encoding, "replace")
 
 
 def _lenient_values(text: str) -> Iterator[Any]:

@@ -47,3 +47,4 @@ class Triage(msgspec.Struct, frozen=True, kw_only=True):
     failures: tuple[Failure, ...] = ()
     reproduce: str | None = None  # a shell line, where one can be told; never run by triage
     cut_off: bool = False  # the log stops before the job did
+    unread: tuple[str, ...] = ()  # the members of an archive that were not read

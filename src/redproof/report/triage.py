@@ -23,6 +23,8 @@ def triage_view(triage: Triage) -> Text:
     _add_excerpt(view, triage)
     if triage.cut_off:
         view.append("\n  The log stops before the job did, so more may have failed.", "yellow")
+    if triage.unread:
+        view.append(f"\n  Not read: {_fit(', '.join(triage.unread))}", "yellow")
     if triage.reproduce:
         view.append("\n  Reproduce: ", "bold").append(printable(triage.reproduce))
     view.append(f"\n  Signature: {triage.signature}", "dim")

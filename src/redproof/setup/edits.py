@@ -1,6 +1,5 @@
 """Add to a file of the user's, and leave the rest of it as it was saved."""
 
-import codecs
 from collections.abc import MutableMapping
 from typing import Any
 
@@ -11,15 +10,9 @@ from tomlkit.items import InlineTable
 from redproof.errors import BadInput
 from redproof.forge.workflows.document import parse
 from redproof.forge.workflows.gitlab import GITLAB_CI, local_includes
-from redproof.text import decode
+from redproof.text import decode, detect
 
 Values = dict[str, str | bool]
-
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
 
 
 def text_of(data: bytes | None) -> str:
@@ -27,11 +20,10 @@ def text_of(data: bytes | None) -> str:
 
 
 def saved_like(text: str, old: bytes | None) -> bytes:
-    old = old or b""
-    if "\r\n" in decode(old):
+    saved = detect(old or b"")
+    if "\r\n" in str(saved):
         text = text.replace("\n", "\r\n")
-    mark, encoding = next((pair for pair in _MARKS if old.startswith(pair[0])), (b"", "utf-8"))
-    return mark + text.encode(encoding)
+    return text.encode(saved.encoding.replace("utf_8", "utf_8_sig") if saved.bom else "utf_8")
 
 
 def with_lines(data: bytes | None, lines: list[str]) -> bytes:

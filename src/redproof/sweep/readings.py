@@ -18,9 +18,8 @@ from redproof.redact import redact
 from redproof.sweep.step_script import as_loop, failed_script
 from redproof.text import decode, one_line, printable
 from redproof.triage.clean import clean
-from redproof.triage.junit import recovered_tests
 from redproof.triage.signature import sign
-from redproof.triage.sources import triage_stream
+from redproof.triage.sources import recovered_tests, triage_stream
 
 MAX_FAILURES, MAX_DRIFTS, MAX_EXCERPT = 20, 30, 15
 _INSTALL_BYTES = 4 << 20  # packages are installed early

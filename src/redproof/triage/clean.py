@@ -3,7 +3,6 @@
 Every pattern starts with a literal and runs over a whole chunk, which is what makes this fast.
 """
 
-import codecs
 import json
 import re
 
@@ -57,10 +56,8 @@ def clean(chunk: bytes) -> bytes:
         chunk = _ESCAPE.sub(b"", _JENKINS_NOTE.sub(b"", chunk))
     if b"^" in chunk:
         chunk = _PASTED_ESCAPE.sub(b"", chunk)
-    if b"\xff" in chunk:
-        chunk = chunk.replace(codecs.BOM_UTF16_LE, b"").replace(codecs.BOM_UTF16_BE, b"")
-    if b"\xef" in chunk:
-        chunk = chunk.replace(codecs.BOM_UTF8, b"")
+    if not chunk.isascii():  # each writer that appends to a log may start with a mark
+        chunk = chunk.replace("\ufeff".encode(), b"").replace("\ufeff".encode("utf-16-le"), b"")
     chunk = _without_prefixes(b"\n" + chunk.translate(None, _CONTROLS))[1:]
     if b'"Action":"output"' in chunk:
         chunk = _GO_EVENT.sub(_go_output, chunk)
@@ -75,6 +72,10 @@ def clean(chunk: bytes) -> bytes:
         # Lines are redacted one by one later, when a key's body can no longer be recognised.
         chunk = _KEY_BODY.sub(lambda m: m[1] + _BASE64_LINE.sub(MASK.encode(), m[2]), chunk)
     return chunk
+
+
+def without_escapes(text: str) -> str:
+    return _ESCAPE.sub(b"", text.encode(errors="replace")).decode() if "\x1b" in text else text
 
 
 def _without_prefixes(chunk: bytes) -> bytes:

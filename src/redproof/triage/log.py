@@ -10,9 +10,9 @@ from copy import copy
 from dataclasses import dataclass
 from typing import BinaryIO
 
+from redproof.triage.chunks import decode_lines, whole_lines
 from redproof.triage.clean import clean
 from redproof.triage.cues import cued_lines, holds_cue
-from redproof.triage.encoding import decode, whole_lines
 
 MAX_LINE_CHARS = 1000
 WHOLE_BYTES = 6 << 20
@@ -60,7 +60,7 @@ class Log:
 
     def __init__(self, parts: Sequence[_Part]) -> None:
         self._numbers = [part.numbers for part in parts]
-        text = decode(b"".join([part.data for part in parts]))
+        text = decode_lines(b"".join([part.data for part in parts]))
         self.lines = list(map(str.rstrip, text.split("\n")[:-1]))
         if max(map(len, self.lines), default=0) > MAX_LINE_CHARS:
             self.lines = [
@@ -169,7 +169,8 @@ def _near_cues(part: _Part, wanted: Callable[[str], bool] | None) -> _Part:
     lines = part.data.split(b"\n")
     cued = cued_lines(part.data)
     if wanted:
-        own = [index for index in range(count) if wanted(decode(lines[index]))]
+        texts = decode_lines(part.data).split("\n")
+        own = [index for index in range(count) if wanted(texts[index])]
         cued = sorted(cued + own)
     # The edges stay, because a cue in the neighbouring chunk may need them.
     kept = list(range(min(_AFTER, count)))

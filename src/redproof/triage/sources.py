@@ -1,5 +1,6 @@
-"""From a file name to its triage: standard input, compressed logs, archives and JUnit reports."""
+"""From a file name to its triage: standard input, compressed logs, archives and reports."""
 
+import io
 import re
 import sys
 from collections.abc import Iterator
@@ -13,11 +14,14 @@ from redproof.config import TriageSettings
 from redproof.errors import BadInput
 from redproof.model.triage import Triage
 from redproof.redact import redact
-from redproof.text import one_line
+from redproof.text import count, one_line, printable
+from redproof.triage.envelopes import enclosed_log, is_api_reply
 from redproof.triage.reader import Baseline, read_baseline, read_log
+from redproof.triage.reports import read_report
+from redproof.triage.reports.answer import answer
+from redproof.triage.reports.source import Source
 from redproof.triage.signature import sign
-from redproof.triage.unpack import Member, Unpacker
-from redproof.triage.xml_text import refuse_entities, root_tag
+from redproof.triage.unpack import HEAD, Member, Unpacker
 
 _DEFAULTS = TriageSettings()
 _NOT_LOGS = tuple(
@@ -31,16 +35,22 @@ _NOT_LOGS = tuple(
     )
 )
 _JOB_NUMBER = re.compile(r"^-?\d+_")
+_BINARY = re.compile(r"[\x01-\x06\x0e-\x19\x1c-\x1f]")
+_FORMATS = (
+    "Give the job's log, or a report: JUnit, TRX, NUnit, CTRF, TAP, "
+    "or the JSON of Jest, Mocha or `go test`."
+)
+_NAMED = 5
 
 
 class _NotALog(BadInput):
-    """In an archive, such a file is passed over."""
+    """In an archive, such a file is named and passed over."""
 
 
 def triage_file(
     path: str | Path, *, settings: TriageSettings = _DEFAULTS, baseline: Baseline | None = None
 ) -> Triage:
-    """Read a log, a JUnit report or an archive of them. `-` is standard input."""
+    """Read a log, a report or an archive of them. `-` is standard input."""
     with _open(str(path)) as file:
         return triage_stream(file, str(path), settings=settings, baseline=baseline)
 
@@ -54,31 +64,53 @@ def triage_stream(
 ) -> Triage:
     unpacker = Unpacker(source)
     answers: list[tuple[str, Triage]] = []
-    unread: list[BadInput] = []
+    unread: list[str] = []
+    lost: list[BadInput] = []
     for member in unpacker.members(file):
         try:
             answers.append((member.name, _read(member, source, settings, baseline)))
         except BadInput as error:
             if not member.name or unpacker.refused:
                 raise
+            unread.append(_shown(member.name))
             if not isinstance(error, _NotALog):
-                unread.append(error)
+                lost.append(error)
     if unpacker.cut_off:
-        unread.append(BadInput(f"{source} is cut off.", "Download it again."))
-    failed = [(name, answer) for name, answer in answers if answer.kind != "none"]
-    if unread and not failed:  # the failure may be in the part that is lost
-        raise unread[0]
+        lost.append(BadInput(f"{source} is cut off.", "Download it again."))
+    failed = [(name, found) for name, found in answers if found.kind != "none"]
+    if lost and not failed:  # the failure may be in the part that is lost
+        raise lost[0]
     if not answers:
-        raise BadInput(
-            f"{source} holds no log or JUnit report.", "Check that it is the right file."
-        )
-    answer = _combine(failed) if failed else answers[0][1]
-    if len(answers) > 1 and not failed:
-        answer = replace(answer, summary=f"No failure found in {len(answers)} files.")
-    if unread:
-        note = one_line(redact(unread[0].problem.removesuffix(".")))
-        answer = replace(answer, transient=False, summary=f"{answer.summary} ({note})")
-    return replace(answer, source=source, cut_off=answer.cut_off or unpacker.cut_off)
+        raise BadInput(f"{source} holds no log or report{_not_read(unread)}.", _FORMATS)
+    found = _combine(failed) if failed else answers[0][1]
+    summary = found.summary
+    if not failed and (unread or len(answers) > 1):
+        summary = f"No failure found in {count(len(answers), 'file')}{_not_read(unread)}."
+    elif lost:
+        summary += f" ({_shown(lost[0].problem.removesuffix('.'))})"
+    return replace(
+        found,
+        source=source,
+        summary=summary,
+        transient=found.transient and not (lost or unread),
+        cut_off=found.cut_off or unpacker.cut_off,
+        unread=tuple(unread),
+    )
+
+
+def recovered_tests(data: bytes, source: str) -> list[str]:
+    """The tests in a report that failed, and passed when the runner tried them again."""
+    report = read_report(Source(Member("", data[:HEAD], iter([data])), source))
+    return [redact(case.name) for case in report.recovered] if report else []
+
+
+def _not_read(names: list[str]) -> str:
+    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+    return f"; not read: {', '.join(names[:_NAMED])}{more}" if names else ""
+
+
+def _shown(text: str) -> str:
+    return printable(one_line(redact(text)))
 
 
 def baseline_file(path: str | Path) -> Baseline:
@@ -106,18 +138,31 @@ def _read(
 ) -> Triage:
     source = f"{member.name} in {source}" if member.name else source
     _refuse_binary(member, source)
-    root = root_tag(member.head)
-    if root is None:
-        return read_log(member.stream(), source, settings=settings, baseline=baseline)
-    refuse_entities(member.head, source)
-    if root not in ("testsuites", "testsuite", "testcase") and b"<testcase" not in member.head:
-        raise _NotALog(
-            f"{source} is XML, but not a JUnit report: it opens with <{root[:40]}>.",
-            "Ask the tool for JUnit XML, or give the job's log.",
+    file = Source(member, source)
+    if file.root == "!DOCTYPE":
+        raise BadInput(
+            f"{source} declares XML entities or other DTD rules, which are refused.",
+            "No test runner writes them: remove the DOCTYPE.",
         )
-    from redproof.triage.junit import read_junit
+    if report := read_report(file):
+        return answer(report, source)
+    if (enclosed := enclosed_log(file)) is not None:
+        return read_log(io.BytesIO(enclosed), source, settings=settings, baseline=baseline)
+    unknown = _unknown_form(file)
+    # A log may open with a tag or a line of JSON, so a failure in it still counts.
+    if is_api_reply(file) or not (file.document or file.head.lstrip().startswith("<?xml")):
+        found = read_log(file.member.stream(), source, settings=settings, baseline=baseline)
+        if not unknown or found.kind != "none":
+            return found
+    raise _NotALog(f"{source} is {unknown or 'XML with no element'}.", _FORMATS)
 
-    return read_junit(member.head, member.chunks, source)
+
+def _unknown_form(file: Source) -> str:
+    if file.root:
+        return f"XML, but no report that triage reads: it opens with <{file.root[:40]}>"
+    if file.opens_like_json:
+        return "JSON, but no report that triage reads"
+    return "not text" if len(_BINARY.findall(file.head)) > len(file.head) / 50 else ""
 
 
 def _refuse_binary(member: Member, source: str) -> None:
@@ -130,15 +175,15 @@ def _combine(failed: list[tuple[str, Triage]]) -> Triage:
     """One answer for a run. A real failure leads the jobs that it got cancelled."""
 
     def rank(item: tuple[str, Triage]) -> tuple[bool, bool, bool, str]:
-        name, answer = item
-        vague, outside = answer.kind == "other", answer.kind == "infrastructure"
-        return answer.transient, outside, vague, _JOB_NUMBER.sub("", name)
+        name, found = item
+        vague, outside = found.kind == "other", found.kind == "infrastructure"
+        return found.transient, outside, vague, _JOB_NUMBER.sub("", name)
 
     failed = sorted(failed, key=rank)
     name, lead = failed[0]
     if not name:
         return lead
-    answers = [answer for _, answer in failed]
+    answers = [found for _, found in failed]
     # Which jobs get cancelled differs from run to run, so only the lead's peers are signed.
     signatures = sorted(
         {item[1].signature for item in failed if rank(item)[:3] == rank(failed[0])[:3]}
@@ -146,11 +191,11 @@ def _combine(failed: list[tuple[str, Triage]]) -> Triage:
     more = f" (and {len(failed) - 1} more failed)" if len(failed) > 1 else ""
     return replace(
         lead,
-        transient=all(answer.transient for answer in answers),
-        summary=f"{one_line(redact(name))}: {lead.summary}{more}",
-        tests=tuple(dict.fromkeys(test for answer in answers for test in answer.tests)),
+        transient=all(found.transient for found in answers),
+        summary=f"{_shown(name)}: {lead.summary}{more}",
+        tests=tuple(dict.fromkeys(test for found in answers for test in found.tests)),
         signature=signatures[0] if len(signatures) == 1 else sign(*signatures),
-        failures=tuple({f.signature: f for answer in answers for f in answer.failures}.values()),
+        failures=tuple({f.signature: f for found in answers for f in found.failures}.values()),
     )
 
 

@@ -19,7 +19,7 @@ def register(app: typer.Typer) -> None:
 def triage(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Logs or JUnit XML, packed or not; - is stdin."),
+        typer.Argument(metavar="FILE...", help="Logs or test reports, packed or not; - is stdin."),
     ],
     baseline: Annotated[
         str | None,

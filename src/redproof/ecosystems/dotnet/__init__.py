@@ -10,5 +10,6 @@ ECOSYSTEM = Ecosystem(
     outputs=("obj", "TestResults"),
     variables=("DOTNET_ROOT",),
     logs="logs:READERS",
+    reports=("logs.trx:read", "logs.nunit:read"),
     runners=("runners.dotnet",),
 )

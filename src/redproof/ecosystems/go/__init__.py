@@ -13,6 +13,7 @@ ECOSYSTEM = Ecosystem(
     registry_variables=("GOPROXY",),
     home_folders=("go/pkg/mod",),
     logs="logs:READERS",
+    reports=("logs.events:read",),
     runners=("runners.gotest",),
     carrier="carrying:CARRIER",
     toolchain="packages:Go",

@@ -37,6 +37,7 @@ ECOSYSTEM = Ecosystem(
     interpreters=("node",),
     global_installs=(r"(npm|pnpm) (i|install|add)\b[^;&|\n]* (-g|--global)",),
     logs="logs:READERS",
+    reports=("logs.reports:read_jest", "logs.reports:read_mocha"),
     runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
     carrier="carrying:CARRIER",
     toolchain="packages.installs:Node",

@@ -8,8 +8,8 @@ from redproof.diagnose.causes.dependency.formats import versions_in
 from redproof.diagnose.causes.dependency.versions import Versions
 from redproof.errors import BadInput
 from redproof.text import decode
+from redproof.triage.chunks import whole_lines
 from redproof.triage.clean import clean
-from redproof.triage.encoding import whole_lines
 from redproof.triage.unpack import Unpacker
 
 MAX_BYTES = 32 << 20

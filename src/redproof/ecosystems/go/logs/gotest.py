@@ -3,13 +3,14 @@
 import re
 from bisect import bisect
 from collections.abc import Iterator
+from itertools import islice
 
-from redproof.triage.finding import Finding, place
+from redproof.triage.finding import Finding
 from redproof.triage.log import Log
 
 _FAIL = re.compile(r" *(?:--- FAIL:|=== FAIL: \S+) (?P<test>\S+) (?:\(re-run \d+\) )?\(")
 _BOUNDARY = re.compile(r" *(?:--- (?:FAIL|PASS|SKIP)|=== [A-Z]+|(?:FAIL|PASS|ok)(?:\s|$)|DONE )")
-_LOGGED = re.compile(r"\s+(?P<path>[\w./-]+\.go):(?P<line>\d{1,9}):")
+LOGGED = re.compile(r"\s+(?P<path>[\w./-]+\.go):(?P<line>\d{1,9}):")
 _PACKAGE = re.compile(r"FAIL\t(\S+)\s")
 _PANIC = re.compile(r"panic: (.*?)(?: \[recovered.*\])?$")
 _OPENS = re.compile(r"=== (?:RUN|CONT|NAME) +(\S+)")
@@ -51,7 +52,7 @@ def read(log: Log) -> Iterator[Finding]:
         span = range(index, log.until(index, _BOUNDARY))
         if not log.text(span[1:]):  # with -v, the output comes before the verdict
             span = streamed.get(test, span)
-        if test in parents and not log.first(_LOGGED, span):
+        if test in parents and not log.first(LOGGED, span):
             continue
         after = bisect(packages, index, key=lambda package: package[0])
         package = packages[after][1][1] if after < len(packages) else "./..."
@@ -72,15 +73,7 @@ def _streamed(log: Log, tests: set[str]) -> dict[str, range]:
 
 
 def _finding(log: Log, test: str, index: int, span: range, package: str) -> Finding:
-    path, line = place(log, _LOGGED, span)
-    if panic := log.first(_PANIC, span):
-        message = panic[1][0].partition(" [recovered")[0]
-    else:
-        # The last thing logged is the likeliest to be the error; earlier lines may be t.Log's.
-        logged = [i for i in span if _LOGGED.match(log.lines[i])] or [span.start + 1]
-        path, line = place(log, _LOGGED, range(logged[-1], span.stop))
-        message = _LOGGED.sub("", " " + log.text(range(logged[-1], span.stop), 8), count=1).strip()
-    only = "/".join(f"^{re.escape(step)}$" for step in test.split("/"))
+    message, where = error_in(log.lines[span.start : span.stop])
     return Finding(
         tool="go",
         kind="test",
@@ -88,7 +81,24 @@ def _finding(log: Log, test: str, index: int, span: range, package: str) -> Find
         span=span,
         message=message or "failed",
         test=test,
-        path=path,
-        line=line,
-        command=("go", "test", package, "-run", only),
+        path=where[0] if where else None,
+        line=where[1] if where else None,
+        command=rerun(package, test),
     )
+
+
+def error_in(lines: list[str]) -> tuple[str, tuple[str, int] | None]:
+    """The error and its place, in a test's output below the line that names the test."""
+    logged = [(at, match) for at, line in enumerate(lines) if (match := LOGGED.match(line))]
+    if panic := next(filter(None, map(_PANIC.match, lines)), None):
+        message, logged = panic[0].partition(" [recovered")[0], logged[:1]
+    else:
+        # The last thing logged is the likeliest to be the error; earlier lines may be t.Log's.
+        said = filter(None, map(str.strip, lines[logged[-1][0] if logged else 1 :]))
+        message = LOGGED.sub("", " " + " ".join(islice(said, 8)), count=1).strip()
+    return message, (logged[-1][1]["path"], int(logged[-1][1]["line"])) if logged else None
+
+
+def rerun(package: str, test: str) -> tuple[str, ...]:
+    only = "/".join(f"^{re.escape(step)}$" for step in test.split("/"))
+    return ("go", "test", package, "-run", only)
