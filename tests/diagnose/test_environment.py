@@ -1,5 +1,6 @@
 import json
 import os
+import time
 from datetime import date, timedelta
 from unittest import mock
 
@@ -7,6 +8,8 @@ import pytest
 
 from diagnose_support import UNITTEST, cases, diagnosis_of
 from redproof.diagnose.causes.environment.hooks import find_libfaketime
+from redproof.diagnose.causes.environment.machine import usable_cores
+from redproof.diagnose.causes.environment.signs import sign_in
 from redproof.diagnose.causes.environment.variables import Setting, changed
 from redproof.loop.world import World
 from support import needs
@@ -141,11 +144,90 @@ def test_a_missing_variable_is_reported_and_not_proven(repo):
     assert "--env SHOP_URL=" in found["would_prove"]
 
 
-def test_a_plain_bug_rules_the_environment_out(repo):
-    repo.commit({"check.py": "import os\nos.getenv('MODE')\nassert 1 + 1 == 3\n"})
+def test_a_plain_bug_rules_out_only_what_was_varied_and_costs_no_hash_seed(repo):
+    repo.commit({"check.py": "import os\nos.getenv('MODE')\nassert len({1, 2}) == 3\n"})
     found = diagnose(repo, MODE="fast")
-    assert verdict(found)["result"] == "rejected"
-    assert "`MODE` unset" in verdict(found)["reason"]
+    assert (verdict(found)["result"], found["family"]) == ("untested", None)
+    (said,) = [line for line in found["rejected"] if "`MODE` unset" in line]
+    assert " on 20" not in said  # nothing read the clock that was set
+    assert not [step for step in found["search"] if "seed" in step["what"]]
+
+
+def test_a_variable_that_a_broken_commit_needs_is_named(repo):
+    code = "import os\nrate = %d if os.getenv('REGION') == 'eu' else 20\nos.getenv('COLOUR')\n"
+    repo.commit({"tax.py": code % 20, "check.py": "import tax\nassert tax.rate == 20\n"})
+    culprit = repo.commit({"tax.py": code % 21})
+    found = diagnose(repo, REGION="eu", COLOUR="red")
+    assert (found["commit"], found["loop"]) == (culprit, f"REGION=eu {CHECK}")
+    assert verdict(found)["result"] == "inconclusive"
+    assert "COLOUR" not in json.dumps([found["notes"], found["hypotheses"]])
+
+
+def test_a_day_of_the_week_is_not_said_to_last(repo):
+    today = date.today()
+    check = f"import datetime\nassert datetime.date.today().weekday() != {today.weekday()}\n"
+    repo.commit({"check.py": check})
+    said = f"fails on {today} and {today - timedelta(weeks=7)} (both {today:%A}s), and passes on"
+    assert said in proven(diagnose(repo))[0]
+
+
+def test_the_time_of_day(repo):
+    hours = [(time.gmtime().tm_hour + later) % 24 for later in (0, 1)]
+    repo.commit({"check.py": f"import time\nassert time.gmtime().tm_hour not in {hours}\n"})
+    assert "depends on the time of day (in check.py)" in proven(diagnose(repo))[0]
+
+
+def test_the_umask(repo):
+    repo.commit({"check.sh": "touch made\nls -l made | grep -q '^-rw-rw-r--'\n"})
+    assert "passes with umask 002" in proven(diagnose(repo, "sh check.sh"))[0]
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can read any file")
+def test_a_test_that_fails_for_root(repo):
+    repo.commit({"check.sh": "touch made\nchmod 0 made\n! cat made\n"})
+    found = diagnose(repo, "sh check.sh")
+    assert (found["family"], "as root" in found["cause"]) == ("environment", True)
+
+
+def test_the_number_of_cores(repo):
+    cores = 4 if len(usable_cores()) == 16 else 16
+    repo.commit({"check.py": f"import os\nassert os.cpu_count() == {cores}\n"})
+    assert f"passes with {cores} cores" in proven(diagnose(repo))[0]
+
+
+def test_one_of_the_users_git_settings_or_the_lack_of_one(repo, tmp_path):
+    settings = tmp_path / "gitconfig"
+    settings.write_text("[alias]\nco = checkout\n[init]\ndefaultBranch = trunk\n")
+    repo.commit({"check.sh": "git init -q new\ngit -C new symbolic-ref HEAD | grep -q master\n"})
+    cause, _ = proven(diagnose(repo, "sh check.sh", GIT_CONFIG_GLOBAL=str(settings)))
+    assert "fails with `init.defaultbranch` set in your own git settings, and passes" in cause
+    repo.write({"check.sh": "git init -q new\ngit -C new symbolic-ref HEAD | grep -q main\n"})
+    repo.git("commit", "--quiet", "--amend", "--all", "--no-edit")
+    assert "passes with `init.defaultbranch=main`" in proven(diagnose(repo, "sh check.sh"))[0]
+
+
+def test_a_stray_tag_is_named_and_stays_in_the_users_repository(repo):
+    repo.commit({"check.sh": "git describe --tags | grep -q ^v\n"})
+    repo.git("tag", "v1")
+    repo.commit()
+    repo.git("tag", "nightly")
+    assert "fails with the tag `nightly`, and" in proven(diagnose(repo, "sh check.sh"))[0]
+    assert repo.git("tag").split() == ["nightly", "v1"]
+
+
+@pytest.mark.parametrize(
+    ("error", "said"),
+    [
+        ("ConnectionRefusedError: [Errno 111] Connection refused", "cannot be reached"),
+        ("listen EADDRINUSE: address already in use :::3000", "port is taken"),
+        ("certificate verify failed: certificate has expired", "certificate"),
+        ("assert is_expired(token) == expired_at", None),
+        ("assert 1 == 2", None),
+    ],
+)
+def test_an_error_may_point_outside_the_checkout(error, said):
+    sign = sign_in(error)
+    assert said in sign.says if said else sign is None
 
 
 @pytest.mark.parametrize(

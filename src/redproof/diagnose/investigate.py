@@ -1,12 +1,14 @@
 """Diagnose one symptom: write the hypotheses down, test them in turn, prove one."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from redproof.diagnose.causes.base import Candidate, Family, Ruling
 from redproof.diagnose.causes.code.timeline import subject_of
+from redproof.diagnose.causes.environment.needs import with_needed_variables
 from redproof.diagnose.experiments import OutOfBudget
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.rates import describe
@@ -65,6 +67,8 @@ class Investigation:
                     self.until = searched
                     self.proof = hypothesis, found, switched
                     self.inquiry.cured = found.off
+                    if hypothesis.family != "environment":
+                        self._name_needed_variables(*self.proof)
                     return
                 found = Ruling(
                     "inconclusive",
@@ -72,6 +76,14 @@ class Investigation:
                     "Only green, red, green proves it; steady the loop and run again.",
                 )
             self.rulings[hypothesis] = found
+
+    def _name_needed_variables(
+        self, hypothesis: Hypothesis, found: Candidate, switched: Toggle
+    ) -> None:
+        with suppress(OutOfBudget):
+            if needs := with_needed_variables(self.inquiry, found):
+                self.proof = hypothesis, needs[0], switched
+                self.rulings |= {h: needs[1] for _, h in self.leads if h.family == "environment"}
 
     def _ruling(self, family: Family, hypothesis: Hypothesis) -> Ruling:
         """The family's word, as far as the runs bear it out."""
@@ -122,13 +134,20 @@ class Investigation:
             )
         return self._unproven(diagnosis)
 
+    def _still_points(self, hypothesis: Hypothesis) -> bool:
+        """Runs outweigh what the error seems to say: a passing commit, or a failed trial."""
+        ruling = self.rulings.get(hypothesis)
+        was_tried = ruling is not None and ruling.result == "untested" and bool(ruling.refuted)
+        return not (self.inquiry.last_green or was_tried)
+
     def _unproven(self, diagnosis: Diagnosis) -> Diagnosis:
+        signs = {h: sign for h, sign in self.signs.items() if self._still_points(h)}
         standing = sorted(
             (h for h in diagnosis.hypotheses if h.result != "rejected"),
-            key=lambda h: (_as_written(h) not in self.signs, h.result != "inconclusive"),
+            key=lambda h: (_as_written(h) not in signs, h.result != "inconclusive"),
         )
         strongest = next(iter(standing), None)
-        sign = self.signs.get(_as_written(strongest)) if strongest else None
+        sign = signs.get(_as_written(strongest)) if strongest else None
         cause = strongest and f"{strongest.claim}, perhaps: {strongest.reason}."
         if strongest and strongest.result == "untested":
             cause = f"Nothing points to a cause. Not ruled out: {strongest.claim.lower()}."

@@ -46,7 +46,7 @@ class Sources:
 
     def code(self, paths: Iterable[str]) -> list[SourceLine]:
         """Every line of those of `paths` that are source files."""
-        wanted = [path for path in paths if path in self.files and path.endswith(_CODE)][:MAX_FILES]
+        wanted = [path for path in paths if path in self.files and is_code(path)][:MAX_FILES]
         self._load(wanted)
         return [line for path in wanted for line in self._read[path]]
 
@@ -128,6 +128,10 @@ def quoted(*lines: SourceLine) -> Evidence:
     """Lines that follow one another in one file."""
     text = "\n".join(line.text for line in lines)
     return Evidence(lines[0].path, lines[0].number, lines[-1].number, text)
+
+
+def is_code(path: str) -> bool:
+    return path.endswith(_CODE)
 
 
 def _stem(path: str) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import time
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -78,6 +79,8 @@ class RunSetup:
             lambda found: f"{found[0]}${{REDPROOF_STARTUP}}:",
             relocate(command, self.moves),
         )
+        for wrapper in self.world.wrappers if phase == "loop" else ():
+            line = f'{wrapper} "${{BASH:-sh}}" -c {shlex.quote(line)} "$0"'
         env["REDPROOF_STARTUP"] = str(INJECT)
         timeout = self.limit.seconds_for(phase)
         log, started = self.folder / f"{phase}.log", time.monotonic()

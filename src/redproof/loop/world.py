@@ -17,6 +17,7 @@ class World:
     command: str  # a shell line
     env: tuple[tuple[str, str | None], ...] = ()  # variables set, or with None unset
     packages: tuple[tuple[str, str | None], ...] = ()  # versions pinned, or with None removed
+    wrappers: tuple[str, ...] = ()  # what the loop's shell is started behind, as `umask 022;`
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Make it the day in REDPROOF_DATE (2026-03-01), at the real time of day, in the user's Python."""
+"""Set the user's Python's clock to REDPROOF_DATE: a day, and hours from now (2026-03-01 -6)."""
 
 from __future__ import annotations
 
@@ -47,5 +47,6 @@ def _shift(seconds: int) -> None:
 
 
 if os.environ.get("REDPROOF_DATE") and "." not in __name__:
-    _today = datetime.date(*time.localtime()[:3])
-    _shift((datetime.date.fromisoformat(os.environ["REDPROOF_DATE"]) - _today).days * 86400)
+    _day, _hours = os.environ["REDPROOF_DATE"].split()
+    _days = (datetime.date.fromisoformat(_day) - datetime.date(*time.localtime()[:3])).days
+    _shift((24 * _days + int(_hours)) * 3600)

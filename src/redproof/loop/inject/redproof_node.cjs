@@ -1,4 +1,4 @@
-// For Node, what redproof_date.py and redproof_seed.py are for Python. Loaded by NODE_OPTIONS.
+// For Node, what redproof_date.py, _seed.py and _cores.py are for Python. Loaded by NODE_OPTIONS.
 "use strict";
 const { appendFileSync, realpathSync } = require("fs");
 const vm = require("vm");
@@ -32,7 +32,8 @@ function shiftDate(scope) {
   const realNow = Real.now;
   const today = new Real();
   const midnight = Real.UTC(today.getFullYear(), today.getMonth(), today.getDate());
-  const shift = Real.parse(REDPROOF_DATE) - midnight;
+  const [day, hours] = REDPROOF_DATE.split(" ");
+  const shift = Real.parse(day) - midnight + Number(hours) * 3600000;
   Real.now = function now() {
     note("date");
     return realNow() + shift;
@@ -61,6 +62,15 @@ function install(scope) {
   if (REDPROOF_SEED) pinRandom(scope);
 }
 
+function setCores(cores) {
+  const os = require("os");
+  const [core] = os.cpus();
+  os.cpus = () => Array(cores).fill(core);
+  os.availableParallelism = () => cores;
+  require("module").syncBuiltinESMExports();
+}
+
+if (process.env.REDPROOF_CORES) setCores(Number(process.env.REDPROOF_CORES));
 install(globalThis);
 // Jest runs each file in a context with a Date and a Math of its own.
 const { createContext } = vm;

@@ -2,12 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime, timedelta
 
 from redproof.diagnose.causes.base import Candidate
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.code.hints import places_in
-from redproof.diagnose.causes.environment.suspects import LOCALE, USES_LOCALE, USES_ZONE, places_of
+from redproof.diagnose.causes.environment.suspects import (
+    LOCALE,
+    USES_LOCALE,
+    USES_WIDTH,
+    USES_ZONE,
+    places_of,
+)
 from redproof.diagnose.causes.environment.variables import Setting, current
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.keys import cause_key
@@ -40,6 +46,8 @@ def on_variable(inquiry: Inquiry, sources: Sources, green: Setting) -> Dependenc
     if name == "TZ":
         what, lines = "the time zone", sources.matching(USES_ZONE) or lines
         advice = f"Name the zone wherever a time is converted, or run the tests with {green}."
+    elif name == "COLUMNS":
+        what, lines = "the terminal's width", lines or sources.matching(USES_WIDTH)
     elif LOCALE.fullmatch(name):
         what, lines = "the locale", sources.matching(USES_LOCALE) or lines
         advice = f"Name the locale or the encoding in the code, or run the tests with {green}."
@@ -50,6 +58,24 @@ def on_variable(inquiry: Inquiry, sources: Sources, green: Setting) -> Dependenc
 def on_date(last_good: date, first_bad: date, lines: Sequence[SourceLine]) -> Dependence:
     advice = "Give the test a fixed clock, or renew what has expired."
     return Dependence("date", "today's date", f"from {first_bad}", f"on {last_good}", advice, lines)
+
+
+def on_some_days(
+    today: date, again: tuple[date, str] | None, green: date, lines: Sequence[SourceLine]
+) -> Dependence:
+    """`again` is another red day, with what the two have in common."""
+    red = f"on {today} and {again[0]} ({again[1]})" if again else f"on {today}"
+    advice = "Make the code hold on every day, and give the test a fixed clock."
+    return Dependence("date", "today's date", red, f"on {green}", advice, lines)
+
+
+def on_hour(hours: int, lines: Sequence[SourceLine]) -> Dependence:
+    advice = "Give the test a fixed clock."
+    return Dependence("hour", "the time of day", at_hour(0), at_hour(hours), advice, lines)
+
+
+def at_hour(hours: int) -> str:
+    return f"at {datetime.now(UTC) + timedelta(hours=hours):%H:%M} UTC"
 
 
 def candidate(
@@ -71,6 +97,12 @@ def candidate(
         evidence=tuple(map(quoted, lines)),
         suggestion=" ".join(each.advice for each in found),
     )
+
+
+def error_of(inquiry: Inquiry) -> str:
+    """What the error itself says, without the rest of the output."""
+    symptom = inquiry.symptom
+    return "\n".join([symptom.text, *(failure.message for failure in symptom.failures)])
 
 
 def subject(inquiry: Inquiry) -> str:

@@ -1,14 +1,17 @@
-"""Something outside the checkout decides it: a variable, the zone, the locale, a hash, the date."""
+"""Something outside the checkout decides it: a variable, the clock, the machine, git, a hash."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import date
 
-from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
-from redproof.diagnose.causes.environment import describe, hashing
-from redproof.diagnose.causes.environment.clock import Clock
-from redproof.diagnose.causes.environment.suspects import missing, other_zones, suspects
+from redproof.diagnose.causes.base import Candidate, Lead, Refutation, Ruling, ruled_out
+from redproof.diagnose.causes.environment import describe, git_state, hashing, machine
+from redproof.diagnose.causes.environment.clock import READS_CLOCK, Clock
+from redproof.diagnose.causes.environment.machine import Condition
+from redproof.diagnose.causes.environment.signs import AS_ROOT, sign_of
+from redproof.diagnose.causes.environment.suspects import other_widths, other_zones, suspects
 from redproof.diagnose.causes.environment.variables import Setting, changed
-from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.inquiry import Inquiry, Witness
 from redproof.diagnose.search import minimal
 from redproof.diagnose.sources import Sources
 from redproof.loop.world import World
@@ -17,19 +20,23 @@ from redproof.text import count
 
 # How many times we look for a change that breaks the loop another way, and leave it out.
 MAX_BREAKERS = 3
-MAX_LISTED = 6
+MAX_LISTED = 8
+_ANY_CLOCK = "it passes whenever the clock is faked, even to the present"
 
 HYPOTHESIS = Hypothesis(
     "environment",
     claim="The environment decides it",
-    prediction="the same code is green with another variable, time zone, locale, hash seed or date",
+    prediction="the same code is green with another variable, time zone, locale, hash seed, clock, "
+    "user or setting of the machine",
 )
 
-Difference = Setting | date
+Difference = Setting | Condition | date
 
 
 def lead(inquiry: Inquiry) -> Lead:
-    return Lead(HYPOTHESIS, 0.2)
+    # Never before the code: a commit may be what made the environment matter.
+    sign = sign_of(inquiry, Sources(inquiry))
+    return Lead(HYPOTHESIS, 0.5 if sign else 0.2, sign.says if sign else None)
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
@@ -42,12 +49,11 @@ def dismiss(inquiry: Inquiry) -> Ruling:
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     sources = Sources(inquiry)
     search = _Search(inquiry, sources)
-    steps = [search.usual_world, search.other_zones, search.other_days]
-    hashes = hashing.may_matter(inquiry, sources)
-    if hashes:
-        steps.insert(0 if inquiry.rate else len(steps), search.hash_seeds)
+    steps = [search.usual_world, search.other_worlds, search.other_times]
+    steps += [search.git_settings, search.tags]
+    steps.insert(0 if inquiry.rate else len(steps), search.hash_seeds)
     found = next(filter(None, (step() for step in steps)), None)
-    if found and hashes and not found.pinned and not inquiry.rate:
+    if found and not found.pinned and not inquiry.rate and hashing.uses_hashes(sources):
         # A lucky hash seed passes for a cure, so look once more before the proof does.
         inquiry.rerun(found.off, f"{found.off_label}, again")
         inquiry.rerun(inquiry.red, "the red state again")
@@ -61,13 +67,18 @@ class _Search:
         self._clock = Clock.of(inquiry, sources)
         self._days = self._clock.likely_green_days() if self._clock else []
         self._reads_clock = False
-        self._still_red: list[str] = []
+        self._still_red: dict[str, World] = {}
         self._open: list[str] = []
 
     def usual_world(self) -> Candidate | None:
         """Undo every difference at once, which rules them all out in one run; then reduce."""
+        inquiry, sources, clock = self._inquiry, self._sources, self._clock
         weights: dict[Difference, float] = dict(self._suspects.weights.items())
-        weights |= dict.fromkeys(self._days[:1], 1.0)
+        weights |= dict.fromkeys(machine.usual_umask(inquiry, sources), 1.0)
+        weights |= dict.fromkeys(machine.ordinary_user(inquiry, sources), 4.0)
+        # Setting Go's clock costs a build of its standard library.
+        if clock and (not clock.is_go or sources.matching(READS_CLOCK)):
+            weights |= dict.fromkeys(self._days[:1], 1.0)
         for _ in range(MAX_BREAKERS):
             if not weights or self._probe(weights) != "other":
                 break
@@ -75,54 +86,123 @@ class _Search:
                 self._open.append(f"it cannot be judged {_words(breaker)}")
                 del weights[breaker]
         verdict = self._probe(weights) if weights else "other"
-        if self._clock:
-            self._reads_clock = bool(self._clock.readers(self._world(weights)))
+        if clock and any(isinstance(each, date) for each in weights):
+            self._reads_clock = bool(clock.readers(self._world(weights)))
         if verdict == "red":
-            self._still_red += map(_words, weights)
+            self._note_red(weights)
         return self._candidate(self._reduce(weights, "green")) if verdict == "green" else None
 
-    def other_zones(self) -> Candidate | None:
-        return self._first_green(other_zones(self._inquiry, self._sources))
+    def other_worlds(self) -> Candidate | None:
+        inquiry, sources = self._inquiry, self._sources
+        return self._first_green(
+            [
+                *other_zones(inquiry, sources),
+                *other_widths(inquiry, sources),
+                *machine.other_umasks(inquiry, sources),
+                *machine.other_cores(sources),
+            ]
+        )
 
-    def other_days(self) -> Candidate | None:
-        return self._first_green(self._days[1:] if self._reads_clock else [])
+    def other_times(self) -> Candidate | None:
+        clock, inquiry = self._clock, self._inquiry
+        if not (clock and self._reads_clock):
+            return None
+        if found := self._first_green(self._days[1:]):
+            return found
+        if not (hours := self._green_hour(clock)):
+            return None
+        world = clock.on(inquiry.red, clock.today, hours)
+        hour = describe.on_hour(hours, clock.readers(world))
+        return describe.candidate(inquiry, self._sources, world, [hour])
+
+    def _green_hour(self, clock: Clock) -> int | None:
+        red = self._inquiry.red
+        for hours in clock.other_hours():
+            world, words = clock.on(red, clock.today, hours), describe.at_hour(hours)
+            verdict = self._judged(world, words)
+            if verdict == "red" and clock.was_seen(world):
+                self._still_red[words] = world
+            if verdict == "green":
+                if self._judged(clock.on(red, clock.today), "at this hour") == "red":
+                    return hours
+                self._open.append(_ANY_CLOCK)
+                break
+        return None
+
+    def git_settings(self) -> Candidate | None:
+        settings = git_state.GitSettings(self._inquiry, self._sources)
+
+        def verdict(names: Collection[str]) -> Verdict:
+            what = f"without {count(len(names), 'git setting')} of yours"
+            return self._judged(settings.without(names), what)
+
+        every = settings.suspects
+        if every and verdict(every) == "green":
+            names = sorted(minimal(every, lambda some: verdict(some) == "green") or every)
+            found = [settings.dependence(name) for name in names]
+            return describe.candidate(self._inquiry, self._sources, settings.without(names), found)
+        if every and verdict(every) == "red":
+            self._still_red["without your own git settings"] = settings.without(every)
+        return self._first_green(settings.lacking())
+
+    def tags(self) -> Candidate | None:
+        inquiry, sources = self._inquiry, self._sources
+
+        def verdict(tags: Collection[str]) -> Verdict:
+            what = f"without the tag {', '.join(sorted(tags))}"
+            return self._judged(git_state.without_tags(inquiry.red, tags), what)
+
+        nearest = git_state.nearest_tags(inquiry, sources)
+        for tags in (nearest[: end + 1] for end in range(len(nearest))):
+            if verdict(tags) == "green":
+                needed = sorted(minimal(tags, lambda some: verdict(some) == "green") or tags)
+                found = [git_state.on_tag(tag, sources) for tag in needed]
+                off = git_state.without_tags(inquiry.red, needed)
+                return describe.candidate(inquiry, sources, off, found)
+        return None
 
     def hash_seeds(self) -> Candidate | None:
         found = hashing.find_seeds(self._inquiry, self._sources)
-        self._still_red.append("with the hash seed pinned")
-        return found
+        if isinstance(found, Candidate):
+            return found
+        self._still_red |= found
+        return None
 
     def ruling(self) -> Ruling:
-        if unset := missing(self._inquiry, self._sources):
-            name, line = unset[0]
-            self._inquiry.learn(
-                f"The error names `{name}`, which {line.place} reads: it is not set."
-            )
-            return Ruling(
-                "inconclusive",
-                f"the error names the variable `{name}`, which is not set",
-                f"Give it a value with `redproof probe --env {name}=VALUE`.",
-            )
+        """An environment has no end, so red runs only ever rule out the parts that were varied."""
+        inquiry = self._inquiry
+        witnesses: tuple[Witness, ...] = tuple((world, "red") for world in self._still_red.values())
+        reason = f"it still fails {_listed(list(self._still_red))}"
+        parts = (
+            (Refutation("One of these changes cures it", reason, witnesses),) if witnesses else ()
+        )
+        sign = None if inquiry.last_green else sign_of(inquiry, self._sources)
+        if sign and not (sign == AS_ROOT and machine.WITHOUT_ROOT in self._still_red):
+            return Ruling("inconclusive", sign.says, sign.advice, parts)
+        advice = "Try a value that should pass with `redproof probe --env NAME=VALUE`."
         if self._open:
-            advice = "Try a value that should pass with `redproof probe --env NAME=VALUE`."
-            return Ruling("inconclusive", _listed(self._open), advice)
-        if not self._still_red:
-            return Ruling("untested", "nothing was found that could differ")
-        notes = [f"it still fails {_listed(self._still_red)}"]
-        notes += [] if self._clock else ["another date needs libfaketime, and was not tried"]
-        notes += [
-            f"`{name}` was left set: a test leaves early without it"
+            return Ruling("inconclusive", _listed(self._open), advice, parts)
+        left = ["nothing else was varied" if parts else "nothing was found that could differ"]
+        left += [] if self._clock else ["another date needs libfaketime"]
+        left += [
+            f"`{name}` was left set, as a test leaves early without it"
             for name in self._suspects.gates
         ]
-        return ruled_out("One of these decides it", "; ".join(notes), (self._inquiry.red, "red"))
+        return Ruling("untested", "; ".join(left), None, parts)
 
-    def _first_green(self, differences: Collection[Difference]) -> Candidate | None:
+    def _note_red(self, differences: Collection[Difference]) -> None:
+        world = self._world(differences)
+        for each in differences:
+            if not isinstance(each, date) or (self._clock and self._clock.was_seen(world)):
+                self._still_red[_words(each)] = world
+
+    def _first_green(self, differences: Iterable[Difference]) -> Candidate | None:
         for difference in differences:
             verdict = self._probe([difference])
             if verdict == "green":
                 return self._candidate([difference])
             if verdict == "red":
-                self._still_red.append(_words(difference))
+                self._note_red([difference])
         return None
 
     def _reduce(self, weights: dict[Difference, float], verdict: Verdict) -> list[Difference]:
@@ -136,6 +216,8 @@ class _Search:
 
     def _world(self, differences: Collection[Difference]) -> World:
         world = changed(self._inquiry.red, *(d for d in differences if isinstance(d, Setting)))
+        for condition in sorted((d for d in differences if isinstance(d, Condition)), key=_words):
+            world = condition.applied(world)
         days = [day for day in differences if isinstance(day, date)]
         return self._clock.on(world, days[0]) if self._clock and days else world
 
@@ -143,7 +225,9 @@ class _Search:
         what = f"with {count(len(differences), 'change')} to the environment"
         if len(differences) == 1:
             what = _words(*differences)
-        world = self._world(differences)
+        return self._judged(self._world(differences), what)
+
+    def _judged(self, world: World, what: str) -> Verdict:
         verdict = self._inquiry.probe(world, what, traced=True)
         skipped = verdict == "green" and describe.leaves_early(self._inquiry, self._sources, world)
         return "other" if skipped else verdict
@@ -151,22 +235,31 @@ class _Search:
     def _candidate(self, differences: list[Difference]) -> Candidate | None:
         inquiry, sources, clock = self._inquiry, self._sources, self._clock
         settings = [each for each in differences if isinstance(each, Setting)]
+        conditions = [each for each in differences if isinstance(each, Condition)]
         found = [describe.on_variable(inquiry, sources, setting) for setting in settings]
-        off = self._world(settings)
+        found += [condition.dependence for condition in conditions]
+        off = self._world([*settings, *conditions])
         days = [day for day in differences if isinstance(day, date)]
         if clock and days:
-            turn = clock.turning_point(off, days[0])
-            if turn is None:
-                self._open.append("it passes whenever the clock is faked, even to today")
+            if (blamed := clock.blame_day(off, days[0])) is None:
+                self._open.append(_ANY_CLOCK)
                 return None
-            off = clock.on(off, turn[0])
-            found.append(
-                describe.on_date(*turn, clock.readers(off)[:2] + clock.lines_naming(turn[1]))
+            off = blamed[0]
+            found.append(blamed[1])
+        candidate = describe.candidate(inquiry, sources, off, found)
+        is_zone = [each.name for each in found] == ["TZ"]
+        if is_zone and clock and self._reads_clock and (hours := self._green_hour(clock)):
+            note = (
+                f"In this zone it passes {describe.at_hour(hours)}, so it fails for only a part of "
+                "the day, such as the hours in which the local date is not that of UTC."
             )
-        return describe.candidate(inquiry, sources, off, found)
+            return replace(candidate, notes=(note,))
+        return candidate
 
 
 def _words(difference: Difference) -> str:
+    if isinstance(difference, Condition):
+        return difference.dependence.green
     return f"on {difference}" if isinstance(difference, date) else f"with {difference}"
 
 

@@ -1,7 +1,8 @@
 """Worlds in which our injected modules stand in for the clock or for random numbers."""
 
 import os
-from datetime import date
+import shlex
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -9,10 +10,10 @@ from redproof.diagnose.causes.environment.variables import Setting, changed, cur
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.sources import SourceLine, Sources
 from redproof.ecosystems import node, python
-from redproof.loop.run_setup import with_preload
+from redproof.loop.run_setup import INJECT, with_preload
 from redproof.loop.world import World
 
-DATE, SEED = "REDPROOF_DATE", "REDPROOF_SEED"
+DATE, SEED, CORES = "REDPROOF_DATE", "REDPROOF_SEED", "REDPROOF_CORES"
 _LIBRARY_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/local/lib")
 
 
@@ -27,15 +28,25 @@ def reaches(sources: Sources) -> bool:
     return sources.is_written_in(*python.ECOSYSTEM.suffixes, *node.ECOSYSTEM.suffixes)
 
 
-def with_libfaketime(world: World, day: date, library: Path) -> World:
+def with_libfaketime(world: World, hours: int, library: Path) -> World:
     theirs = current(world, "LD_PRELOAD").value
     return changed(
         world,
         Setting("LD_PRELOAD", f"{theirs} {library}" if theirs else str(library)),
-        Setting("FAKETIME", f"{(day - date.today()).days:+}d"),
+        Setting("FAKETIME", f"{hours:+}h"),
         Setting("FAKETIME_DONT_FAKE_MONOTONIC", "1"),  # or timers hang
         Setting("NO_FAKE_STAT", "1"),
     )
+
+
+def with_go_clock(world: World, hours: int) -> World:
+    script = shlex.join(["sh", str(INJECT / "redproof_go_clock.sh")])
+    world = changed(world, Setting("REDPROOF_GO_SHIFT", str(3600 * hours)))
+    return replace(world, wrappers=tuple(dict.fromkeys([*world.wrappers, script])))
+
+
+def go_clock_was_set(trial: Trial) -> bool:
+    return (trial.outcome.folder / "go-clock/set").exists()
 
 
 def find_libfaketime() -> Path | None:

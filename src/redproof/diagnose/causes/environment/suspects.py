@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.environment.variables import NAME, Setting, current, inline
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.sources import SourceLine, Sources
+from redproof.diagnose.sources import SourceLine, Sources, is_code
 
 INLINE, RAN, NAMED, WELL_KNOWN = 4.0, 4.0, 1.0, 0.3
 MAX_OTHER_ZONES = 4
@@ -20,6 +20,7 @@ USES_ZONE = re.compile(
     r"|Date\.parse|\.get(Hours|Date|Day|TimezoneOffset)\(|toLocale|time\.Local|systemDefault"
 )
 USES_LOCALE = re.compile(r"(?i)locale|Intl\.|\bopen\(|(read|write)_text\(|encoding")
+USES_WIDTH = re.compile(r"(?i)terminal_?(size|width)|columns|argparse|format_help|\b(rich|tput)\b")
 
 # What finds, starts or installs the loop's programs, and what is the shell's or ours.
 _NEEDED = re.compile(
@@ -35,6 +36,7 @@ _WELL_KNOWN = re.compile(
     r"PYTHON(OPTIMIZE|WARNINGS|UTF8|IOENCODING|DEVMODE|COERCECLOCALE|INTMAXSTRDIGITS)|NODE_ENV"
     r"|CI|NO_COLOR|FORCE_COLOR|COLUMNS|SOURCE_DATE_EPOCH"
 )
+_NAMES_LOCALE = re.compile(r"(?i)locale|Intl\.")
 _READS = re.compile(r"(?i)environ|getenv|\benv\b|\$\{?[A-Z]")
 _LEAVES = re.compile(r"(?i)skip|\breturn\s*(None|nil)?\s*([;}#]|//|$)|\bexit[ (]*0|\bexit\(\)")
 _ZONE = re.compile(r"\b(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Za-z_/]+")
@@ -108,9 +110,34 @@ def other_zones(inquiry: Inquiry, sources: Sources) -> list[Setting]:
     return [Setting("TZ", zone) for zone in zones][:MAX_OTHER_ZONES]
 
 
-def missing(inquiry: Inquiry, sources: Sources) -> list[tuple[str, SourceLine]]:
+def other_widths(inquiry: Inquiry, sources: Sources) -> list[Setting]:
+    """With no terminal, programs assume 80 columns. The test's author may have had more."""
+    widths = ("200", "120") if sources.matching(USES_WIDTH) else ()
+    tried = [Setting("COLUMNS", width) for width in widths]
+    return [setting for setting in tried if setting != current(inquiry.red, "COLUMNS")]
+
+
+def deviations(inquiry: Inquiry, sources: Sources) -> list[Setting]:
+    """The usual values of inherited variables that the loop probably reads."""
+    found = suspects(inquiry, sources)
+    written = {setting.name for _, setting in inline(inquiry.red.command)}
+    ran, is_traced = set(sources.in_play), bool(inquiry.trace_of(inquiry.red))
+
+    def is_read(name: str) -> bool:
+        if name == "TZ":
+            return bool(sources.matching(USES_ZONE))
+        if LOCALE.fullmatch(name):
+            return name in os.environ and bool(sources.matching(_NAMES_LOCALE))
+        lines = found.lines[name]
+        unseen = not is_traced and any(is_code(x.path) and _READS.search(x.text) for x in lines)
+        is_well_known = name != "CI" and _WELL_KNOWN.fullmatch(name)
+        return bool(unseen or is_well_known or ran.intersection(lines))
+
+    return [each for each in found.weights if each.name not in written and is_read(each.name)]
+
+
+def missing(inquiry: Inquiry, sources: Sources, error: str) -> list[tuple[str, SourceLine]]:
     """Variables that the error names and the checkout reads, but that are not set."""
-    error = " ".join([inquiry.symptom.text, *(f.message for f in inquiry.symptom.failures)])
     names = list(dict.fromkeys(re.findall(r"\b[A-Z][A-Z0-9_]{2,}\b", error)))
     unset = [name for name in names if current(inquiry.red, name).value is None]
     return [
