@@ -42,7 +42,7 @@ Timeout = Annotated[
 ]
 Jobs = Annotated[
     int | None,
-    typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at once. Default: 1."),
+    typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at once, if that is safe."),
 ]
 Repository = Annotated[
     str | None,

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
@@ -45,7 +45,7 @@ class Experiments:
     def __init__(self, workspace: Workspace, request: Request, watcher: Watcher) -> None:
         self.workspace, self.request, self.watcher = workspace, request, watcher
         self.settings = workspace.settings
-        self.jobs = self.settings.diagnose.jobs
+        self.jobs = self.settings.diagnose.jobs or 1  # for a search, whose runs nothing vouches for
         self.budget = 60 * self.settings.diagnose.budget_minutes
         self.count = 0
         self.blind: str | None = None  # why some run did not see its checkout's code
@@ -82,6 +82,13 @@ class Experiments:
             self.log.append((what, world, trial))
             self._finish(line, self.verdict_of(trial), outcome)
         return trial
+
+    def discard(self, trials: Sequence[Trial]) -> None:
+        """Forget runs whose verdicts cannot be trusted."""
+        with self._lock:
+            self.log[:] = [run for run in self.log if not any(run[2] is t for t in trials)]
+            for past in self._past.values():
+                past[:] = [trial for trial in past if not any(trial is t for t in trials)]
 
     def tree_after(self, world: World, what: str) -> tuple[Outcome, str]:
         """Run a command that edits files, and return the tree that it leaves."""

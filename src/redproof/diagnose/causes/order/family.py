@@ -37,7 +37,9 @@ CANNOT_CUT = Ruling(
 def lead(inquiry: Inquiry) -> Lead | None:
     if not inquiry.symptom.tests:
         return None
-    return Lead(HYPOTHESIS, 0.9 if inquiry.alone == "green" else 0.1)
+    if inquiry.alone == "green":
+        return Lead(HYPOTHESIS, 0.9, "it passes alone, and fails among the other tests")
+    return Lead(HYPOTHESIS, 0.1)
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
@@ -72,7 +74,9 @@ def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
     if suite is None:
         return CANNOT_CUT
     suspects = (*suite.before, *suite.loaded_later)
-    inquiry.learn(f"It passes alone, and fails after {count(len(suite.before), 'other test')}.")
+    if suite.before:
+        fact = f"It passes alone, and fails after {count(len(suite.before), 'other test')}."
+        inquiry.learn(fact, (alone, "green"), (inquiry.red, "red"))
     pinned = bool(inquiry.rate) and _is_steady(inquiry, suite.with_only(suspects))
     asking = replace(inquiry, rate=None) if pinned else inquiry
     reading = SharedState(inquiry, suite.victim, inquiry.trace_of(alone))
@@ -87,12 +91,13 @@ def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
     if not found:
         # Chance would explain that too, and this is the cheapest place to notice it.
         inquiry.rerun(alone, "the failing test alone, again")
-        inquiry.rerun(inquiry.red, "the red state again")
-        return Ruling(
-            "inconclusive",
-            "it passes alone, but also after the same tests run one by one in the same order",
-            "Look at what runs beside it: parallel workers, and files whose tests are all skipped.",
-        )
+        while inquiry.rate is None and len(inquiry.verdicts(inquiry.red)) < STEADY_REPLAYS:
+            inquiry.rerun(inquiry.red, "the red state again")
+        advice = "Look at what runs beside it: parallel workers, and files whose tests are skipped."
+        if not suite.before:
+            return Ruling("inconclusive", "it passes alone, yet no test runs before it", advice)
+        reason = "it passes alone, but also after the same tests run one by one in the same order"
+        return Ruling("inconclusive", reason, advice)
     polluters = [test for test in suspects if test in found]
     imported = _by_import(asking, suite, polluters)
     run = [test for test in polluters if test not in imported]

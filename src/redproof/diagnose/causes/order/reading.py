@@ -12,25 +12,30 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import SourceLine, Sources
 from redproof.diagnose.trace import Trace
 from redproof.ecosystems.ids import TestId
+from redproof.ecosystems.rust import ECOSYSTEM as RUST
 
 # Shares of belief. A third ignores the code, so a misleading hint costs only a run or two.
 EVERY_TEST, SAME_FILE, SHARED_NAMES = 0.35, 0.15, 0.5
 WRITTEN = 8  # how much more a shared name counts on a line that writes
 MAX_BODY_LINES = 200
 
-_HEAD = re.compile(r"""\bdef (\w+)\(|\b(?:it|test|specify)(?:\.\w+)?\(\s*(['"`])(.*?)\2""")
+_HEAD = re.compile(
+    r"""\b(?:def|func|fn) (\w+)\(|\b(?:it|test|specify)(?:\.\w+)?\(\s*(['"`])(.*?)\2"""
+)
 _NAME = re.compile(r"[A-Za-z_]\w+")
 _WRITE = re.compile(
     r"^\s*(?!(?:self|this)\.\w+ *=)[\w$]+(?:\.[\w$]+|\[.*\])+ *(?:(?:[-+*/|&]|\?\?)?=(?!=)|\+\+|--)"
     r"|^\s*[\w$]+ *(?:[-+*/|&]=|\+\+|--)|^\s*(?:del|delete) "
     r"|\b(?:append|extend|insert|update|add|push|unshift|pop|remove|discard|clear|assign|chdir|seed"
-    r"|putenv|start|touch|mkdir|unlink|(?:set|register|write|enable|disable|configure)\w*)\("
+    r"|putenv|start|touch|mkdir|unlink|store|fetch_add|Setenv|Store"
+    r"|(?:[sS]et|[rR]egister|write|enable|disable|configure)\w*)\("
 )
 _REBINDS = re.compile(r"^\s*([\w$]+) *=(?!=)")
 _KEYWORDS = frozenset(
     _NAME.findall(
         "assert def return import from self this test it None True False null true false if in is "
-        "else for not and or const let var function require class with as async await expect new"
+        "else for not and or const let var function require class with as async await expect new "
+        "func fn nil mut testing"
     )
 )
 
@@ -119,7 +124,9 @@ class SharedState:
     @cached_property
     def _heads(self) -> dict[str, list[SourceLine]]:
         heads = defaultdict(list)
-        for line in self.sources.code(path for path in self.sources.files if path in self._frozen):
+        # Rust keeps tests among the source.
+        paths = (p for p in self.sources.files if p in self._frozen or p.endswith(RUST.suffixes))
+        for line in self.sources.code(paths):
             if match := _HEAD.search(line.text):
                 heads[match[1] or match[3]].append(line)
         return heads
