@@ -133,7 +133,7 @@ def _unproven(diagnosis: Diagnosis, request: Request) -> list[NextStep]:
     if diagnosis.stop_reason == "budget":
         minutes = max(30, round(diagnosis.seconds / 15))
         longer = command_line("diagnose", request, "--budget", str(minutes))
-        return [("Give it more time:", longer)]
+        return [("Go on, with more time:", longer)]
     if diagnosis.stop_reason == "denied":
         return []
     return [("See the failure for yourself:", diagnosis.loop)]

@@ -1,5 +1,6 @@
 """Diagnose a command: one diagnosis for each independent failure that it shows."""
 
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,7 +14,9 @@ from redproof.diagnose.causes.table import FAMILIES
 from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
+from redproof.diagnose.remembered import RememberedRuns
 from redproof.diagnose.reproduce import first_red, lacked_by, obstacle, one_test_each
+from redproof.diagnose.unproven import MORE_TIME
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.repository import require_history
@@ -36,9 +39,9 @@ def diagnose(
     watcher: Watcher,
     families: Sequence[Family] = FAMILIES,
 ) -> Diagnosis:
-    request = checked(git, request)
+    started, request = time.monotonic(), checked(git, request)
     with Snapshot.take(git, cwd, request.revision) as snapshot:
-        return diagnose_snapshot(snapshot, request, settings, watcher, families)
+        return diagnose_snapshot(snapshot, request, settings, watcher, families, started)
 
 
 def diagnose_snapshot(
@@ -47,8 +50,10 @@ def diagnose_snapshot(
     settings: Settings,
     watcher: Watcher,
     families: Sequence[Family] = FAMILIES,
+    started: float | None = None,
 ) -> Diagnosis:
-    """`request` has been `checked`."""
+    """`request` has been `checked`. The budget counts from `started`, or from now."""
+    started = started or time.monotonic()
     try:
         with Workspace.open(
             snapshot,
@@ -56,7 +61,8 @@ def diagnose_snapshot(
             request.applied_to(settings),
             withhold_tokens=request.withhold_tokens,
         ) as workspace:
-            return diagnose_in(Experiments(workspace, request, watcher), families)
+            memory = RememberedRuns(snapshot, workspace)
+            return diagnose_in(Experiments(workspace, request, watcher, memory, started), families)
     except Denied as denial:
         return _no_loop(request, "denied", denial.problem, denial.next_step)
 
@@ -84,15 +90,31 @@ def checked(git: Git, request: Request) -> Request:
 def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES) -> Diagnosis:
     try:
         found = _diagnose_all(experiments, families)
+    except KeyboardInterrupt:
+        experiments.remember()
+        raise
     except OutOfBudget:
         advice = "Run again with a larger --budget."
         found = _no_loop(
             experiments.request, "budget", "The budget ran out before it failed.", advice
         )
+    found = _ready_to_go_on(experiments, found)
     notes = (*found.notes, *experiments.workspace.notes)
     return replace(
         found, notes=notes, runs=experiments.count, seconds=round(experiments.seconds, 2)
     )
+
+
+def _ready_to_go_on(experiments: Experiments, found: Diagnosis) -> Diagnosis:
+    every = [found, *found.others]
+    if not any(each.stop_reason == "budget" for each in every):
+        if found.loop_built:
+            experiments.forget()
+        return found
+    if experiments.remember():
+        advice = f"The same command, run again today, goes on from here. {MORE_TIME}"
+        every = [replace(d, would_prove=advice) if d.stop_reason == "budget" else d for d in every]
+    return replace(every[0], others=tuple(every[1:]))
 
 
 def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagnosis:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
 
+from redproof.diagnose.remembered import RememberedRuns
 from redproof.diagnose.trace import Trace, read_trace
 from redproof.loop.outcome import Outcome
 from redproof.loop.symptom import Symptom
@@ -31,6 +32,7 @@ class OutOfBudget(Exception):
 @dataclass(frozen=True)
 class Trial:
     outcome: Outcome
+    remembered: bool = False  # from an earlier diagnosis: it may guide a search, and no more
     # A flake's hundreds of runs are counted again after each new one.
     verdicts: dict[tuple[Symptom, str], Verdict] = field(
         default_factory=dict, compare=False, repr=False
@@ -42,7 +44,15 @@ class Trial:
 
 
 class Experiments:
-    def __init__(self, workspace: Workspace, request: Request, watcher: Watcher) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        request: Request,
+        watcher: Watcher,
+        memory: RememberedRuns | None = None,
+        started: float | None = None,
+    ) -> None:
+        """The budget counts from `started`, on the monotonic clock."""
         self.workspace, self.request, self.watcher = workspace, request, watcher
         self.settings = workspace.settings
         self.jobs = self.settings.diagnose.jobs or 1  # for a search, whose runs nothing vouches for
@@ -52,7 +62,9 @@ class Experiments:
         self.log: list[tuple[str, World, Trial]] = []  # each run, with what it was for
         # For the progress lines. Until there is a symptom, a run can only pass or fail.
         self.verdict_of: Callable[[Trial], str] = _ending
-        self._started = time.monotonic()
+        self.misled = False  # a remembered run has gone otherwise when it was run again
+        self._memory = memory
+        self._started = started or time.monotonic()
         self._deadline = self._started + self.budget
         self._timeout = workspace.timeout()
         self._past: dict[World, list[Trial]] = defaultdict(list)
@@ -78,10 +90,45 @@ class Experiments:
             if not self._past and not self.settings.loop.timeout_seconds:
                 scaled = max(MIN_TIMEOUT_SECONDS, SLOWDOWN * outcome.duration)
                 self._timeout = min(self._timeout, scaled)
-            self._past[_experiment(world)].append(trial)
+            past = self._past[_experiment(world)]
+            if past and past[0].remembered:
+                self.misled |= self.verdict_of(past.pop()) != self.verdict_of(trial)
+            past.append(trial)
             self.log.append((what, world, trial))
             self._finish(line, self.verdict_of(trial), outcome)
         return trial
+
+    def recall(self, world: World, what: str) -> None:
+        """Take the world's first run from an earlier diagnosis, if that made one."""
+        with self._lock:
+            if not self._memory or self.past(world):
+                return
+            if (recalled := self._memory.recall(_experiment(world))) is None:
+                return
+            trial = Trial(recalled[0], remembered=True)
+            if self.verdict_of(trial) != recalled[1]:
+                return  # it was run for another failure, or masking has changed how it reads
+            self._past[_experiment(world)].append(trial)
+            self.log.append((f"{what}, remembered", world, trial))
+            self.watcher.found(f"  remembered: {what}: {self.verdict_of(trial)}")
+
+    def remember(self) -> bool:
+        """Keep the runs for the next diagnosis. False if there is none to go on from."""
+        firsts = [(world, past[0]) for world, past in list(self._past.items()) if past]
+        runs = [
+            (world, trial.outcome, verdict)
+            for world, trial in firsts
+            if not trial.outcome.blind and trial.outcome.phase != "setup"  # worth another try
+            for verdict in list(trial.verdicts.values())[:1]
+        ]
+        return bool(self._memory and self.log[1:] and self._memory.keep(runs))
+
+    def forget(self) -> None:
+        """Do without remembered runs, now and next time."""
+        if self._memory:
+            self._memory.forget()
+        self.discard([trial for _, _, trial in self.log if trial.remembered])
+        self.misled = False
 
     def discard(self, trials: Sequence[Trial]) -> None:
         """Forget runs whose verdicts cannot be trusted."""

@@ -38,6 +38,7 @@ class Inquiry:
     cured: World | None = None  # the green side of the proof, once there is one
     scenario: tuple[str, ...] = ()  # what the failure can do without
     narrowed: list[str] = field(default_factory=list)
+    commits: dict[str, Verdict] = field(default_factory=dict)  # those tried with today's test
     _witnesses: dict[str, tuple[Witness, ...]] = field(default_factory=dict)  # of each fact
     _asked: dict[World, None] = field(default_factory=dict)
 
@@ -84,6 +85,15 @@ class Inquiry:
     def verdicts(self, world: World) -> list[Verdict]:
         return [self.verdict(trial) for trial in self.experiments.past(world)]
 
+    def fresh_verdicts(self, world: World) -> list[Verdict]:
+        """Without a remembered run, which counts in no proof and no rate."""
+        return [self.verdict(t) for t in self.experiments.past(world) if not t.remembered]
+
+    def confirm(self, world: World) -> None:
+        """Run a world again if all that is known of it is remembered."""
+        if self.verdicts(world) and not self.fresh_verdicts(world):
+            self.experiments.run(world, "a remembered run, again")
+
     def why(self, world: World) -> str:
         """The reason for the verdict on a world's latest run."""
         return judge(self.symptom, self.experiments.past(world)[-1].outcome).reason
@@ -101,6 +111,8 @@ class Inquiry:
         """Judge a world, running it only as often as past runs leave necessary."""
         inject = trace.INJECT if traced and self.can_trace else None
         self._asked[world] = None
+        if self.rate is None and self.cured is None:
+            self.experiments.recall(world, what)
         while True:
             seen = self.verdicts(world)
             if "red" in seen:
@@ -128,7 +140,7 @@ class Inquiry:
         """Measure how often a world is red."""
         jobs = self.experiments.jobs
         while True:
-            seen = self.verdicts(world)
+            seen = self.fresh_verdicts(world)
             red = seen.count("red")
             if len(seen) >= MAX_RUNS or (len(seen) >= MIN_RUNS and red >= MIN_RED):
                 return rate_of(red, len(seen))
@@ -136,7 +148,9 @@ class Inquiry:
 
     def measure(self) -> None:
         self.learn("The loop does not give the same answer every time.")
+        self.experiments.forget()
         self.rate = self.rate_in(self.red, "measuring how often it fails")
         self.last_green = None
         self.narrowed.clear()  # all of it rested on single runs
+        self.commits.clear()
         self.learn(f"The loop is {describe(self.rate)}.")

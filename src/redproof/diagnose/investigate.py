@@ -6,15 +6,16 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from redproof.diagnose.causes.base import Candidate, Family, Ruling
+from redproof.diagnose.causes.base import Candidate, Family, Lead, Ruling
 from redproof.diagnose.causes.code.timeline import subject_of
+from redproof.diagnose.causes.environment import family as environment
 from redproof.diagnose.causes.environment.needs import with_needed_variables
 from redproof.diagnose.experiments import OutOfBudget
 from redproof.diagnose.inquiry import Inquiry, Unsteady
-from redproof.diagnose.rates import describe
 from redproof.diagnose.reproduce import build_loop
 from redproof.diagnose.toggle import Toggle, toggle
 from redproof.diagnose.trail import trail
+from redproof.diagnose.unproven import Standing, unfinished, with_best_lead
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
 OUT_OF_BUDGET = "the budget ran out"
@@ -24,45 +25,69 @@ OUT_OF_BUDGET = "the budget ran out"
 class Investigation:
     inquiry: Inquiry
     families: Sequence[Family]
-    leads: list[tuple[Family, Hypothesis]] = field(default_factory=list)
+    leads: list[tuple[Family, Lead]] = field(default_factory=list)
     rulings: dict[Hypothesis, Ruling] = field(default_factory=dict)
+    suspect: tuple[Hypothesis, Candidate] | None = None  # while its proof runs
     proof: tuple[Hypothesis, Candidate, Toggle] | None = None
-    signs: dict[Hypothesis, str] = field(default_factory=dict)
     out_of_budget: bool = False
     since: int = 0  # earlier runs were for another symptom
     until: int | None = None  # later runs are the proof
 
     def run(self) -> Diagnosis:
-        self.inquiry.experiments.verdict_of = self.inquiry.verdict
+        inquiry = self.inquiry
+        inquiry.experiments.verdict_of = inquiry.verdict
         try:
-            build_loop(self.inquiry)
+            build_loop(inquiry)
             self._write_down()
             try:
-                self._test_in_turn()
+                self._test_with_fresh_runs()
             except Unsteady:
-                self.rulings.clear()
-                self.inquiry.measure()
+                self.rulings, self.suspect = {}, None
+                inquiry.measure()
                 self._test_in_turn()
         except OutOfBudget:
             self.out_of_budget = True
         return self._diagnosis()
 
     def _write_down(self) -> None:
-        leads = [(f, lead) for f in self.families if (lead := f.lead(self.inquiry))]
-        leads.sort(key=lambda pair: -pair[1].promise)
-        self.leads = [(family, lead.hypothesis) for family, lead in leads]
-        self.signs = {lead.hypothesis: lead.sign for _, lead in leads if lead.sign}
-        for number, (_, hypothesis) in enumerate(self.leads, 1):
-            self.inquiry.experiments.watcher.found(f"Hypothesis {number}: {hypothesis.claim}.")
+        self.leads = [(f, lead) for f in self.families if (lead := f.lead(self.inquiry))]
+        self.leads.sort(key=lambda pair: -pair[1].promise)
+        for number, (_, lead) in enumerate(self.leads, 1):
+            self.inquiry.experiments.watcher.found(f"Hypothesis {number}: {lead.hypothesis.claim}.")
+
+    def _test_with_fresh_runs(self) -> None:
+        """Whatever the answer rests on is run again if it was only remembered."""
+        inquiry, learnt = self.inquiry, len(self.inquiry.narrowed)
+        self._test_in_turn()
+        for refutation in (each for ruling in self.rulings.values() for each in ruling.refuted):
+            for world, _ in refutation.witnesses:
+                inquiry.confirm(world)
+        recalled = [world for _, world, trial in inquiry.experiments.log if trial.remembered]
+        if recalled and not self.proof:
+            inquiry.confirm(recalled[0])
+        if inquiry.experiments.misled and not self.proof:
+            inquiry.experiments.watcher.found("A remembered run went otherwise, so none is used.")
+            inquiry.experiments.forget()
+            self.rulings, inquiry.last_green, inquiry.commits = {}, None, {}
+            del inquiry.narrowed[learnt:]
+            self._test_in_turn()
 
     def _test_in_turn(self) -> None:
-        for family, hypothesis in self.leads:
+        experiments = self.inquiry.experiments
+        for family, lead in self.leads:
+            hypothesis = lead.hypothesis
             self.rulings[hypothesis] = Ruling("inconclusive", f"{OUT_OF_BUDGET} while testing it")
             found = family.investigate(self.inquiry)
             if isinstance(found, Candidate):
-                self.inquiry.learn(f"The suspect: {found.cause}")
-                searched = len(self.inquiry.experiments.log)
+                self.suspect = hypothesis, found
+                experiments.watcher.found(f"The suspect: {found.cause}")
+                self._confirm_boundary(found)
+                if experiments.misled:
+                    self.suspect = None
+                    return
+                searched = len(experiments.log)
                 switched = toggle(self.inquiry, found)
+                self.suspect = None
                 if switched.holds:
                     self.until = searched
                     self.proof = hypothesis, found, switched
@@ -70,6 +95,7 @@ class Investigation:
                     if hypothesis.family != "environment":
                         self._name_needed_variables(*self.proof)
                     return
+                self.inquiry.learn(f"A suspect whose proof failed: {found.cause}")
                 found = Ruling(
                     "inconclusive",
                     f"switching the suspect off and on gave {switched.transcript}",
@@ -77,13 +103,23 @@ class Investigation:
                 )
             self.rulings[hypothesis] = found
 
+    def _confirm_boundary(self, found: Candidate) -> None:
+        """The proof does not show which commit, release or day was the first bad one."""
+        inquiry = self.inquiry
+        recalled = [(world, t) for _, world, t in inquiry.experiments.log if t.remembered]
+        reds = [world for world, trial in recalled if inquiry.verdict(trial) == "red"]
+        ends = (inquiry.last_green, found.commit)
+        firsts = [next((w for w, _ in recalled if w.commit == end), None) for end in ends]
+        for world in filter(None, firsts if found.commit else [*firsts, *reds[-1:]]):
+            inquiry.confirm(world)
+
     def _name_needed_variables(
         self, hypothesis: Hypothesis, found: Candidate, switched: Toggle
     ) -> None:
         with suppress(OutOfBudget):
             if needs := with_needed_variables(self.inquiry, found):
                 self.proof = hypothesis, needs[0], switched
-                self.rulings |= {h: needs[1] for _, h in self.leads if h.family == "environment"}
+                self.rulings[environment.HYPOTHESIS] = needs[1]
 
     def _ruling(self, family: Family, hypothesis: Hypothesis) -> Ruling:
         """The family's word, as far as the runs bear it out."""
@@ -99,12 +135,15 @@ class Investigation:
 
     def _diagnosis(self) -> Diagnosis:
         inquiry, hypotheses, rejected = self.inquiry, [], []
-        for family, hypothesis in self.leads:
+        standings: list[Standing] = []
+        for family, lead in self.leads:
+            hypothesis = lead.hypothesis
             if self.proof and hypothesis == self.proof[0]:
                 transcript = self.proof[2].transcript
                 hypotheses.append(replace(hypothesis, result="proven", reason=transcript))
                 continue
             ruling = self._ruling(family, hypothesis)
+            standings.append(Standing(lead, ruling))
             claims = [each.claim or hypothesis.claim for each in ruling.refuted]
             rejected += [f"{c}: {r.reason}" for c, r in zip(claims, ruling.refuted, strict=True)]
             claim = claims[0] if ruling.result == "rejected" else hypothesis.claim
@@ -132,48 +171,10 @@ class Investigation:
             return replace(
                 proven(diagnosis, inquiry, candidate, switched), family=hypothesis.family
             )
-        return self._unproven(diagnosis)
-
-    def _still_points(self, hypothesis: Hypothesis) -> bool:
-        """Runs outweigh what the error seems to say: a passing commit, or a failed trial."""
-        ruling = self.rulings.get(hypothesis)
-        was_tried = ruling is not None and ruling.result == "untested" and bool(ruling.refuted)
-        return not (self.inquiry.last_green or was_tried)
-
-    def _unproven(self, diagnosis: Diagnosis) -> Diagnosis:
-        signs = {h: sign for h, sign in self.signs.items() if self._still_points(h)}
-        standing = sorted(
-            (h for h in diagnosis.hypotheses if h.result != "rejected"),
-            key=lambda h: (_as_written(h) not in signs, h.result != "inconclusive"),
-        )
-        strongest = next(iter(standing), None)
-        sign = signs.get(_as_written(strongest)) if strongest else None
-        cause = strongest and f"{strongest.claim}, perhaps: {strongest.reason}."
-        if strongest and strongest.result == "untested":
-            cause = f"Nothing points to a cause. Not ruled out: {strongest.claim.lower()}."
-            cause = f"{strongest.claim}, perhaps: {sign}." if sign else cause
-        rate = self.inquiry.rate
-        if rate and rate.red < rate.runs and not self.out_of_budget:
-            strongest = next((h for h in standing if h.family == "chance"), strongest)
-            cause = f"It is flaky: with nothing changed it is {describe(rate)}."
-        ruling = self.rulings.get(_as_written(strongest)) if strongest else None
-        advice = ruling.would_prove if ruling else None
         if self.out_of_budget:
-            advice = "Run again with a larger --budget, a --good commit or a narrower command."
-        return replace(
-            diagnosis,
-            family=strongest.family
-            if strongest and (sign or strongest.result == "inconclusive")
-            else None,
-            cause=cause,
-            stop_reason="budget" if self.out_of_budget else "unproven",
-            would_prove=advice
-            or "Give `redproof probe` a patch or a variable that turns it green.",
-        )
-
-
-def _as_written(hypothesis: Hypothesis) -> Hypothesis:
-    return replace(hypothesis, result="untested", reason="")
+            suspect = self.suspect and (self.suspect[0].family, self.suspect[1])
+            return unfinished(diagnosis, inquiry, standings, suspect)
+        return with_best_lead(diagnosis, inquiry, standings)
 
 
 def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: Toggle) -> Diagnosis:
@@ -196,5 +197,4 @@ def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: To
         notes=candidate.notes,
         toggle=switched.steps,
         values=switched.values,
-        narrowed=tuple(fact for fact in base.narrowed if candidate.cause not in fact),
     )

@@ -46,7 +46,7 @@ def has_idle_cores() -> bool:
 
 
 def _pays(inquiry: Inquiry, sources: Sources) -> bool:
-    first = inquiry.experiments.log[0][2].outcome
+    first = inquiry.experiments.past(inquiry.suite)[0].outcome
     seconds = min(trial.outcome.duration for trial in inquiry.experiments.past(inquiry.red))
     preparation = sum(first.seconds.values()) - first.duration
     # A compiled language may build inside the loop, and would do so afresh in a second checkout.

@@ -40,12 +40,12 @@ def toggle(inquiry: Inquiry, candidate: Candidate) -> Toggle:
         "green": _Side(candidate.off, candidate.off_label),
         "red": _Side(on, candidate.on_label),
     }
-    reds_before = inquiry.verdicts(on).count("red")
+    reds_before = inquiry.fresh_verdicts(on).count("red")
     steady = inquiry.rate is None or candidate.pinned
     if candidate.on and inquiry.rate:
         reds_before = 0  # this red side, too, was picked for its answer
     luck = LUCK
-    seen_alone = all(wanted in inquiry.verdicts(side.world) for wanted, side in sides.items())
+    seen_alone = all(wanted in inquiry.fresh_verdicts(side.world) for wanted, side in sides.items())
     if inquiry.rate is None and seen_alone and overlap.may_overlap(inquiry):
         plan = paired_legs(reds_before)
         if proof := _in_pairs(inquiry, candidate, sides, plan):

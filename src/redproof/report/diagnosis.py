@@ -27,6 +27,8 @@ def title_of(diagnosis: Diagnosis) -> Title:
         return Title(f"Green: the command passes ({count(diagnosis.runs, 'run')})", "good")
     if diagnosis.status == "proven":
         return Title("Cause proven", "good")
+    if diagnosis.stop_reason == "budget" and diagnosis.loop_built:
+        return Title("Unproven: the budget ran out", "warning")
     return Title("Unproven" if diagnosis.loop_built else "No red loop, so no diagnosis", "warning")
 
 
@@ -49,7 +51,8 @@ def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
         rest = f" and {len(more) - 3} more" if len(more) > 3 else ""
         yield "Also", ", ".join(more[:3]) + rest
     if diagnosis.cause:
-        yield "Cause" if proven else "Best lead", diagnosis.cause
+        lead = "So far" if diagnosis.stop_reason == "budget" else "Best lead"
+        yield "Cause" if proven else lead, diagnosis.cause
     if diagnosis.commit:
         yield "Commit", f"{diagnosis.commit[:10]} {one_line(diagnosis.commit_subject or '', 100)}"
     elif diagnosis.uncommitted:

@@ -65,7 +65,9 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
 
 
 def _every_verdict(inquiry: Inquiry) -> list[Verdict]:
-    return [inquiry.verdict(trial) for _, _, trial in inquiry.experiments.log]
+    return [
+        inquiry.verdict(trial) for _, _, trial in inquiry.experiments.log if not trial.remembered
+    ]
 
 
 def _never_passed(inquiry: Inquiry) -> bool:

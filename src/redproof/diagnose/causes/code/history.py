@@ -68,7 +68,10 @@ class History:
         if revision in self._without_check:
             return "other"
         verdict = self._inquiry.probe(world, f"commit {revision.name}", traced=True)
-        return "other" if verdict == "green" and self._leaves_early(world) else verdict
+        verdict = "other" if verdict == "green" and self._leaves_early(world) else verdict
+        if self._frozen and not revision.uncommitted:
+            self._inquiry.commits[revision.commit] = verdict
+        return verdict
 
     def fails_alike(self, revision: Revision) -> bool:
         """Whether it was seen to fail in the same place and way, with other values."""
