@@ -69,13 +69,16 @@ def on_some_days(
     return Dependence("date", "today's date", red, f"on {green}", advice, lines)
 
 
-def on_hour(hours: int, lines: Sequence[SourceLine]) -> Dependence:
+def on_hour(day: date | None, hours: int, lines: Sequence[SourceLine]) -> Dependence:
+    """With `day`, another hour only helps on another day."""
+    red = f"{'today ' if day else ''}at {datetime.now(UTC):%H:%M} UTC"
     advice = "Give the test a fixed clock."
-    return Dependence("hour", "the time of day", at_hour(0), at_hour(hours), advice, lines)
+    return Dependence("hour", "the time of day", red, moment(day, hours), advice, lines)
 
 
-def at_hour(hours: int) -> str:
-    return f"at {datetime.now(UTC) + timedelta(hours=hours):%H:%M} UTC"
+def moment(day: date | None, hours: int) -> str:
+    at = f"at {datetime.now(UTC) + timedelta(hours=hours):%H:%M} UTC"
+    return " ".join([*([f"on {day}"] if day else []), *([at] if hours else [])])
 
 
 def candidate(

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 from datetime import date
+from itertools import zip_longest
 
 from redproof.diagnose.causes.base import Candidate, Lead, Refutation, Ruling, ruled_out
 from redproof.diagnose.causes.environment import describe, git_state, hashing, machine
@@ -104,30 +105,31 @@ class _Search:
         )
 
     def other_times(self) -> Candidate | None:
-        clock, inquiry = self._clock, self._inquiry
+        """Each run moves both the day and the hour, and only a green one is taken apart."""
+        clock, days = self._clock, self._days[1:]
         if not (clock and self._reads_clock):
             return None
-        if found := self._first_green(self._days[1:]):
-            return found
-        if not (hours := self._green_hour(clock)):
-            return None
-        world = clock.on(inquiry.red, clock.today, hours)
-        hour = describe.on_hour(hours, clock.readers(world))
-        return describe.candidate(inquiry, self._sources, world, [hour])
-
-    def _green_hour(self, clock: Clock) -> int | None:
-        red = self._inquiry.red
-        for hours in clock.other_hours():
-            world, words = clock.on(red, clock.today, hours), describe.at_hour(hours)
-            verdict = self._judged(world, words)
-            if verdict == "red" and clock.was_seen(world):
-                self._still_red[words] = world
-            if verdict == "green":
-                if self._judged(clock.on(red, clock.today), "at this hour") == "red":
-                    return hours
+        for day, hours in zip_longest(days, clock.other_hours()):
+            if not self._passes_at(clock, day or clock.today, hours or 0):
+                continue
+            if day and self._passes_at(clock, day, 0):
+                return self._candidate([day])
+            if self._passes_at(clock, clock.today, 0):
                 self._open.append(_ANY_CLOCK)
-                break
+                return None
+            day = None if self._passes_at(clock, clock.today, hours) else day
+            world = clock.on(self._inquiry.red, day or clock.today, hours)
+            hour = describe.on_hour(day, hours, clock.readers(world))
+            return describe.candidate(self._inquiry, self._sources, world, [hour])
         return None
+
+    def _passes_at(self, clock: Clock, day: date, hours: int) -> bool:
+        world = clock.on(self._inquiry.red, day, hours)
+        words = describe.moment(day, hours)
+        verdict = self._judged(world, words)
+        if verdict == "red" and clock.was_seen(world):
+            self._still_red[words] = world
+        return verdict == "green"
 
     def git_settings(self) -> Candidate | None:
         settings = git_state.GitSettings(self._inquiry, self._sources)
@@ -247,14 +249,18 @@ class _Search:
             off = blamed[0]
             found.append(blamed[1])
         candidate = describe.candidate(inquiry, sources, off, found)
-        is_zone = [each.name for each in found] == ["TZ"]
-        if is_zone and clock and self._reads_clock and (hours := self._green_hour(clock)):
-            note = (
-                f"In this zone it passes {describe.at_hour(hours)}, so it fails for only a part of "
-                "the day, such as the hours in which the local date is not that of UTC."
-            )
-            return replace(candidate, notes=(note,))
+        if clock and self._reads_clock and [each.name for each in found] == ["TZ"]:
+            return replace(candidate, notes=self._part_of_the_day(clock))
         return candidate
+
+    def _part_of_the_day(self, clock: Clock) -> tuple[str, ...]:
+        for hours in clock.other_hours():
+            if self._passes_at(clock, clock.today, hours):
+                return (
+                    f"In this zone it passes {describe.moment(None, hours)}. It may fail only in "
+                    "the hours when the local date is not that of UTC.",
+                )
+        return ()
 
 
 def _words(difference: Difference) -> str:

@@ -19,7 +19,7 @@ USUAL_UMASK = 0o022
 OTHER_UMASKS = (0o002, 0o077)
 OTHER_CORES = (1, 4, 16)
 WITHOUT_ROOT = "without root's privileges"
-_MODES = re.compile(r"(?i)st_mode|S_IMODE|\.mode\b|Perm\(\)|permissions|\bstat\b|\bls -l")
+_MODES = re.compile(r"(?i)st_mode|S_IMODE|\.mode\b|Perm\(\)|permissions\(|\bstat -|\bls -l")
 _PERMISSIONS = re.compile(
     r"(?i)chmod|set_?permissions|permission ?(error|denied)|EACCES|EPERM|gete?uid|os\.access"
     r"|\bid -u|whoami|\bas root\b|superuser"
