@@ -95,9 +95,11 @@ def _in_turn(
     watched: dict[Verdict, Trial] = {}
     for number, wanted in enumerate(plan):
         runs = 1 if steady else inquiry.clean_runs * (PATIENCE if wanted == "red" else 1)
-        # The first three legs are the proof proper, and run bare.
-        inject = candidate.watch.inject if candidate.watch and number >= 3 else None
-        step, watched[wanted] = _leg(inquiry, sides[wanted], runs, inject)
+        # The first three legs are the proof proper, and run bare. One look at each side will do.
+        inject = candidate.watch.inject if candidate.watch and number in (3, 4) else None
+        step, trial = _leg(inquiry, sides[wanted], runs, inject)
+        if number <= 4:
+            watched[wanted] = trial
         if inject and step.verdict == "other":
             step, watched[wanted] = _leg(inquiry, sides[wanted], runs, None)
         steps.append(step)
