@@ -138,13 +138,14 @@ class _Search:
             what = f"without {count(len(names), 'git setting')} of yours"
             return self._judged(settings.without(names), what)
 
-        every = settings.suspects
-        if every and verdict(every) == "green":
-            names = sorted(minimal(every, lambda some: verdict(some) == "green") or every)
-            found = [settings.dependence(name) for name in names]
-            return describe.candidate(self._inquiry, self._sources, settings.without(names), found)
-        if every and verdict(every) == "red":
-            self._still_red["without your own git settings"] = settings.without(every)
+        for group in settings.suspects:
+            if verdict(group) == "green":
+                names = sorted(minimal(group, lambda some: verdict(some) == "green") or group)
+                found, off = [settings.dependence(name) for name in names], settings.without(names)
+                return describe.candidate(self._inquiry, self._sources, off, found)
+            if verdict(group) == "red":
+                words = f"without {count(len(group), 'git setting')} of yours, such as `{group[0]}`"
+                self._still_red[words] = settings.without(group)
         return self._first_green(settings.lacking())
 
     def tags(self) -> Candidate | None:
@@ -174,12 +175,14 @@ class _Search:
         """An environment has no end, so red runs only ever rule out the parts that were varied."""
         inquiry = self._inquiry
         witnesses: tuple[Witness, ...] = tuple((world, "red") for world in self._still_red.values())
-        reason = f"it still fails {_listed(list(self._still_red))}"
+        reason = f"it still fails {_listed(list(self._still_red), '; ')}"
         parts = (
-            (Refutation("One of these changes cures it", reason, witnesses),) if witnesses else ()
+            (Refutation("One of these environments cures it", reason, witnesses),)
+            if witnesses
+            else ()
         )
         sign = None if inquiry.last_green else sign_of(inquiry, self._sources)
-        if sign and not (sign == AS_ROOT and machine.WITHOUT_ROOT in self._still_red):
+        if sign and not (sign == AS_ROOT and machine.WITHOUT_ROOT in " ".join(self._still_red)):
             return Ruling("inconclusive", sign.says, sign.advice, parts)
         advice = "Try a value that should pass with `redproof probe --env NAME=VALUE`."
         if self._open:
@@ -194,9 +197,10 @@ class _Search:
 
     def _note_red(self, differences: Collection[Difference]) -> None:
         world = self._world(differences)
-        for each in differences:
-            if not isinstance(each, date) or (self._clock and self._clock.was_seen(world)):
-                self._still_red[_words(each)] = world
+        is_dated = self._clock is not None and self._clock.was_seen(world)
+        words = [_words(each) for each in differences if is_dated or not isinstance(each, date)]
+        if words:
+            self._still_red[_listed(words) + (", all at once" if words[1:] else "")] = world
 
     def _first_green(self, differences: Iterable[Difference]) -> Candidate | None:
         for difference in differences:
@@ -269,8 +273,6 @@ def _words(difference: Difference) -> str:
     return f"on {difference}" if isinstance(difference, date) else f"with {difference}"
 
 
-def _listed(items: list[str]) -> str:
+def _listed(items: list[str], separator: str = ", ") -> str:
     rest = len(items) - MAX_LISTED
-    return ", ".join(items[:MAX_LISTED]) + (
-        f" and {count(rest, 'more change')}" if rest > 0 else ""
-    )
+    return separator.join(items[:MAX_LISTED]) + (f" and {rest} more" if rest > 0 else "")

@@ -15,6 +15,7 @@ from redproof.diagnose.sources import SourceLine, Sources
 from redproof.loop.world import World
 
 MAX_TAGS = 3
+_IDENTITY = {"user.name": "Test", "user.email": "test@example.invalid"}
 _CALLS_GIT = re.compile(r"(?i)(?<![\w.])(git|pygit2|dulwich|simpleGit)\b")
 _READS_TAGS = re.compile(
     r"\bgit\b.{0,40}\b(describe|tag)\b|setuptools.scm|hatch.vcs|versioneer|dunamai|pdm.backend"
@@ -43,8 +44,11 @@ class GitSettings:
                     self._pairs.append((name, value if has_value else "true"))
 
     @property
-    def suspects(self) -> list[str]:
-        return [name for name in dict(self._pairs) if not _KEPT.match(name)]
+    def suspects(self) -> list[list[str]]:
+        """In groups to leave out together. The identity goes apart, as any commit needs it."""
+        names = [name for name in dict(self._pairs) if not _KEPT.match(name)]
+        groups = ([n for n in names if (n in _IDENTITY) == side] for side in (False, True))
+        return list(filter(None, groups))
 
     def without(self, names: Collection[str]) -> World:
         pairs = [pair for pair in self._pairs if pair[0] not in names]
@@ -58,8 +62,8 @@ class GitSettings:
         """What a test may take for granted, because its author had set it."""
         text, known = self._inquiry.symptom.red.text[-200_000:], dict(self._pairs)
         wanted = []
-        if _NO_IDENTITY.search(text) and not {"user.name", "user.email"} <= known.keys():
-            wanted.append({"user.name": "Test", "user.email": "test@example.invalid"})
+        if _NO_IDENTITY.search(text) and not _IDENTITY.keys() <= known.keys():
+            wanted.append(_IDENTITY)
         named = "\n".join([error_of(self._inquiry), *(line.text for line in self._lines)])
         branches = set(_BRANCH.findall(named)) - {known.get("init.defaultbranch", "master")}
         wanted += [{"init.defaultbranch": branch} for branch in sorted(branches)]
