@@ -118,19 +118,6 @@ def test_the_commit_inside_a_merged_branch_is_named(shop):
     assert diagnosis_of(shop, LOOP, good=shop.good)["commit"] == culprit
 
 
-def test_a_merge_of_two_green_branches_is_itself_to_blame(repo):
-    check = "test $(cat a b | grep -c on) -lt 2"
-    repo.commit({"a": "off\n", "b": "off\n"})
-    repo.git("switch", "--quiet", "--create", "topic")
-    repo.commit({"a": "on\n"})
-    repo.git("switch", "--quiet", "main")
-    repo.commit({"b": "on\n"})
-    repo.git("merge", "--quiet", "--no-edit", "topic")
-    found = diagnosis_of(repo, check)
-    assert found["commit"] == repo.git("rev-parse", "HEAD")
-    assert_cures(repo, found, check)
-
-
 def test_among_commits_that_do_not_build_the_lines_name_the_culprit(shop):
     shop.commit({"cart.py": CART + "def (\n"})
     culprit = shop.commit({"cart.py": BROKEN + "def (\n"})

@@ -3,7 +3,7 @@
 It may cure other failures too, and it may break tests that passed.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -61,14 +61,29 @@ def aftermath(
             diagnosis = _with_note(diagnosis, _on_bystanders([s for s in gone if s not in steady]))
             left = [each for each in pending if each not in gone]
         if diagnosis.patch and cured.tree != inquiry.red.tree:
-            revert = Revert.of(inquiry, diagnosis)
-            diagnosis = structs.replace(diagnosis, patch_undoes=revert and revert.share(cured.tree))
-            damage = _damage(inquiry, cured)
-            diagnosis = structs.replace(diagnosis, patch_breaks=damage.names)
-            diagnosis = _with_note(diagnosis, _on_unexplained(damage.unexplained))
-            if revert and damage.broken and (tree := _harmless(inquiry, revert, cured, damage)):
-                diagnosis = _widened(inquiry, diagnosis, revert, tree)
+            for better in _patches(inquiry, diagnosis, cured):
+                diagnosis = better
     return diagnosis, left
+
+
+def _patches(inquiry: Inquiry, diagnosis: Diagnosis, cured: World) -> Iterator[Diagnosis]:
+    """Ever better answers, so that the last one stands when the budget ends."""
+    revert = Revert.of(inquiry, diagnosis)
+    share = revert.share(cured.tree) if revert else None
+    yield (diagnosis := structs.replace(diagnosis, patch_undoes=share))
+    moved = revert.moved_back(cured.tree) if revert and share else None
+    if revert and moved and _is_harmless(inquiry, replace(cured, tree=moved)):
+        yield _widened(inquiry, diagnosis, revert, moved, "The patch moves the quoted lines back.")
+        return
+    damage = _damage(inquiry, cured)
+    diagnosis = structs.replace(diagnosis, patch_breaks=damage.names)
+    yield (diagnosis := _with_note(diagnosis, _on_unexplained(damage.unexplained)))
+    if revert and share and damage.broken and (tree := _harmless(inquiry, revert, cured, damage)):
+        why = (
+            f"Undoing only the quoted lines breaks {_listed(_names(damage.broken))}, so the patch "
+            "undoes more of the commit."
+        )
+        yield _widened(inquiry, diagnosis, revert, tree, why)
 
 
 def _whole(inquiry: Inquiry, world: World, what: str = "the whole command, cured") -> Outcome:
@@ -175,20 +190,25 @@ def _harmless(inquiry: Inquiry, revert: Revert, cured: World, damage: Damage) ->
         if tree is None:
             return None
         cured = replace(cured, tree=tree)
-        outcome = _whole(inquiry, cured, "the whole command, with a wider patch")
+        if _is_harmless(inquiry, cured):
+            return tree
         damage = _damage(inquiry, cured, confirm=False)
         if not damage.broken:
-            ours = judge(inquiry.symptom, outcome).verdict
-            return tree if ours == "green" and not damage.unexplained else None
+            return None
     return None
 
 
-def _widened(inquiry: Inquiry, diagnosis: Diagnosis, revert: Revert, tree: str) -> Diagnosis:
+def _is_harmless(inquiry: Inquiry, wider: World) -> bool:
+    outcome = _whole(inquiry, wider, "the whole command, with a wider patch")
+    is_cure = judge(inquiry.symptom, outcome).verdict == "green"
+    return is_cure and _damage(inquiry, wider, confirm=False) == Damage((), ())
+
+
+def _widened(
+    inquiry: Inquiry, diagnosis: Diagnosis, revert: Revert, tree: str, why: str
+) -> Diagnosis:
     """The key and the quoted lines stay those of the smallest change, which is what was proven."""
-    note = (
-        f"Undoing only the quoted lines breaks {_listed(diagnosis.patch_breaks or ())}, so the "
-        "patch undoes more of the commit. It was run once, with the whole command."
-    )
+    note = f"{why} The proof is of the smaller change; the whole command was run with this one."
     return structs.replace(
         _with_note(diagnosis, note),
         patch=patch_between(inquiry.experiments.workspace.git, inquiry.red.tree, tree),

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from datetime import date
 
 from redproof.diagnose import trace
 from redproof.diagnose.experiments import Experiments, Trial
@@ -35,6 +36,7 @@ class Inquiry:
     rate: Rate | None = None  # None while the failure has been steady
     can_trace: bool = True
     last_green: str | None = None  # a commit that passes with today's packages and environment
+    green_day: date | None = None  # a day on which code that fails today was seen to pass
     cured: World | None = None  # the green side of the proof, once there is one
     scenario: tuple[str, ...] = ()  # what the failure can do without
     narrowed: list[str] = field(default_factory=list)

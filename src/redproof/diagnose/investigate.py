@@ -131,7 +131,7 @@ class Investigation:
         shown = tuple(r for r in ruling.refuted if all(map(self.inquiry.bears_out, r.witnesses)))
         if ruling.result == "rejected" and not shown:
             return Ruling("untested", "too few runs agree to rule it out")
-        return Ruling(ruling.open_as, ruling.reason, ruling.would_prove, shown)
+        return Ruling(ruling.open_as, ruling.reason, ruling.would_prove, shown, ruling.answer)
 
     def _diagnosis(self) -> Diagnosis:
         inquiry, hypotheses, rejected = self.inquiry, [], []

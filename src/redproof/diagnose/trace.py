@@ -31,6 +31,11 @@ class Trace:
     calls: dict[str, list[Call]] = field(default_factory=dict)  # by path:line; 0 is the module
     # Node's files are kept apart, because a bundler or a transform can hide any of them.
     scripts: dict[str, Lines] = field(default_factory=dict)
+    read_clock: bool = False  # Python's code did, or a library that it called
+
+    @property
+    def paths(self) -> list[str]:
+        return list(dict.fromkeys([*self.run, *self.imported, *self.scripts]))
 
     def __bool__(self) -> bool:
         return bool(self.run or self.imported or self.scripts)
@@ -58,6 +63,7 @@ class _Record(msgspec.Struct):
     run: dict[str, list[int]]
     imported: dict[str, list[int]]
     snapshots: dict[str, list[Call]]
+    read_clock: bool
 
 
 class _Script(msgspec.Struct):
@@ -68,6 +74,7 @@ class _Script(msgspec.Struct):
 def read_trace(folder: Path) -> Trace:
     trace = Trace(scripts=_read_scripts(folder))
     for record in read_records(folder, "trace-*.json", _Record):
+        trace.read_clock |= record.read_clock
         for into, found in ((trace.run, record.run), (trace.imported, record.imported)):
             for path, lines in found.items():
                 into.setdefault(path, set()).update(lines)

@@ -101,6 +101,8 @@ def _best_lead(
     if not standing:
         return None, None, None
     lead, ruling = standing[0].lead, standing[0].ruling
+    if ruling.answer:
+        return None, ruling.answer, ruling.would_prove
     if why := ruling.reason if ruling.result == "inconclusive" else _sign(inquiry, standing[0]):
         return lead.hypothesis.family, _perhaps(lead, why), ruling.would_prove
     cause = f"Nothing points to a cause. Not ruled out: {lead.hypothesis.claim.lower()}."

@@ -65,6 +65,7 @@ class Ruling:
     reason: str
     would_prove: str | None = None
     refuted: tuple[Refutation, ...] = ()  # of a hypothesis that stays open, the parts ruled out
+    answer: str | None = None  # a whole sentence, where this is more than a lead
 
     @property
     def result(self) -> Literal["rejected", "untested", "inconclusive"]:

@@ -20,6 +20,10 @@ from typing import Any
 MAX_CALLS = 300
 MAX_SNAPSHOTS = 16
 PLAIN = (bool, float, type(None))
+CLOCK = frozenset({"now", "utcnow", "today", "time_ns", "localtime", "gmtime", "time"})
+MAX_LIBRARY_DEPTH = 12
+# These ask for the time on any test's behalf, and only to note it.
+NOTE_THE_TIME = ("logging", "_pytest", "pluggy", "unittest", "importlib", "asyncio")
 
 _root = os.path.realpath(os.environ.get("REDPROOF_CHECKOUT", ".")) + os.sep
 _paths: dict[str, str | None] = {}
@@ -27,6 +31,8 @@ _calls: dict[tuple[CodeType, bool], int] = {}
 _lines: dict[bool, dict[str, set[int]]] = {True: {}, False: {}}  # by "while importing"
 _snapshots: dict[str, list[list[dict[str, int]]]] = {}  # path:line: (on entry, on exit) a call
 _importing = 0
+_names_clock: dict[CodeType, bool] = {}
+_read_clock = False
 
 
 def _path(filename: str) -> str | None:
@@ -69,10 +75,31 @@ def _snapshot(frame: FrameType, size: int = 30, result: Any = None) -> dict[str,
         return {}
 
 
+def _note_clock(frame: Any) -> None:
+    """Code that names the clock counts if it is the checkout's, or a library's that it called."""
+    global _read_clock
+    code = frame.f_code
+    if code not in _names_clock:
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        # A module's own names are mostly those that it imports or defines.
+        is_body = code.co_name == "<module>" and _path(code.co_filename) is None
+        names_it = not CLOCK.isdisjoint(code.co_names)
+        _names_clock[code] = names_it and not is_body and package not in NOTE_THE_TIME
+    for _ in range(MAX_LIBRARY_DEPTH if _names_clock[code] else 0):
+        if frame is None or frame.f_code.co_filename.startswith("<frozen importlib"):
+            return
+        if _path(frame.f_code.co_filename):
+            _read_clock = True
+            return
+        frame = frame.f_back
+
+
 def _on_call(frame: FrameType, event: str, arg: Any) -> Any:
     global _importing
     code = frame.f_code
     path = _path(code.co_filename)
+    if not _read_clock:
+        _note_clock(frame)
     if path is None:
         return None
     is_module = code.co_name == "<module>"
@@ -107,6 +134,7 @@ def _save() -> None:
         "run": {path: list(lines) for path, lines in list(_lines[False].items())},
         "imported": {path: list(lines) for path, lines in list(_lines[True].items())},
         "snapshots": _snapshots,
+        "read_clock": _read_clock,
     }
     name = os.path.join(_folder, f"trace-{os.getpid()}.json")
     try:

@@ -9,16 +9,21 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
-from redproof.diagnose.causes.code.frozen_tests import FrozenTests
+from redproof.diagnose.causes.code.frozen_tests import INTERPRETER, FrozenTests
 from redproof.diagnose.causes.code.units import Unit
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import Sources
+from redproof.ecosystems.paring import carrier_of
+from redproof.ecosystems.table import gathered
 from redproof.loop.symptom import CHECKS
 
 # A test or an assertion; a line that starts a check; a linter's or type checker's settings.
 Role = Literal["test", "step", "rules"]
 
-_LAUNCHER_FILE = re.compile(r"(GNUm|[Mm])akefile|[Jj]ustfile|package\.json|tox\.ini|noxfile\.py")
+_LAUNCHER_FILE = re.compile(
+    r"(GNUm|[Mm])akefile|[Jj]ustfile|package\.json|tox\.ini|noxfile\.py|CMakeLists\.txt"
+    r"|meson\.build|Taskfile\.ya?ml|Rakefile"
+)
 _RULES_FILE = re.compile(
     r"\.?(ruff\.toml|mypy\.ini|flake8|pylintrc|clippy\.toml|rustfmt\.toml|golangci\.\w+|biome\.json)"
     r"|\.?(eslint|prettier|stylelint)(rc|ignore|\.config)[\w.]*|(ts|pyright)config[\w.]*\.json"
@@ -31,10 +36,15 @@ _STARTS_A_CHECK = re.compile(
 )
 _ASSERTS = re.compile(r"^\s*(self\.|console\.)?(assert|expect\()|raise AssertionError")
 # In a file that is only there to check, these do too.
-_COMPARES = re.compile(
-    r"\bexit\W+[1-9]|\b(raise|throw|expected|want)\b|^\s*(if |! )*(test|\[\[?|diff|cmp|grep) ",
-    re.IGNORECASE,
+_COMPARES = re.compile(r"\bexit\W+[1-9]|\b(raise|throw|expected|want)\b", re.IGNORECASE)
+# In any script that the loop starts: a comparison as a command, or one that ends the program.
+_DECIDES = re.compile(
+    r"^\s*(if |! )*(test|\[\[?|diff|cmp|grep) |^(if|unless)\b.*\s*.*(\bexit\b|\braise |\bthrow )"
+    r"|\|\|.*\bexit [1-9]"
 )
+_ROW = re.compile(r"""\s*(pytest\.param\(|[({\["'\d])""")
+_MAIN = re.compile(r"^(int |func |fn )?main ?\(")
+MAX_SCRIPT_DEPTH = 3
 
 
 class Checking:
@@ -46,9 +56,10 @@ class Checking:
         roles = [self._role(unit) for unit in units]
         return {role for role in roles if role} if all(roles) else set()
 
-    def adds_assertions(self, units: Sequence[Unit]) -> bool:
+    def adds_a_check(self, units: Sequence[Unit]) -> bool:
+        """Whether undoing them takes away an assertion, a row of cases or a file of them."""
         counts = [[self._assertions(u.file.path, side) for side in u.text] for u in units]
-        return sum(red - green for green, red in counts) > 0
+        return sum(red - green for green, red in counts) > 0 or all(map(_is_new_case, units))
 
     def _role(self, unit: Unit) -> Role | None:
         path, (green, red) = unit.file.path, unit.text
@@ -66,29 +77,78 @@ class Checking:
 
     def _assertions(self, path: str, text: str) -> int:
         only_checks = self._frozen.is_test(path) or _CHECK_NAME.search(posixpath.basename(path))
-        return sum(
-            bool(_ASSERTS.search(line) or (only_checks and _COMPARES.search(line)))
-            for line in text.splitlines()
-        )
+        carrier, lines = carrier_of(path), text.splitlines()
+
+        def asserts(line: str, onward: str) -> bool:
+            if _ASSERTS.search(line) or (carrier and carrier.assertion.match(onward.lstrip())):
+                return bool(line.strip())
+            is_shell = carrier is None and _DECIDES.search(line)
+            return bool(
+                is_shell or _DECIDES.match(onward) or (only_checks and _COMPARES.search(line))
+            )
+
+        return sum(asserts(line, "\n".join(lines[at : at + 3])) for at, line in enumerate(lines))
 
     def _is_script(self, path: str) -> bool:
-        """Whether the loop runs it, directly or through a Makefile or the like."""
+        """Whether the loop runs it as a program, directly or through a Makefile or the like."""
         if path in self._frozen.scripts:
             return True
-        name = posixpath.basename(path)
-        module = rf"-m +([\w.]+\.)?{re.escape(name.removesuffix('.py'))}\b"
-        named = re.search(rf"(?<![\w.-]){re.escape(name)}\b|{module}", self._launch_lines)
-        return bool(named and _CHECK_NAME.search(name))
+        if not _names(self.launch_lines, path):
+            return False
+        if _CHECK_NAME.search(posixpath.basename(path)):
+            return True
+        has_main = any(_MAIN.match(line.text) for line in self._sources.lines(path))
+        # Where a runner names the failing test, a program that it starts is what is being tested.
+        return has_main or (not self._inquiry.symptom.tests and _starts(self.launch_lines, path))
 
     @cached_property
-    def _launch_lines(self) -> str:
+    def launch_lines(self) -> str:
+        """The command, and the Makefiles and shell scripts through which it may start others."""
+        sources, text = self._sources, self._inquiry.red.command
         files = [
             path
-            for path in self._sources.files
-            if _LAUNCHER_FILE.fullmatch(path) or path in self._frozen.scripts
+            for path in sources.files
+            if path in self._frozen.scripts or _is_launcher(path, self._inquiry)
         ]
-        lines = (line.text for path in files for line in self._sources.lines(path))
-        return "\n".join([self._inquiry.red.command, *lines])
+        unread = [path for path in sources.files if path.endswith(".sh") and path not in files]
+        for _ in range(MAX_SCRIPT_DEPTH):
+            text = "\n".join([text, *(line.text for path in files for line in sources.lines(path))])
+            files = [path for path in unread if posixpath.basename(path) in text]
+            unread = [path for path in unread if path not in files]
+        return text
+
+
+def _is_launcher(path: str, inquiry: Inquiry) -> bool:
+    """At the top, where the loop runs, or one folder down, as a Makefile for the tests may be."""
+    folder, name = posixpath.split(path)
+    is_near = "/" not in folder or folder == inquiry.experiments.workspace.subfolder
+    return is_near and bool(_LAUNCHER_FILE.fullmatch(name))
+
+
+def _names(lines: str, path: str) -> bool:
+    """By its name, as a module, or as what it is compiled to."""
+    stem, suffix = map(re.escape, posixpath.splitext(posixpath.basename(path)))
+    spellings = rf"(?<![\w.-]){stem}({suffix}|\.o)\b|-m +([\w.]+\.)?{stem}\b|\./{stem}(?![\w./-])"
+    return re.search(spellings, lines) is not None
+
+
+def _starts(lines: str, path: str) -> bool:
+    stem = re.escape(posixpath.splitext(posixpath.basename(path))[0])
+    program = rf"({INTERPRETER.pattern}|go run|\$[({{]\w+[)}}])\S* +(-\S+ +)*"
+    as_command = r"(^|[\t;&|@] *|: \")(?=\S*/)"
+    found = rf"({program}|{as_command})([^\s\"]*[./])?{stem}\b"
+    return any(
+        not re.match(r'\s*"(main|module|types|import|require|default|\.)"', line)
+        and re.search(found, line)
+        for line in lines.splitlines()
+    )
+
+
+def _is_new_case(unit: Unit) -> bool:
+    was, now = unit.text
+    if unit.file.change.old is None:
+        return not unit.file.path.endswith(gathered("suffixes"))
+    return not was.strip() and bool(unit.green) and _ROW.match(now) is not None
 
 
 def _is_inline_test(unit: Unit) -> bool:

@@ -1,13 +1,22 @@
 """Put a proven change into words, quoted lines and a key."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import pairwise, product
 
 from redproof.code.hunks import hunks_between
 from redproof.code.statements import Statement
 from redproof.diagnose.causes.code.delta import Delta
-from redproof.diagnose.causes.code.hints import RAN, Hints, changed_statements, reach
+from redproof.diagnose.causes.code.hints import (
+    COMMENT,
+    RAN,
+    Hints,
+    changed_statements,
+    only_comments,
+    reach,
+)
 from redproof.diagnose.causes.code.units import FileUnits, Unit, units_of
 from redproof.diagnose.keys import cause_key
 from redproof.git.trees import GITLINK
@@ -21,6 +30,8 @@ MAX_EVIDENCE_LINES = 64
 MAX_CODE_CHARS = 90
 CONTEXT_CHARS = 24
 LONG_STATEMENT_LINES = 6
+MAX_QUOTED_STATEMENTS = 4
+MAX_COMPARED = 12
 _WORD = re.compile(r"\w+")
 
 
@@ -32,12 +43,15 @@ class Description:
     units: tuple[Unit, ...]  # the likeliest first
 
 
-def describe(delta: Delta, hints: Hints) -> Description:
-    """`delta` leads from the cured tree to the red one."""
+def describe(
+    delta: Delta, hints: Hints, only_moved: Callable[[Unit], bool] = lambda _: False
+) -> Description:
+    """`delta` leads from the cured tree to the red one, so it may show one end of a move."""
     files = [units_of(delta, file) for file in delta.files]
     units = sorted((u for each in files for u in each.units), key=hints.of_unit, reverse=True)
     key = cause_key("code", sorted(map(_identity, files), key=repr))
-    return Description(sentence(units, hints), key, _evidence(units, hints), tuple(units))
+    cause = sentence(units, hints, only_moved(units[0]))
+    return Description(cause, key, _evidence(units, hints), tuple(units))
 
 
 def _identity(each: FileUnits) -> list[object]:
@@ -92,10 +106,10 @@ def _span(unit: Unit, hints: Hints) -> range:
     return range(start, min(stop, start + MAX_QUOTE_LINES))
 
 
-def sentence(units: Sequence[Unit], hints: Hints) -> str:
+def sentence(units: Sequence[Unit], hints: Hints, moved: bool) -> str:
     """`units` are jointly needed, the likeliest first."""
     first, *others = units
-    said = _of_lines(first, hints) if first.difference.kind == "lines" else _of_file(first)
+    said = _of_lines(first, hints, moved) if first.difference.kind == "lines" else _of_file(first)
     if len(others) == 1 and others[0].difference.kind != "lines":
         return f"{said}, and {_of_file(others[0])}."
     if others:
@@ -127,23 +141,62 @@ def _of_file(unit: Unit) -> str:
     return f"The content of {change.new_path} was replaced"
 
 
-def _of_lines(unit: Unit, hints: Hints) -> str:
+def _of_lines(unit: Unit, hints: Hints, moved: bool) -> str:
     path, where = unit.file.path, f"In {_surface(unit)},"
-    green, red = changed_statements(unit)
-    if not (green and red) and (only := green or red) and _is_one_function(only):
+    green, red = ([], []) if only_comments(unit) else changed_statements(unit)
+    if not (green and red) and (only := green or red) and _is_one_function(only) and not moved:
         return f"`{only[0].scope}` was {'added to' if red else 'removed from'} {path}"
+    rest = ""
     if (green or red) and not _is_inside_a_table(unit, green, red):
-        # Of a long change, tell the part that ran.
-        green = [s for s in green if reach(s, hints.green, path) >= RAN] or green
-        red = [s for s in red if reach(s, hints.red, path) >= RAN] or red
-        was, now = _spelt(green, unit.file.green, path), _spelt(red, unit.file.red, path)
+        was, now, rest = _quotes(unit, hints, green, red)
     else:
-        was, now = (" ".join(side.split()) for side in unit.text)
+        was, now = _changed_text(unit, green, red)
     if was == now:
         return f"{where} the order, nesting or layout of `{_short(now)}` changed"
     if was and now:
-        return f"{where} {contrast(was, now)}"
-    return f"{where} `{_short(was or now)}` was {'added' if now else 'removed'}"
+        return f"{where} {contrast(was, now)}{rest}"
+    done = "added" if now else "removed"
+    if moved:
+        done = "moved there" if now else "moved away"
+    comment = "the comment " if unit.parsed and only_comments(unit) else ""
+    return f"{where} {comment}`{_short(was or now)}` was {done}{rest}"
+
+
+def _quotes(
+    unit: Unit, hints: Hints, green: list[Statement], red: list[Statement]
+) -> tuple[str, str, str]:
+    """Each side as it is written, and words for what the quotes leave out."""
+    file = unit.file
+    was, now = _written(green, file.green), _written(red, file.red)
+    if was is not None and now is not None and len(green) + len(red) <= MAX_QUOTED_STATEMENTS:
+        is_long = max(len(was), len(now)) > MAX_CODE_CHARS and len(green) == len(red) == 1
+        return (*(_changed_text(unit, green, red) if is_long else (was, now)), "")
+    # Lines that do not read as one are not joined: the two that say the most stand for them.
+    ran = [
+        [s for s in side if reach(s, trace, file.path) >= RAN] or side
+        for side, trace in ((green, hints.green), (red, hints.red))
+    ]
+    chosen = [side[:1] for side in ran]
+    if green and red:
+        pairs = product(*(side[:MAX_COMPARED] for side in ran))
+        best = max(pairs, key=lambda p: SequenceMatcher(None, p[0].text, p[1].text).ratio())
+        chosen = [[best[0]], [best[1]]]
+    size = max(sum(len(getattr(h, side)) for h in unit.difference.hunks) for side in ("old", "new"))
+    was, now = _written(chosen[0], file.green), _written(chosen[1], file.red)
+    return was or "", now or "", f", in a change of {count(size, 'line')}"
+
+
+def _changed_text(unit: Unit, green: list[Statement], red: list[Statement]) -> tuple[str, str]:
+    """The changed lines. Within one long statement, the line at which it first acts otherwise."""
+    sides = [[" ".join(line.split()) for line in side.splitlines()] for side in unit.text]
+    if len(green) == len(red) == 1 and max(map(len, sides)) > 1:
+        same = common_start(green[0].behaviour[1], red[0].behaviour[1])
+        for word in _WORD.findall(same)[-1:]:
+            at = [[line for line in side if word in _WORD.findall(line)] for side in sides]
+            if len(at[0]) == len(at[1]) == 1 and at[0] != at[1]:
+                return at[0][0], at[1][0]
+    was, now = (" ".join(filter(None, side)) for side in sides)
+    return was, now
 
 
 def _is_inside_a_table(unit: Unit, green: Sequence[Statement], red: Sequence[Statement]) -> bool:
@@ -158,12 +211,21 @@ def _is_one_function(statements: Sequence[Statement]) -> bool:
     return head.role == "function" and all(s.lines.start in inside for s in statements)
 
 
-def _spelt(statements: Sequence[Statement], lines: Sequence[bytes], path: str) -> str:
-    if path.endswith(".py"):
-        texts = [statement.behaviour[1] for statement in statements]
-        return " ".join(t if t.endswith(":") else f"{t};" for t in texts).removesuffix(";")
+def _written(statements: Sequence[Statement], lines: Sequence[bytes]) -> str | None:
+    """On one line. None if that would skip some code, or run two statements together."""
     numbers = sorted({number for statement in statements for number in statement.lines})
-    return " ".join(b" ".join(lines[n] for n in numbers).decode(errors="replace").split())
+    if not numbers:
+        return ""
+    span = range(numbers[0], min(numbers[-1] + 1, len(lines)))
+    texts = {n: " ".join(lines[n].decode(errors="replace").split()) for n in span}
+    code = [n for n in span if not COMMENT.match(texts[n]) or n == numbers[0]]
+    starts = {statement.lines.start for statement in statements}
+    if len(statements) > 1 and any(
+        (b not in numbers and texts[b] != "}") or (b in starts and texts[a][-1:] not in ";{}:")
+        for a, b in pairwise(code)
+    ):
+        return None
+    return " ".join(filter(None, (texts[n] for n in range(code[0], code[-1] + 1))))
 
 
 def contrast(was: str, now: str) -> str:

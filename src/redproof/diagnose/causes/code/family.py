@@ -1,24 +1,22 @@
 """A change to the repository's files broke it."""
 
-import re
+from collections.abc import Sequence
 from dataclasses import replace
 
 from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
-from redproof.diagnose.causes.code.checking import Checking, Role
-from redproof.diagnose.causes.code.delta import Delta
-from redproof.diagnose.causes.code.describe import describe
-from redproof.diagnose.causes.code.frozen_tests import FrozenTests
-from redproof.diagnose.causes.code.hints import Hints, hints_for
-from redproof.diagnose.causes.code.history import Break, History, NewCheck
-from redproof.diagnose.causes.code.timeline import subject_of
+from redproof.diagnose.causes.code import own_day
+from redproof.diagnose.causes.code.candidate import candidate, related
+from redproof.diagnose.causes.code.carry import Check
+from redproof.diagnose.causes.code.checking import Checking
+from redproof.diagnose.causes.code.clash import Clashes
+from redproof.diagnose.causes.code.expectations import EditedExpectation, Expectations
+from redproof.diagnose.causes.code.hints import hints_for
+from redproof.diagnose.causes.code.history import Break, History, LaterEdit, NoGreen
+from redproof.diagnose.causes.code.no_green import MEND_THE_SOURCE, ruling_on
+from redproof.diagnose.causes.code.timeline import Revision, subject_of
 from redproof.diagnose.causes.code.undo import Undo, UndoFinder
-from redproof.diagnose.causes.code.units import Unit, units_of
-from redproof.diagnose.causes.code.values import watch
-from redproof.diagnose.causes.dependency.locks import is_lock
+from redproof.diagnose.causes.code.units import Unit, units_between
 from redproof.diagnose.inquiry import Inquiry
-from redproof.git.command import Git
-from redproof.git.patches import moved_submodules, patch_between
-from redproof.git.trees import changed_entries
 from redproof.model.diagnosis import Hypothesis
 from redproof.text import count, one_line
 
@@ -42,126 +40,183 @@ def dismiss(inquiry: Inquiry) -> Ruling:
 
 
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:
-    hints, frozen = hints_for(inquiry), FrozenTests.of(inquiry)
-    history = History(inquiry, hints, frozen)
-    found = history.find_break()
-    tests_changed = isinstance(found, Ruling)
-    if isinstance(found, Ruling):
-        # No source passes today's tests, so let each commit bring its own.
-        history = History(inquiry, hints, None)
-        ruling, found = found, history.find_break()
-        if isinstance(found, Ruling) and inquiry.experiments.blind:
-            return Ruling(
-                "inconclusive",
-                f"earlier commits could not be run as they were: {inquiry.experiments.blind}",
-                "Set `build` under [loop] to the command that makes it from the source.",
+    return _Search(inquiry).run()
+
+
+class _Search:
+    def __init__(self, inquiry: Inquiry) -> None:
+        self._inquiry, self._git = inquiry, inquiry.experiments.workspace.git
+        self._hints, self._check = hints_for(inquiry), Check(inquiry)
+        self._checking = Checking(inquiry, self._check.frozen)
+        self._expectations = Expectations(inquiry, self._check)
+        self._clashes = Clashes(inquiry, self._hints, self._check)
+
+    def run(self) -> Candidate | Ruling:
+        if edited := self._expectations.edited_lately():
+            return self._blame_expectation(edited)
+        history = History(self._inquiry, self._hints, self._check)
+        found = history.find_break()
+        if isinstance(found, Break):
+            return self._in_source(history, found)
+        if blamed := self._in_tests(found) or self._in_a_clash(found):
+            return blamed
+        return ruling_on(self._inquiry, history, self._check, found)
+
+    def _in_source(self, history: History, found: Break) -> Candidate | Ruling:
+        inquiry = self._inquiry
+        if ruling := self._excuse(history, found):
+            return ruling
+        if edited := self._expectations.edited_since(history, found):
+            return self._blame_expectation(edited)
+        self._announce(history, found)
+        finder = UndoFinder(inquiry, history, found, self._hints, self._check)
+        undo = finder.in_source()
+        if undo is None:
+            return _cannot_undo(found)
+        if self._checking.roles(units := self._units(undo)):
+            return self._in_the_check(found, undo, units, self._check)
+        blamed = candidate(inquiry, undo, self._hints)
+        clashing = self._clashes.behind(history, found) if undo.culprit == found.red else ()
+        return self._with_clash(blamed, found.red, clashing)
+
+    def _in_tests(self, searched: NoGreen) -> Candidate | Ruling | None:
+        """No source passes today's tests, so let each commit bring its own."""
+        history = History(self._inquiry, self._hints, None)
+        found = history.find_break(skip=lambda each: self._check.is_missing_from(each.tree))
+        if isinstance(found, NoGreen):
+            return None
+        undo = UndoFinder(self._inquiry, history, found, self._hints, self._check).with_its_tests()
+        if undo is None:
+            return _cannot_undo(found)
+        if self._checking.roles(units := self._units(undo)):
+            # A script may hold the source too, and then no older source was run with its check.
+            was_held = all(self._check.frozen.is_test(unit.file.path) for unit in units)
+            was_tried = was_held and set(searched.seen.values()) == {"red"}
+            return self._in_the_check(found, undo, units, None, was_tried=was_tried)
+        if ruling := self._excuse(history, found):
+            return ruling
+        self._announce(history, found)
+        return candidate(self._inquiry, undo, self._hints)
+
+    def _in_the_check(
+        self,
+        found: Break,
+        undo: Undo,
+        units: Sequence[Unit],
+        check: Check | None,
+        *,
+        was_tried: bool = False,
+    ) -> Candidate | Ruling:
+        """Undoing a change to the check mends nothing, so that change is tried on older commits."""
+        inquiry, roles = self._inquiry, self._checking.roles(units)
+        edit = LaterEdit(undo.tree, inquiry.red.tree, found.green)
+        earlier = History(inquiry, self._hints, check, edit)
+        if roles != {"rules"} and not was_tried and (older := earlier.break_before(found)):
+            if edited := self._expectations.overruling(earlier, older, undo.tree):
+                return self._blame_expectation(edited)
+            if ruling := self._excuse(earlier, older):
+                return ruling
+            self._announce(earlier, older)
+            mended = UndoFinder(inquiry, earlier, older, self._hints, self._check).in_source()
+            if mended and not self._checking.roles(self._units(mended)):
+                return candidate(inquiry, mended, self._hints)
+            return _cannot_undo(older)
+        if "step" in roles or (roles == {"test"} and self._checking.adds_a_check(units)):
+            inquiry.last_green = None  # it was green for want of the check
+            inquiry.commits.clear()
+            reason = (
+                f"the failing check came with {found.red.name}, in {units[0].file.path}, and no "
+                "source was found that passes it; only switching the check off turns it green"
             )
-        if isinstance(found, Ruling):
-            return found if found.result == "inconclusive" else ruling
-    _note(inquiry, found)
-    finder = UndoFinder(inquiry, history, found, hints)
-    undo = finder.with_its_tests(frozen) if tests_changed else finder.in_source()
-    if undo is None:
-        return Ruling(
-            "inconclusive",
-            f"it is green at {found.green.name} and red at {found.red.name}, but no part of that "
-            "change could be undone on today's state, with today's tests, to turn it green",
-            f"Find a patch against {found.red.name} that turns the loop green, and give it to "
-            "`redproof probe --diff`.",
+            answer = f"This check has not been seen to pass: {reason}."
+            return Ruling("inconclusive", reason, MEND_THE_SOURCE, answer=answer)
+        own = History(inquiry, self._hints, check)
+        if ruling := self._excuse(own, found):
+            return ruling
+        self._announce(own, found)
+        what = "the test's own change" if "test" in roles else "a change to the checker's rules"
+        return candidate(inquiry, undo, self._hints, f"Only {what} explains the failure")
+
+    def _in_a_clash(self, searched: NoGreen) -> Candidate | None:
+        clash = self._clashes.with_the_checks_commit(searched)
+        if clash is None:
+            return None
+        history, older, arrival = clash
+        if self._excuse(history, older):
+            return None
+        undo = UndoFinder(self._inquiry, history, older, self._hints, self._check).in_source()
+        if undo is None or undo.culprit is None or self._checking.roles(self._units(undo)):
+            return None
+        blamed = candidate(self._inquiry, undo, self._hints)
+        return self._with_clash(replace(blamed, commit=arrival.commit), arrival, [undo.culprit])
+
+    def _blame_expectation(self, edited: EditedExpectation) -> Candidate | Ruling:
+        own = History(self._inquiry, self._hints, None)
+        if ruling := self._excuse(own, edited.made):
+            return ruling
+        self._announce(own, edited.made)
+        undo = Undo(edited.tree, edited.made.red)
+        if edited.earlier is None:
+            opening = "Only the test's own change explains the failure"
+            return candidate(self._inquiry, undo, self._hints, opening)
+        note = (
+            "The test passed until its expectation was edited. It now asks for the behaviour from "
+            f"before {edited.earlier[:10]}: if that is meant, change the source and not the test."
         )
-    checking, units = Checking(inquiry, frozen), _units(inquiry, undo)
-    roles = checking.roles(units)
-    if roles - {"rules"} and not all(frozen.is_test(unit.file.path) for unit in units):
-        # It could not be held as a file is, so make the same edit to each earlier commit.
-        check = NewCheck(found, undo.tree)
-        earlier = History(inquiry, hints, None if tests_changed else frozen, check)
-        if older := earlier.break_before(found):
-            in_source = UndoFinder(inquiry, earlier, older, hints)
-            if (mended := in_source.in_source()) and not checking.roles(_units(inquiry, mended)):
-                _note(inquiry, older)
-                return _candidate(inquiry, mended, in_source.hints, set())
-    # A runner tells when a test is gone. Elsewhere, an assertion is the test.
-    if "step" in roles or (
-        roles == {"test"}
-        and checking.adds_assertions(units)
-        and (not inquiry.symptom.tests or (tests_changed and finder.came_with_its_source(frozen)))
-    ):
-        return _never_passed(inquiry, found, units[0].file.path)
-    return _candidate(inquiry, undo, finder.hints, roles)
+        blamed = candidate(self._inquiry, undo, self._hints, "The test's expectation was edited")
+        return replace(
+            blamed,
+            related_commits=(related(self._git, edited.earlier, "earlier"),),
+            notes=(note, *blamed.notes),
+        )
+
+    def _excuse(self, history: History, found: Break) -> Ruling | None:
+        """Why the commit where it turns red is not to blame for that."""
+        inquiry = self._inquiry
+        ruling = own_day.passed_on_its_day(inquiry, history, found)
+        ruling = ruling or own_day.fails_by_its_commit(inquiry, self._checking, history, found)
+        if ruling:
+            inquiry.last_green = None  # it says nothing of what the commit began to use
+            inquiry.commits.clear()
+        return ruling
+
+    def _announce(self, history: History, found: Break) -> None:
+        self._inquiry.last_green = found.green.commit
+        red = found.red
+        subject = "" if red.uncommitted else f" ({one_line(subject_of(self._git, red.commit), 60)})"
+        between = f"; {count(len(found.untestable), 'commit')} in between cannot be tested"
+        self._inquiry.learn(
+            f"It turns red with {red.name}{subject}, and is green at {found.green.name}"
+            f"{between if found.untestable else ''}.",
+            (history.world(found.green), "green"),
+        )
+
+    def _with_clash(
+        self, blamed: Candidate, culprit: Revision, clashing: Sequence[Revision]
+    ) -> Candidate:
+        if not clashing:
+            return blamed
+        if len(clashing) == 2:
+            said = f"Neither side fails before the merge: {clashing[0].name} and {clashing[1].name}"
+            said += " fail only together."
+        else:
+            said = f"{culprit.name} passes if it is made before {clashing[0].name}: the two fail"
+            said += " only together."
+        return replace(
+            blamed,
+            related_commits=tuple(related(self._git, each.commit, "clash") for each in clashing),
+            notes=(f"{said} Either may be the one to change.", *blamed.notes),
+        )
+
+    def _units(self, undo: Undo) -> list[Unit]:
+        return units_between(self._git, undo.tree, self._inquiry.red.tree)
 
 
-def _units(inquiry: Inquiry, undo: Undo) -> list[Unit]:
-    delta = Delta(inquiry.experiments.workspace.git, undo.tree, inquiry.red.tree)
-    return [unit for file in delta.files for unit in units_of(delta, file).units]
-
-
-def _never_passed(inquiry: Inquiry, found: Break, path: str) -> Ruling:
-    inquiry.last_green = None  # it was green for want of the check
+def _cannot_undo(found: Break) -> Ruling:
     return Ruling(
         "inconclusive",
-        f"the failing check came with {found.red.name}, in {path}, and no source was found that "
-        "passes it; only switching the check off turns it green",
-        "Give `redproof probe --diff` a change to the source. A check that has never passed has "
-        "no commit to blame.",
-    )
-
-
-def _note(inquiry: Inquiry, found: Break) -> None:
-    inquiry.last_green = found.green.commit
-    between = f" ({count(len(found.untestable), 'commit')} in between cannot be tested)"
-    inquiry.learn(
-        f"It is green at {found.green.name} and red at {found.red.name}"
-        f"{between if found.untestable else ''}."
-    )
-
-
-def _candidate(inquiry: Inquiry, undo: Undo, hints: Hints, roles: set[Role]) -> Candidate:
-    git, red = inquiry.experiments.workspace.git, inquiry.red.tree
-    off = inquiry.with_tree(undo.tree)
-    # The cured tree has its own line numbers, so the last green commit's trace does not fit it.
-    described = describe(Delta(git, undo.tree, red), replace(hints, green=inquiry.trace_of(off)))
-    cause = described.cause
-    if roles:
-        what = "the test's own change" if "test" in roles else "a change to the checker's rules"
-        cause = f"Only {what} explains the failure: {re.sub('^In ', 'in ', cause)}"
-    culprit = undo.culprit
-    return Candidate(
-        off=off,
-        off_label="with the patch",
-        cause=cause,
-        key=described.key,
-        evidence=described.evidence,
-        patch=patch_between(git, red, undo.tree),
-        commit=culprit.commit if culprit and not culprit.uncommitted else None,
-        uncommitted=bool(culprit and culprit.uncommitted),
-        suggestion=_submodule_advice(inquiry, undo) or _install_advice(inquiry, undo),
-        notes=_several_commits(git, undo.authors),
-        watch=watch(described.units[0]) if inquiry.can_trace else None,
-    )
-
-
-def _submodule_advice(inquiry: Inquiry, undo: Undo) -> str | None:
-    moved = moved_submodules(inquiry.experiments.workspace.git, inquiry.red.tree, undo.tree)
-    if not moved or not moved[0].new:
-        return None
-    path, commit = moved[0].new_path, moved[0].new.oid[:10]
-    return f"Put the submodule {path} back at {commit}. The patch does as much to its files."
-
-
-def _install_advice(inquiry: Inquiry, undo: Undo) -> str | None:
-    """A checkout installs from each state's lock file. The user's tree does not by itself."""
-    changes = changed_entries(inquiry.experiments.workspace.git, inquiry.red.tree, undo.tree)
-    locks = [change.new_path for change in changes if is_lock(change.new_path)]
-    if not locks:
-        return None
-    return f"Apply the patch, then install from {locks[0]}, unless the command does so itself."
-
-
-def _several_commits(git: Git, commits: tuple[str, ...]) -> tuple[str, ...]:
-    if len(commits) < 2:
-        return ()
-    listed = "; ".join(f"{c[:10]} {one_line(subject_of(git, c), 50)}" for c in commits[:4])
-    return (
-        f"The patch undoes lines of {len(commits)} commits ({listed}). Each may be a breakage of "
-        "its own, but this loop passes only with all undone.",
+        f"it is green at {found.green.name} and red at {found.red.name}, but no part of that "
+        "change could be undone on today's state, with today's tests, to turn it green",
+        f"Find a patch against {found.red.name} that turns the loop green, and give it to "
+        "`redproof probe --diff`.",
     )

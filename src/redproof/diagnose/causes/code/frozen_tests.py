@@ -12,7 +12,7 @@ from redproof.git.command import Git
 from redproof.git.trees import changed_entries, edit_tree
 from redproof.shell.steps import steps
 
-_INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|deno|bun|(ba|da|z)?sh|ruby|perl|php|lua")
+INTERPRETER = re.compile(r"(python|pypy)[\d.]*|node|tsx|deno|bun|(ba|da|z)?sh|ruby|perl|php|lua")
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,6 @@ def _scripts(command: str) -> list[str]:
             found += [
                 script
                 for program, script in pairwise(texts)
-                if _INTERPRETER.fullmatch(posixpath.basename(program))
+                if INTERPRETER.fullmatch(posixpath.basename(program))
             ]
     return found

@@ -30,7 +30,7 @@ MAX_PLACES = 50
 
 _WORD = re.compile(r"[A-Z]?[a-z]{2,}|[A-Z]{2,}")
 _PLACE = re.compile(r"([\w.@+-]{1,100}\.\w{1,5})(?:\", line |:|\()(\d{1,7})")
-_COMMENT = re.compile(r"\s*(#|//|/\*|\*|$)")
+COMMENT = re.compile(r"\s*(#(?![\[!]|include|define|if|endif)|//|/\*|\*( |/|$)|$)")
 _COMMON = frozenset(
     _WORD.findall(
         "assert def return import from self test tests none true false else for not and the "
@@ -79,7 +79,7 @@ class Hints:
             return self.of_file(path) * UNKNOWN * self._echo(unit, _changed_words(unit))
         if not self.of_file(path) > NEVER_RAN and not self.green.loaded(unit.file.change.old_path):
             return NEVER_RAN
-        if not unit.green and not unit.red and _only_comments(unit):
+        if not unit.green and not unit.red and only_comments(unit):
             return SAME_BEHAVIOUR * NEVER_RAN
         weight = self._reach(unit, unit.green, unit.red)
         if weight <= NEVER_RAN:
@@ -206,8 +206,8 @@ def _changed_words(unit: Unit) -> frozenset[str]:
     return words_of(" ".join(side[:2000] for side in unit.text))
 
 
-def _only_comments(unit: Unit) -> bool:
-    return all(_COMMENT.match(line) for side in unit.text for line in side.splitlines())
+def only_comments(unit: Unit) -> bool:
+    return all(COMMENT.match(line) for side in unit.text for line in side.splitlines())
 
 
 @dataclass(frozen=True)

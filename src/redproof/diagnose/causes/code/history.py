@@ -1,189 +1,225 @@
 """Find the last green commit and the first red one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from redproof.code.reapply import port
-from redproof.diagnose.causes.base import Ruling, ruled_out
-from redproof.diagnose.causes.code.frozen_tests import FrozenTests
+from redproof.diagnose.causes.code.carry import Check, Load
 from redproof.diagnose.causes.code.hints import NEVER_RAN, Hints
-from redproof.diagnose.causes.code.timeline import Revision, is_ancestor, line_between, main_line
+from redproof.diagnose.causes.code.suspicion import Suspicion
+from redproof.diagnose.causes.code.timeline import (
+    MAX_COMMITS,
+    Revision,
+    is_ancestor,
+    line_between,
+    main_line,
+)
 from redproof.diagnose.causes.environment.describe import failing_lines
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.rates import describe
 from redproof.diagnose.search import MAX_UNTESTABLE, boundary
 from redproof.diagnose.sources import Sources
 from redproof.loop.judge import differs_in_values
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
 
-# Going back, this many untestable commits in a row mean that the test did not exist yet.
+# Going back, this many untestable commits in a row mean that the test cannot run before them.
 MAX_UNTESTABLE_IN_A_ROW = 3
+MAX_SUSPECTS = 4
+_LOADS = {
+    Load.ALL_TESTS: "",
+    Load.ONE_TEST: ", with only the failing test",
+    Load.ONE_ASSERTION: ", with only the failing assertion",
+}
 
 
 @dataclass(frozen=True)
 class Break:
     green: Revision
     red: Revision
-    untestable: tuple[Revision, ...]  # between the two
+    untestable: tuple[Revision, ...] = ()  # between the two
 
 
 @dataclass(frozen=True)
-class NewCheck:
-    """A check that came at `found`, to be tried on the commits before it."""
+class NoGreen:
+    """A search that found no commit on which the loop passes."""
 
-    found: Break
-    without: str  # the red tree without it
+    line: Sequence[Revision]
+    seen: dict[int, Verdict]  # by place in the line
+
+
+@dataclass(frozen=True)
+class LaterEdit:
+    """A change from one tree to another, to be made in `since` and the commits before it too."""
+
+    before: str
+    after: str
+    since: Revision
 
 
 class History:
+    """Old commits with today's check. With no `check`, each brings its own tests."""
+
     def __init__(
-        self,
-        inquiry: Inquiry,
-        hints: Hints,
-        frozen: FrozenTests | None,
-        check: NewCheck | None = None,
+        self, inquiry: Inquiry, hints: Hints, check: Check | None, edit: LaterEdit | None = None
     ) -> None:
-        self._inquiry, self._hints, self._frozen, self._check = inquiry, hints, frozen, check
-        self._lab = inquiry.experiments.workspace
-        self._worlds: dict[Revision, World] = {}
-        self._without_check: set[Revision] = set()
+        self._inquiry, self._check, self._edit = inquiry, check, edit
+        self._workspace = inquiry.experiments.workspace
+        self._suspicion = Suspicion(inquiry, hints, check.frozen if check else None)
+        self._worlds: dict[tuple[Revision, Load], World | None] = {}
+        self._loads: dict[Revision, Load] = {}  # with which each was judged
+        self._first_load = Load.ALL_TESTS
 
-    def world(self, revision: Revision) -> World:
-        if revision not in self._worlds:
-            red, tree = self._inquiry.red, revision.tree
-            if self._frozen:
-                tree = self._frozen.over(self._lab.git, tree, red.tree)
-            if self._check and self._is_before(revision, self._check.found):
-                with_check = port(self._lab.git, self._check.without, red.tree, tree)
-                if with_check is None:
-                    self._without_check.add(revision)
-                tree = with_check or tree
-            self._worlds[revision] = replace(red, tree=tree, commit=revision.commit)
-        return self._worlds[revision]
-
-    def probe(self, revision: Revision) -> Verdict:
-        world = self.world(revision)
-        if revision in self._without_check:
-            return "other"
-        verdict = self._inquiry.probe(world, f"commit {revision.name}", traced=True)
-        verdict = "other" if verdict == "green" and self._leaves_early(world) else verdict
-        if self._frozen and not revision.uncommitted:
+    def probe(self, revision: Revision, what: str = "") -> Verdict:
+        """`what` names a revision that is not in history, such as a trial merge."""
+        verdict: Verdict = "other"
+        tried = None
+        for load in Load:
+            if load < self._loads.get(revision, self._first_load) or (load and not self._check):
+                continue
+            world = self._world(revision, load)
+            if world is None or world == tried or not self._shows_the_failure(load):
+                continue
+            verdict = self._run(world, (what or f"commit {revision.name}") + _LOADS[load])
+            self._loads[revision], tried = load, world
+            # Other assertions may prepare this one, so it is trusted alone once it has passed.
+            if load == Load.ONE_TEST or verdict == "green":
+                self._first_load = max(self._first_load, load)
+            if verdict != "other" or not self._less_may_do(world):
+                break
+        if self._check and not self._edit and not what and not revision.uncommitted:
             self._inquiry.commits[revision.commit] = verdict
         return verdict
+
+    def world(self, revision: Revision, load: Load | None = None) -> World:
+        """The one in which it was judged."""
+        world = self._world(revision, self.load_of(revision) if load is None else load)
+        return world or replace(self._inquiry.red, tree=revision.tree, commit=revision.commit)
+
+    def load_of(self, *revisions: Revision) -> Load:
+        """The most that all of these can run."""
+        return max(self._loads.get(revision, Load.ALL_TESTS) for revision in revisions)
 
     def fails_alike(self, revision: Revision) -> bool:
         """Whether it was seen to fail in the same place and way, with other values."""
         past = self._inquiry.experiments.past(self.world(revision))
         return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
 
-    def find_break(self) -> Break | Ruling:
-        line = main_line(self._lab, self._inquiry.experiments.request.good)
-        seen: dict[int, Verdict] = {}
-        return self._search(line, seen) or self._no_green(line, seen)
+    def find_break(self, skip: Callable[[Revision], bool] = lambda _: False) -> Break | NoGreen:
+        """`skip` tells the commits that are known not to run the check."""
+        good, limit = self._inquiry.experiments.request.good, MAX_COMMITS
+        while True:
+            line = main_line(self._workspace, good, limit)
+            is_given = line[0].commit == good
+            found = self.search(line, start_is_given=good is not None, skip=skip)
+            if isinstance(found, Break) or is_given or not line[0].parents:
+                return found
+            if found.seen.get(0) != "red":
+                return found
+            # Neither our limit, nor where a branch left the given commit's line, is the start.
+            good, limit = (good, limit * 10) if len(line) >= limit else (None, limit)
 
-    def break_before(self, found: Break) -> Break | None:
+    def break_before(self, found: Break, limit: int = MAX_COMMITS) -> Break | None:
         given, end = self._inquiry.experiments.request.good, found.green.commit
-        return self._search([*line_between(self._lab.git, given, end), found.red], {})
+        line = [*line_between(self._workspace.git, given, end, limit), found.red]
+        older = self.search(line, start_is_given=given is not None)
+        return older if isinstance(older, Break) else None
 
-    def _search(self, line: Sequence[Revision], seen: dict[int, Verdict]) -> Break | None:
-        seen[len(line) - 1] = "red"
-        for at in _places_to_look(
-            self._weights(line),
-            seen,
-            lambda at: self.fails_alike(line[at]),
-            start_is_given=self._inquiry.experiments.request.good is not None,
-        ):
-            seen[at] = self.probe(line[at])
+    def search(
+        self,
+        line: Sequence[Revision],
+        *,
+        start_is_given: bool,
+        skip: Callable[[Revision], bool] = lambda _: False,
+    ) -> Break | NoGreen:
+        """The line's last revision is red."""
+        seen: dict[int, Verdict] = {len(line) - 1: "red"}
+        weights = self._suspicion.of(line)
+        places = _places_to_look(
+            weights, seen, lambda at: self.fails_alike(line[at]), start_is_given=start_is_given
+        )
+        for at in places:
+            seen[at] = "other" if skip(line[at]) else self.probe(line[at])
             if seen[at] == "green":
                 red = min(later for later in seen if later > at and seen[later] == "red")
-                return self._inside_merges(self._bisect(line[at : red + 1]))
+                return self._inside_merges(self.bisect(line[at : red + 1], weights[at:red]))
+        return NoGreen(line, seen)
+
+    def bisect(self, line: Sequence[Revision], weights: Sequence[float] = ()) -> Break:
+        """The line's first revision is green, and its last is red."""
+
+        def is_red(at: int) -> bool | None:
+            return {"red": True, "green": False, "other": None}[self.probe(line[at])]
+
+        weights = weights or self._suspicion.of(line)
+        green, red = boundary(weights, is_red, self._inquiry.experiments.jobs)
+        return Break(line[green], line[red], tuple(line[green + 1 : red]))
+
+    def first_to_turn_red(self, commits: Iterable[str | None]) -> Break | None:
+        """The first of these that is red after a green parent. None is the uncommitted changes."""
+        workspace = self._workspace
+        for commit in list(commits)[:MAX_SUSPECTS]:
+            parent = workspace.git.find_commit(f"{commit}^") if commit else workspace.head
+            if parent is None:
+                continue
+            before, after = (
+                line_between(workspace.git, parent, commit)
+                if commit
+                else main_line(workspace, parent)
+            )
+            if self.probe(before) == "green" and self.probe(after) == "red":
+                return Break(before, after)
         return None
 
-    def _is_before(self, revision: Revision, found: Break) -> bool:
-        git = self._lab.git
-        return not revision.uncommitted and is_ancestor(git, revision.commit, found.green.commit)
+    def _world(self, revision: Revision, load: Load) -> World | None:
+        """None if the later edit has no place in it."""
+        if (revision, load) not in self._worlds:
+            git, edit = self._workspace.git, self._edit
+            tree: str | None = revision.tree
+            if edit and not revision.uncommitted:
+                is_due = is_ancestor(git, revision.commit, edit.since.commit)
+                tree = port(git, edit.before, edit.after, revision.tree) if is_due else tree
+            if tree and self._check:
+                tree = self._check.onto(tree, load)
+            world = replace(self._inquiry.red, tree=tree, commit=revision.commit) if tree else None
+            self._worlds[revision, load] = world
+        return self._worlds[revision, load]
+
+    def _shows_the_failure(self, load: Load) -> bool:
+        """A pared check says nothing of old commits unless it still fails today."""
+        if not load or not self._check:
+            return True
+        today = self._inquiry.with_tree(self._check.onto(self._inquiry.red.tree, load))
+        return self._inquiry.probe(today, f"today's source{_LOADS[load]}", traced=True) == "red"
+
+    def _run(self, world: World, what: str) -> Verdict:
+        verdict = self._inquiry.probe(world, what, traced=True)
+        return "other" if verdict == "green" and self._leaves_early(world) else verdict
+
+    def _less_may_do(self, world: World) -> bool:
+        """Not if the run never started, or came as far as the line that fails today."""
+        outcome, symptom = self._inquiry.experiments.past(world)[-1].outcome, self._inquiry.symptom
+        ours = {(f.test, f.path, f.line) for f in symptom.failures if f.line}
+        came_as_far = any((f.test, f.path, f.line) in ours for f in outcome.failures)
+        return outcome.phase != "setup" and not outcome.timed_out and not came_as_far
 
     def _leaves_early(self, world: World) -> bool:
         """Whether a script ended before the assertion that fails, which no runner would tell us."""
         inquiry = self._inquiry
-        if inquiry.symptom.tests or not self._frozen:
+        if inquiry.symptom.tests or not self._check:
             return False
         sources = Sources(inquiry)
         due = [line for line in failing_lines(inquiry, sources) if line.text.startswith("assert")]
         ran = set(sources.traced(inquiry.trace_of(world))) if due else set()
         return bool(ran) and ran.isdisjoint(due)
 
-    def _weights(self, line: Sequence[Revision]) -> list[float]:
-        """For each step along the line, the belief that it broke the loop."""
-        return [
-            max(
-                (self._hints.of_file(p) for p in revision.paths if p not in (self._frozen or ())),
-                default=NEVER_RAN / 100,
-            )
-            for revision in line[1:]
-        ]
-
-    def _bisect(self, line: Sequence[Revision]) -> Break:
-        def is_red(at: int) -> bool | None:
-            return {"red": True, "green": False, "other": None}[self.probe(line[at])]
-
-        green, red = boundary(self._weights(line), is_red, self._inquiry.experiments.jobs)
-        return Break(line[green], line[red], tuple(line[green + 1 : red]))
-
     def _inside_merges(self, found: Break) -> Break:
         """A merge is itself to blame only if the branch that it brought in was not already red."""
         for parent in found.red.parents[1:]:
-            side = line_between(self._lab.git, found.green.commit, parent)
+            side = line_between(self._workspace.git, found.green.commit, parent)
             if len(side) > 1 and self.probe(side[-1]) == "red" and self.probe(side[0]) == "green":
-                return self._inside_merges(self._bisect(side))
+                return self._inside_merges(self.bisect(side))
         return found
-
-    def _no_green(self, line: Sequence[Revision], seen: dict[int, Verdict]) -> Ruling:
-        oldest_red = line[min(at for at, verdict in seen.items() if verdict == "red")]
-        if len(line) == 1:
-            return Ruling(
-                "untested",
-                "there is no earlier commit to compare with",
-                "Give --good an earlier commit on which the loop passes.",
-            )
-        if seen.get(0) == "red":
-            return self._red_from_the_start(oldest_red)
-        broken = line[max(at for at, verdict in seen.items() if verdict == "other")]
-        world = self.world(broken)
-        passed = "green" in self._inquiry.verdicts(world)
-        why = "it ends before its check" if passed else self._inquiry.why(world)
-        return Ruling(
-            "inconclusive",
-            f"no commit was found on which it passes: it is red back to {oldest_red.name}, and "
-            f"{broken.name} cannot be tested ({why})",
-            "Give --good a commit on which today's test passes. A test that has never passed has "
-            "no commit to blame.",
-        )
-
-    def _red_from_the_start(self, start: Revision) -> Ruling:
-        inquiry, world = self._inquiry, self.world(start)
-        given = inquiry.experiments.request.good
-        where = f"{start.name}, the {'commit given as green' if given else 'oldest one searched'}"
-        # A flake there could hide a commit that made things much worse.
-        if inquiry.rate is None and len(inquiry.verdicts(world)) < 2:
-            inquiry.rerun(world, f"commit {start.name} again")
-        if inquiry.rate:
-            then = inquiry.rate_in(world, f"how often commit {start.name} fails")
-            if then.high < inquiry.rate.low:
-                return Ruling(
-                    "inconclusive",
-                    f"it fails more often than at {where}, where it was {describe(then)}",
-                    "Mend that older flake first: it keeps any patch from being green.",
-                )
-        claim, reason = f"A change since {start.name} broke it", f"it fails the same way at {where}"
-        ruling = ruled_out(claim, reason, (world, "red"))
-        if given or not start.parents:
-            return ruling
-        advice = "Give --good an older commit on which the loop passes."
-        left = f"commits before {start.name} were not searched"
-        return Ruling("inconclusive", left, advice, ruling.refuted)
 
 
 def _places_to_look(
@@ -214,9 +250,17 @@ def _places_to_look(
 
 
 def _ever_further_back(weights: Sequence[float]) -> Iterator[int]:
-    """Just before the latest change that matters, before the 2nd, 4th, 8th..., then the start."""
-    mattering = [at for at in reversed(range(len(weights))) if weights[at] > NEVER_RAN]
-    yield from (mattering[2**power - 1] for power in range(len(mattering).bit_length()))
+    """Just before the latest change that matters, then twice as far back each time, then the start.
+
+    Distance is counted in suspicion, so a commit that wrote a line which ran is a full step.
+    """
+    step, passed, due = max(weights), 0.0, 0.0
+    for at in reversed(range(len(weights))):
+        if weights[at] > NEVER_RAN:
+            passed += 1 if weights[at] > step / 8 else weights[at] / step
+            if passed >= due:
+                yield at
+                due = max(2 * passed, 1)
     yield 0
 
 

@@ -1,13 +1,14 @@
 """The culprit commit, undone on today's state: all that a patch may grow into."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from redproof.code.paths import is_documentation
 from redproof.code.reapply import port
 from redproof.diagnose.causes.code.checking import Checking
-from redproof.diagnose.causes.code.delta import Delta
+from redproof.diagnose.causes.code.delta import Delta, Difference
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.code.hints import hints_for
 from redproof.diagnose.causes.code.reduce import Reducer
@@ -50,6 +51,19 @@ class Revert:
         made = _changed_lines(Delta(self._git, self.before, self.after))
         undone = _changed_lines(Delta(self._git, cured, self.inquiry.red.tree)) & made
         return Share(undone.total(), made.total()) if undone else None
+
+    def moved_back(self, cured: str) -> str | None:
+        """Where a cure undoes one end of a move, the tree with the other end undone too."""
+        undone = _changed_lines(Delta(self._git, cured, self.inquiry.red.tree))
+        other_end = {(not added, line) for added, line in undone if line}
+        if len({added for added, _ in other_end}) != 1 or self._tree is None:
+            return None
+        rest = Delta(self._git, self._tree, cured)
+        for differences in rest.files.values():
+            for difference in differences:
+                if {each for each in _lines_of(difference) if each[1]} == other_end:
+                    return rest.tree_without([difference])
+        return None
 
     def mending(self, broken: Inquiry, *, in_full: bool) -> str | None:
         """`broken` is about tests that a patch breaks. A tree with more undone, where they pass."""
@@ -105,12 +119,12 @@ class Revert:
 
 
 def _changed_lines(delta: Delta) -> Counter[tuple[bool, bytes]]:
+    return Counter(line for each in delta.files.values() for d in each for line in _lines_of(d))
+
+
+def _lines_of(difference: Difference) -> Iterator[tuple[bool, bytes]]:
     """Each with whether it was added, and without its spacing, which later commits may change."""
-    return Counter(
-        (added, b"".join(lines[number].split()))
-        for file, differences in delta.files.items()
-        for difference in differences
-        for hunk in difference.hunks
-        for added, lines, span in ((False, file.green, hunk.old), (True, file.red, hunk.new))
-        for number in span
-    )
+    file = difference.file
+    for hunk in difference.hunks:
+        yield from ((False, b"".join(file.green[number].split())) for number in hunk.old)
+        yield from ((True, b"".join(file.red[number].split())) for number in hunk.new)

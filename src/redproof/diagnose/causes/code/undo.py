@@ -4,17 +4,15 @@ from dataclasses import dataclass, replace
 
 from redproof.code.reapply import port
 from redproof.diagnose.causes.code.blame import has_green_lines, origins
+from redproof.diagnose.causes.code.carry import Check, Load
 from redproof.diagnose.causes.code.delta import Delta
-from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.code.hints import Hints
 from redproof.diagnose.causes.code.history import Break, History
 from redproof.diagnose.causes.code.reduce import Reducer
-from redproof.diagnose.causes.code.timeline import Revision, is_ancestor, line_between, main_line
+from redproof.diagnose.causes.code.timeline import Revision, is_ancestor
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
 from redproof.git.trees import changed_entries, edit_tree
-
-MAX_SUSPECTS = 4
 
 
 @dataclass(frozen=True)
@@ -25,17 +23,20 @@ class Undo:
 
 
 class UndoFinder:
-    def __init__(self, inquiry: Inquiry, history: History, found: Break, hints: Hints) -> None:
-        self._inquiry, self._history, self._break = inquiry, history, found
+    def __init__(
+        self, inquiry: Inquiry, history: History, found: Break, hints: Hints, check: Check
+    ) -> None:
+        self._inquiry, self._history, self._break, self._check = inquiry, history, found, check
         self._git = inquiry.experiments.workspace.git
-        self._green, self._base = history.world(found.green), history.world(found.red)
-        self.hints = replace(hints, green=inquiry.trace_of(self._green))
+        self._load = history.load_of(found.green, found.red)
+        self._green, self._base = (history.world(r, self._load) for r in (found.green, found.red))
+        self._hints = replace(hints, green=inquiry.trace_of(self._green))
 
     def in_source(self) -> Undo | None:
         """With the tests held, undoing all of the culprit is known to be green."""
-        if tree := self._in_place():
+        if self._load == Load.ALL_TESTS and (tree := self._in_place()):
             return self._attributed(tree)
-        hints = replace(self.hints, red=self._inquiry.trace_of(self._base))
+        hints = replace(self._hints, red=self._inquiry.trace_of(self._base))
         cured = Reducer(self._inquiry, self._green.tree, self._base, hints).smallest_undo()
         if cured is None:
             return None
@@ -43,26 +44,28 @@ class UndoFinder:
         if tree := self._ported(cured):
             return self._attributed(tree)
         # Later commits rewrote those lines, or broke the loop again: search all that differs today.
-        tree = self._reduce(cured, replace(self.hints, green=Trace()))
+        cured = self._check.onto(cured, Load.ALL_TESTS) if self._load else cured
+        tree = self._reduce(cured, replace(self._hints, green=Trace()))
         return self._shared(tree, self._origin(tree, cured)) if tree else None
 
-    def with_its_tests(self, frozen: FrozenTests) -> Undo | None:
+    def with_its_tests(self) -> Undo | None:
         """Where the culprit changed tests too. Source first; never a mix, which is a revert."""
+        frozen = self._check.frozen
         changes = changed_entries(self._git, self._green.tree, self._base.tree)
         tests = {c.new_path: c.old for c in changes if c.new_path in frozen}
-        if self.came_with_its_source(frozen):
-            reducer = Reducer(self._inquiry, self._green.tree, self._base, self.hints)
+        if self._came_with_its_source():
+            reducer = Reducer(self._inquiry, self._green.tree, self._base, self._hints)
             cured = reducer.lucky_undo(lambda path: path not in frozen)
             if cured and (tree := self._ported(cured)):
                 return self._attributed(tree)
         old_tests = edit_tree(self._git, self._base.tree, tests)
-        cured = Reducer(self._inquiry, old_tests, self._base, self.hints).smallest_undo()
+        cured = Reducer(self._inquiry, old_tests, self._base, self._hints).smallest_undo()
         tree = cured and self._ported(cured)
         return self._attributed(tree) if tree else None
 
-    def came_with_its_source(self, frozen: FrozenTests) -> bool:
+    def _came_with_its_source(self) -> bool:
         """Whether today's test cannot even be tried on the source before the culprit."""
-        tree = frozen.over(self._git, self._green.tree, self._inquiry.red.tree)
+        tree = self._check.onto(self._green.tree, Load.ALL_TESTS)
         world = replace(self._green, tree=tree)
         return self._inquiry.probe(world, "the source before it") == "other"
 
@@ -74,7 +77,7 @@ class UndoFinder:
         if any(change.new_path in later for change in changes):
             return None
         undone = edit_tree(self._git, red, {change.new_path: change.old for change in changes})
-        return self._reduce(undone, self.hints)
+        return self._reduce(undone, self._hints)
 
     def _ported(self, cured: str) -> str | None:
         red = self._inquiry.red
@@ -102,7 +105,7 @@ class UndoFinder:
         if rewrote and self._history.probe(first) == "other" and self._history.fails_alike(first):
             return Undo(tree, first)  # later commits only changed the wrong value
         # The loop cannot tell these commits apart, but the proven lines can.
-        suspects = [r for r in (*found.untestable, found.red) if self._name(r) in made]
+        suspects = [r for r in (*found.untestable, found.red) if r.id in made]
         return self._shared(tree, suspects[0] if len(suspects) == 1 else None)
 
     def _shared(self, tree: str, culprit: Revision | None) -> Undo:
@@ -118,22 +121,15 @@ class UndoFinder:
         )
 
     def _turns_red(self, commits: list[str | None], undo: Delta | None = None) -> Revision | None:
-        """The first that is red after a green parent. With `cure`, a parent that has its lines."""
-        workspace = self._inquiry.experiments.workspace
-        for commit in commits[:MAX_SUSPECTS]:
-            parent = self._git.find_commit(f"{commit}^") if commit else workspace.head
-            if parent is None or (undo and not has_green_lines(undo, parent)):
-                continue
-            before, after = (
-                line_between(self._git, parent, commit) if commit else main_line(workspace, parent)
-            )
-            if self._history.probe(before) == "green" and self._history.probe(after) == "red":
-                return after
-        return None
+        """The first that is red after a green parent. With `undo`, a parent that has its lines."""
+        head = self._inquiry.experiments.workspace.head
+        commits = [c for c in commits if not undo or has_green_lines(undo, f"{c}^" if c else head)]
+        found = self._history.first_to_turn_red(commits)
+        return found.red if found else None
 
     def _origin(self, tree: str, cured: str) -> Revision | None:
         red, culprit, made = self._inquiry.red.tree, self._break.red, self._origins(tree)
-        if later := self._turns_red([c for c in made if c != self._name(culprit)]):
+        if later := self._turns_red([c for c in made if c != culprit.id]):
             return later
         renamed = {
             c.old_path: c.new_path for c in changed_entries(self._git, self._base.tree, red, True)
@@ -146,7 +142,3 @@ class UndoFinder:
         # One red run may have been a flake, and nothing else ties this commit to the lines.
         is_red = self._inquiry.is_as_red_again(self._base, f"commit {culprit.name} again")
         return culprit if is_red else None
-
-    @staticmethod
-    def _name(revision: Revision) -> str | None:
-        return None if revision.uncommitted else revision.commit

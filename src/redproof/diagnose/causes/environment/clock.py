@@ -84,7 +84,7 @@ class Clock:
         )
         days = [self.today - timedelta(back) for back in DAYS_BACK]
         with suppress(ValueError, OverflowError, OSError):
-            days.insert(0, date.fromtimestamp(int(stamp)))
+            days.insert(0, self.inquiry.green_day or date.fromtimestamp(int(stamp)))
         return [day for day in dict.fromkeys(days) if day < self.today]
 
     def turning_point(self, world: World, green: date) -> tuple[date, date] | None:

@@ -111,6 +111,6 @@ def _candidate(
         key=cause_key("fixer", fix.fixer.check, rule),
         evidence=quotes(edits),
         patch=patch_between(inquiry.experiments.workspace.git, inquiry.red.tree, cured),
-        commit=culprit.commit if culprit and not culprit.uncommitted else None,
+        commit=culprit.id if culprit else None,
         uncommitted=bool(culprit and culprit.uncommitted),
     )

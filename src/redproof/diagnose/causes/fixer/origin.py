@@ -17,7 +17,7 @@ def origin(inquiry: Inquiry, cured: str, paths: Sequence[str]) -> Revision | Non
     line = main_line(workspace, inquiry.experiments.request.good)
     made = origins(workspace.git, cured, inquiry.red.tree, workspace.head)
     touching = [at for at in range(len(line) - 1, 0, -1) if set(paths) & set(line[at].paths)]
-    blamed = [at for at in touching if (None if line[at].uncommitted else line[at].commit) in made]
+    blamed = [at for at in touching if line[at].id in made]
     history = History(inquiry, Hints(), None)
     for at in list(dict.fromkeys([*blamed[:1], *touching]))[:MAX_SUSPECTS]:
         if history.probe(line[at - 1]) == "green":

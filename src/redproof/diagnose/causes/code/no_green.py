@@ -1,0 +1,93 @@
+"""What it means that no commit was found on which the loop passes."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from redproof.diagnose.causes.base import Ruling, ruled_out
+from redproof.diagnose.causes.code.carry import Check, Load
+from redproof.diagnose.causes.code.history import History, NoGreen
+from redproof.diagnose.causes.code.timeline import Revision
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.rates import describe
+from redproof.text import count
+
+MEND_THE_SOURCE = (
+    "Change the source, or the check, and try that with `redproof probe --diff`. A check that has "
+    "never passed has no commit to blame."
+)
+
+
+def ruling_on(inquiry: Inquiry, history: History, check: Check, found: NoGreen) -> Ruling:
+    line, seen = found.line, found.seen
+    if len(line) == 1:
+        return Ruling(
+            "untested",
+            "there is no earlier commit to compare with",
+            "Give --good an earlier commit on which the loop passes.",
+        )
+    if inquiry.experiments.blind:
+        return Ruling(
+            "inconclusive",
+            f"earlier commits could not be run as they were: {inquiry.experiments.blind}",
+            "Set `build` under [loop] to the command that makes it from the source.",
+        )
+    # An assertion that never passed alone may only lack what the others prepared for it.
+    red = [
+        at for at in seen if seen[at] == "red" and history.load_of(line[at]) < Load.ONE_ASSERTION
+    ]
+    if 0 in red:
+        return _red_from_the_start(inquiry, history, check, line, len(red))
+    oldest = min(red, default=len(line) - 1)
+    return _cannot_run(inquiry, history, line[oldest], line[max(at for at in seen if at < oldest)])
+
+
+def _cannot_run(inquiry: Inquiry, history: History, oldest: Revision, before: Revision) -> Ruling:
+    world = history.world(before, min(history.load_of(before), Load.ONE_TEST))
+    verdicts = inquiry.verdicts(world)
+    why = inquiry.why(world) if "other" in verdicts else "it ends before its check"
+    since = "" if oldest.uncommitted else f" It fails as far back as {oldest.name}."
+    return Ruling(
+        "inconclusive",
+        f"it is red back to {oldest.name}, and older commits such as {before.name} cannot run the "
+        f"check ({why})",
+        "Give --good a commit that can run today's check and passes it, or try a change to the "
+        "source with `redproof probe --diff`.",
+        answer=f"Old commits cannot run this check, so it is not known whether it ever passed."
+        f"{since} At {before.name}, {why.rstrip('.')}.",
+    )
+
+
+def _red_from_the_start(
+    inquiry: Inquiry, history: History, check: Check, line: Sequence[Revision], tried: int
+) -> Ruling:
+    start, git = line[0], inquiry.experiments.workspace.git
+    world, is_given = history.world(start), start.commit == inquiry.experiments.request.good
+    is_shallow = git.text("rev-parse", "--is-shallow-repository") == "true"
+    first = "oldest commit in this shallow clone" if is_shallow else "first commit"
+    where = f"{start.name}, the {'commit given as green' if is_given else first}"
+    # A flake there could hide a commit that made things much worse.
+    if inquiry.rate is None and len(inquiry.verdicts(world)) < 2:
+        inquiry.rerun(world, f"commit {start.name} again")
+    if inquiry.rate:
+        then = inquiry.rate_in(world, f"how often commit {start.name} fails")
+        if then.high < inquiry.rate.low:
+            return Ruling(
+                "inconclusive",
+                f"it fails more often than at {where}, where it was {describe(then)}",
+                "Mend that older flake first: it keeps any patch from being green.",
+            )
+    reason = f"it fails the same way at {where}"
+    ruling = ruled_out(f"A change since {start.name} broke it", reason, (world, "red"))
+    if is_shallow and not is_given:
+        left = f"commits before {start.name} are not in this clone"
+        return Ruling("inconclusive", left, "Run `git fetch --unshallow`.", ruling.refuted)
+    # A check that was committed earlier may have passed then, with the packages of its day.
+    if inquiry.rate or check.is_as_today_in(line[-2].tree):
+        return ruling
+    return replace(
+        ruling,
+        open_as="inconclusive",
+        would_prove=MEND_THE_SOURCE,
+        answer=f"This check is new and has never passed{' since then' if is_given else ''}: "
+        f"{reason}, and in all {count(tried, 'state')} tried.",
+    )
