@@ -6,7 +6,7 @@ import os
 import re
 import subprocess
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,20 +15,35 @@ from redproof.loop.project import Project
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import cache_folder, remove
 
-_ANSWER_SECONDS = 60
+_ANSWER_SECONDS = 120
 
 
-def setting(command: list[str], project: Project) -> str:
+@dataclasses.dataclass(frozen=True)
+class Answer:
+    ok: bool = False
+    out: str = ""
+    err: str = ""
+    timed_out: bool = False
+
+
+def setting(command: list[str], project: Project, variables: Mapping[str, str] = {}) -> str:
     """As `ask`, for what does not change while the workspace is open."""
     key = tuple(command)
     if key not in project.answers:
-        project.answers[key] = ask(command, project)
+        project.answers[key] = consult(command, project, variables=variables).out
     return project.answers[key]
 
 
 def ask(command: list[str], project: Project, cwd: Path | None = None) -> str:
-    """A read-only command's output, by default in the user's folder; empty if it cannot run."""
-    env = {**project.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1"}
+    """A read-only command's output; empty if it cannot run."""
+    return consult(command, project, cwd).out
+
+
+def consult(
+    command: list[str], project: Project, cwd: Path | None = None, variables: Mapping[str, str] = {}
+) -> Answer:
+    """Run a command that changes nothing of the user's, by default in the user's folder."""
+    env = {**project.environ, "PYTHONDONTWRITEBYTECODE": "1", "PYTHONSAFEPATH": "1", **variables}
     env["COREPACK_ENABLE_AUTO_PIN"] = "0"  # or it writes to the user's package.json
     try:
         done = subprocess.run(
@@ -39,9 +54,9 @@ def ask(command: list[str], project: Project, cwd: Path | None = None) -> str:
             capture_output=True,
             timeout=min(_ANSWER_SECONDS, project.deadline - time.monotonic()),
         )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(done.stdout)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return Answer(timed_out=not isinstance(error, OSError))
+    return Answer(done.returncode == 0, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
 
 
 def cached_install(

@@ -1,5 +1,6 @@
 """What a caller asks of a diagnosis, and how it hears of progress."""
 
+from datetime import datetime
 from typing import Protocol
 
 import msgspec
@@ -12,6 +13,10 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     command: str  # a shell line
     good: str | None = None
     good_freeze: str | None = None  # the path of a file that lists the versions of a green run
+    # What else is known of the last green run:
+    good_date: datetime | None = None  # when it installed its packages; with its zone
+    good_versions: dict[str, tuple[str, ...]] = {}  # as `ecosystems.packages.versions_in` gives
+    good_tools: dict[str, str] = {}  # as `ecosystems.tools.tools_in` gives
     expect: str | None = None
     tries: int | None = None  # runs to wait for a first red one
     budget_minutes: float | None = None  # None, here and below: as in the settings
