@@ -3,13 +3,13 @@
 Every pattern starts with a literal and runs over a whole chunk, which is what makes this fast.
 """
 
-import json
 import re
 
+from redproof.ecosystems.go.plain import events_as_text
 from redproof.redact import MASK
 
 _ESCAPE = re.compile(
-    rb"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|\][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
+    rb"\x1b(?:\[[0-9;:?]{0,40}[A-Za-z]|\(B|[\]_][^\x07\x1b\n]{0,2000}(?:\x07|\x1b\\))"
 )
 _PASTED_ESCAPE = re.compile(rb"\^\[\[[0-9;]{0,40}[mK]")
 # Zero bytes are here too: they are what is left of UTF-16 appended to a UTF-8 log.
@@ -23,7 +23,8 @@ _PREFIXES = tuple(
     re.compile(rb"\n" + prefix)
     for prefix in (
         _ISO + rb"(?: \d\d[OE][ +]| ?)",  # Actions, Azure, and GitLab with its stream number
-        rb"\[" + _ISO + rb"\] ?",  # Jenkins pipelines
+        rb"\[" + _ISO + rb"\] ?",  # Jenkins pipelines, and Buildkite's downloads
+        rb"(?:\^\[)?_bk;t=\d+(?:\^G)?",  # Buildkite's, once a paste has lost its escapes
     )
 )
 _CLOCK = re.compile(rb"\n\d\d:\d\d:\d\d( {1,2})")
@@ -34,16 +35,16 @@ _MARKERS = (
 _SAMPLE_BYTES = 16 << 10
 # Tools that relay other tools' output, each line behind a label: Docker, Compose, Turborepo, pnpm.
 _RELAYS = (
-    (b"[internal] load ", re.compile(rb"\n#\d{1,4} \d{1,6}\.\d{1,3} ")),
+    (b"\n#", re.compile(rb"\n#\d{1,4} \d{1,6}\.\d{1,3} ")),
     (b"Attaching to ", re.compile(rb"\n[\w.-]{1,60}[_-]\d{1,2} {1,40}\| ?")),
     (b" Packages in scope: ", re.compile(rb"\n[@\w/.-]{1,80}:[a-z][\w:-]{1,40}: ")),
     (b" workspace projects\n", re.compile(rb"\n[\w.-]{1,40}/[\w./-]{1,80} [a-z][\w:-]{1,40}: ")),
 )
+# Docker repeats the end of a step that failed, with the seconds alone before each line.
+_BUILD_RECAP = re.compile(rb"\n------\n > [^\n]*:(?:\n\d{1,6}\.\d{1,3} [^\n]*|\n)+")
+_SECONDS = re.compile(rb"\n\d{1,6}\.\d{1,3} ")
 _MASKED_ERROR = re.compile(
     rb"##\[\*\*\*\](?=Process completed|The operation was|The process |\w*Error)"
-)
-_GO_EVENT = re.compile(  # go test -json
-    rb'\{"Time":"[^"\n]{1,50}","Action":"\w+"(?:[^\n]{0,1000}?"Output":("(?:[^"\\\n]|\\.)*+"))?.*'
 )
 _KEY_BODY = re.compile(
     rb"(PRIVATE KEY(?: BLOCK)?-----\n)((?:[ \t]{0,40}[\w+/=:, -]{0,100}\n){1,200})"
@@ -52,6 +53,7 @@ _BASE64_LINE = re.compile(rb"[A-Za-z0-9+/=]{16,}")
 
 
 def clean(chunk: bytes) -> bytes:
+    chunk = events_as_text(chunk)
     if b"\x1b" in chunk:
         chunk = _ESCAPE.sub(b"", _JENKINS_NOTE.sub(b"", chunk))
     if b"^" in chunk:
@@ -59,8 +61,6 @@ def clean(chunk: bytes) -> bytes:
     if not chunk.isascii():  # each writer that appends to a log may start with a mark
         chunk = chunk.replace("\ufeff".encode(), b"").replace("\ufeff".encode("utf-16-le"), b"")
     chunk = _without_prefixes(b"\n" + chunk.translate(None, _CONTROLS))[1:]
-    if b'"Action":"output"' in chunk:
-        chunk = _GO_EVENT.sub(_go_output, chunk)
     if b"##[***]" in chunk:  # the secret that Actions masked is a word of its own markers
         chunk = chunk.replace(b"##[***]Run ", b"##[group]Run ")
         chunk = _MASKED_ERROR.sub(b"##[error]", chunk.replace(b"##[end***]", b"##[endgroup]"))
@@ -68,6 +68,8 @@ def clean(chunk: bytes) -> bytes:
         chunk = _last_drawn(chunk)
     for marker in _MARKERS:
         chunk = marker.sub(b"", chunk)
+    if b"\n------\n" in chunk:
+        chunk = _BUILD_RECAP.sub(lambda recap: _SECONDS.sub(b"\n", recap[0]), chunk)
     if b"PRIVATE KEY" in chunk:
         # Lines are redacted one by one later, when a key's body can no longer be recognised.
         chunk = _KEY_BODY.sub(lambda m: m[1] + _BASE64_LINE.sub(MASK.encode(), m[2]), chunk)
@@ -94,15 +96,6 @@ def _without_prefixes(chunk: bytes) -> bytes:
         if banner in chunk:
             chunk = prefix.sub(b"\n", chunk)
     return chunk
-
-
-def _go_output(event: re.Match[bytes]) -> bytes:
-    try:
-        text: str = json.loads(event[1] or b'""')
-    except ValueError:
-        return event[0]
-    output = text.rstrip().replace("\n", " ").encode(errors="replace")
-    return _ESCAPE.sub(b"", output).translate(None, _CONTROLS)
 
 
 def _last_drawn(chunk: bytes) -> bytes:

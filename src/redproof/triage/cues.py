@@ -9,7 +9,7 @@ from functools import cache
 _WORDS = (
     *("err", "fail", "exception", "fatal", "panic", "traceback", "not ", "##[", "exit"),
     *("timed out", "unable to", "n't ", "no such", "denied", "expected", "abort"),
-    *("invalid", "missing", "exceeded", "killed", "crash", "!!", ".go:"),
+    *("invalid", "missing", "exceeded", "killed", "crash", "!!", ".go:", "no output"),
 )
 _SIGNS = "✖✗✕✘●×❌"
 _ENCODED_WORDS = tuple(word.encode() for word in _WORDS)

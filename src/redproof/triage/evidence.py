@@ -17,6 +17,7 @@ from redproof.triage.tools import all_readers
 from redproof.triage.transient import is_staged, is_transient
 
 MAX_FAILURES = 1000
+_MAX_READ = 5000  # from one reader, excused lines included
 
 Discounted = Callable[[str], bool]
 
@@ -41,14 +42,15 @@ def gather(
         return _read(printed, readers, lambda index: discounted(log.lines[index]))
 
     diffs = read([read_diffs])
-    quoted = {index for diff in diffs for index in diff.span}
+    tests, excuses = _counted(read(tools.tests))
+    quoted = {index for finding in diffs + excuses for index in finding.span}
     grades = {i: grade for i, grade in graded_lines(log, discounted).items() if i not in quoted}
     own = read([lambda _: read_patterns(log, settings)])
-    tests = read(tools.tests)
     if passed_on_retry(log, job, tests, grades):
         retried = {index for test in tests for index in test.span}
         others = [f for f in own + read(tools.checkers) if f.index not in retried]
         return LogEvidence(others[:MAX_FAILURES], grades, exact=True)
+    tests.sort(key=lambda test: test.aftermath)
     known = tests + _outside(read(tools.checkers), tests) or read(tools.last_resorts)
     outages = [test for test in tests if is_transient(test.message)]
     partial = bool(outages) and more_failed(log, job, known, grades)
@@ -57,14 +59,18 @@ def gather(
             test.transient = False
     if exact := _with_patterns(known, own):
         return LogEvidence(exact[:MAX_FAILURES], grades, exact=True)
-    findings = last_words(log, job, grades, read(tools.wrappers), diffs)
+    wrappers = [finding for finding in read(tools.wrappers) if finding.index not in quoted]
+    findings = last_words(log, job, grades, wrappers, diffs)
     if not findings and job.outcome == "failed":
         # A step that only passes on a verdict: the tests ran earlier, and were allowed to fail.
         earlier = whole.focus([range(job.steps[0].output.start)])
-        if tests := _read(earlier, tools.tests, lambda index: discounted(log.lines[index])):
+        tests, _ = _counted(_read(earlier, tools.tests, lambda index: discounted(log.lines[index])))
+        if tests:
             # They may be the reason, or not: that is no ground for promising a green rerun.
             return LogEvidence(
-                [replace(test, transient=False) for test in tests], grades, exact=True
+                [replace(test, transient=False) for test in tests[:MAX_FAILURES]],
+                grades,
+                exact=True,
             )
         findings = [silence(log, job.steps[0], discounted)]
     return LogEvidence(findings, grades, exact=False)
@@ -82,10 +88,22 @@ def _spans(job: LogJob) -> list[range]:
 def _read(log: Log, readers: Iterable[Reader], discounted: Callable[[int], bool]) -> list[Finding]:
     found: dict[int, Finding] = {}
     for read in readers:
-        for finding in islice(read(log), MAX_FAILURES):
+        for finding in islice(read(log), _MAX_READ):
             if not all(map(discounted, (finding.index, *finding.also))):
                 found.setdefault(finding.index, finding)
-    return [found[index] for index in sorted(found)][:MAX_FAILURES]
+    return [found[index] for index in sorted(found)]
+
+
+def _counted(found: list[Finding]) -> tuple[list[Finding], list[Finding]]:
+    """The failures that count, and those that their runner excuses."""
+    tests: list[Finding] = []
+    last = None  # they come in order, so only the last test that printed anything can hold one
+    for finding in found:
+        inner = last and finding.index in last.printed and finding.tool != last.tool
+        if finding.kind != "none" and not inner:
+            tests.append(finding)
+            last = finding if finding.printed else last
+    return tests, [f for f in found if f.kind == "none"]
 
 
 def _with_patterns(found: list[Finding], own: list[Finding]) -> list[Finding]:

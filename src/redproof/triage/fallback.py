@@ -21,6 +21,7 @@ _TROUBLE = re.compile(
     r"|cannot|can't|could ?n[o']t|unable to|not (?:found|ok|\w+ed|a valid|exist)|no such|denied"
     r"|timed out|(?:un)?expected|invalid|missing|crashed|killed|segmentation fault|refused"
     r"|exceeded|exit(?:ed)? (?:with|code|status))(?![\w/=-]|\.\w)|error:|exception\b|[✖✗✕✘×❌]"
+    r"|\"numfailed|too long with no output|\(agent lost\)"
     r"|\berror\.|exiting with code [1-9]|^curl: \(|keyboardinterrupt|\w(?:error|exception)\b"
 )
 _HARMLESS = re.compile(
@@ -34,7 +35,7 @@ _HARMLESS_WITHIN = re.compile(
     r"|: ok \([\d.]+m?s\)$| \d+ \| |✕ (?:unmet|missing) peer"
 )
 _NONE_FAILED = re.compile(
-    r"\b(?:0|no|without) (?:errors?|fail\w+)|\b(?:errors?|fail\w+) ?[:=] ?0\b|expected fail\w+"
+    r"\b(?:0|no|without) (?:errors?|fail\w+)|\b(?:errors?|fail\w+)\"? ?[:=] ?0\b|expected fail\w+"
 )
 _ECHO = re.compile(
     r"(?:##\[error\]|error: )?(?:process completed with exit|the process '.*' failed with exit"
@@ -46,6 +47,11 @@ _ECHO = re.compile(
     r"|\[error\] *(?:$|-> \[help|to see the full|re-run maven|for more information|\[help|after c)"
     r"|.{0,40}(?:failed|exited) with (?:exit |error )?(?:code|status):? \d+\.?$"
     r"|\W*\d+ errors?(?: /|,) \d+ warnings?|\W*⎯{5}"
+    r"|(?:##\[error\]|error: |#\d+ error: ).*(?:did not complete successfully|executor failed run)"
+    r"|the command '.*' returned a non-zero code|\S+: recipe for target"
+    r"|(?:circleci|user command) .*exit"
+    r"|(?:##\[error\]|\W*error: )(?:the command|\S+) exited with (?:code|status) '?\d+'?\.?$"
+    r"|exited with code (?:exit status )?\d|##\[error\]docker failed with exit"
     r"|fail$|failure: build failed|ninja: build stopped|.*exited with (?:code )?\(?\d+\)?\.?$"
 )
 _SHAPED = re.compile(
@@ -53,7 +59,8 @@ _SHAPED = re.compile(
     r"|(?:ERROR|FATAL|FAIL(?:ED|URE)?)\b)|\w(?:Error|Exception)(?::|$)|[✖✗✕✘×❌]"
     r"|^\W*(?:[Ee]rror|E:|Failed|Could not|Cannot|Unable to|not ok)\b"
     r"|^curl: \(\d+\)|command not found|: not found|No such file or|Permission denied"
-    r"|Segmentation fault|Killed$"
+    r"|Segmentation fault|Killed$|^Too long with no output|\(agent lost\)|^Test Run Aborted"
+    r'|"(?:failures|numFailedTest\w+)": ?[1-9]'
     r"|rate limit exceeded|!!! KeyboardInterrupt|: error [A-Z]\w+: |No tests? (?:files )?found, e"
 )
 

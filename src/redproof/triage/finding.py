@@ -13,6 +13,11 @@ PATH = r"(?P<path>(?:[A-Za-z]:)?[^\s:()]+)"
 LINE = r"(?P<line>\d{1,9})"
 DIFF_END = r"(?![ +@-]|$)"
 
+_STACK_OR_SOURCE = re.compile(
+    r"(?:\[\w+\])?\s*+(?:at \S|>? *\d* ?[|│]|\S+\(\w+\.\w+:\d+\)$|\[  FAILED  \]|[-=─━]{8}"
+    r"|(?i:stack ?(?:trace)?:|call (?:log|stack)|backtrace|attachment ))"
+)
+
 compiled = cache(re.compile)  # a tool's patterns are compiled only if a log mentions the tool
 
 
@@ -31,6 +36,13 @@ class Finding:
     essence: str | None = None  # what is signed, where the message varies with the tool's options
     also: tuple[int, ...] = ()  # lines elsewhere that name it, such as a closing summary
     transient: bool | None = None  # None: the message decides
+    aftermath: bool = False  # of clean-up after a test that had failed: it is listed last
+    printed: range = range(0)  # what the test printed: another runner's failures there are none
+
+
+def excused(tool: str, span: range) -> Finding:
+    """Lines that read like a failure, and that their runner does not count as one."""
+    return Finding(tool=tool, kind="none", index=span.start, span=span, message="")
 
 
 Reader = Callable[[Log], Iterator[Finding]]
@@ -88,10 +100,10 @@ class Rule:
             found = {name: text.strip() for name, text in match.groupdict().items() if text}
             span = self._span(log, index)
             skipped = self.message_at or "test" in found
-            below = log.text(span[skipped:], 1) if skipped else ""
+            below = _error_below(log, span[skipped:]) if skipped else ""
             message = found.get("message") or self.message or below or log.lines[index].strip()
-            if self.detail and (detail := log.first(compiled(self.detail), span)):
-                message += f": {detail[1][1]}"
+            if self.detail and (detail := log.first(compiled(self.detail), span[1:])):
+                message += f": {detail[1][1].strip()}"
             yield Finding(
                 tool=self.tool,
                 kind=self.kind,
@@ -116,6 +128,13 @@ class Rule:
             return tuple(word.format_map(found) for word in self.command.split())
         except KeyError:
             return ()
+
+
+def _error_below(log: Log, span: range) -> str:
+    """Up to its stack or source. A first line alone is often stock: "Values differ"."""
+    start = next((index for index in span if log.lines[index].strip()), span.stop)
+    stack = log.first(_STACK_OR_SOURCE, range(start + 1, span.stop))
+    return log.text(range(start, stack[0] if stack else span.stop))
 
 
 def formatter(

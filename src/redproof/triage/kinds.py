@@ -16,6 +16,7 @@ _WORDS: dict[Kind, str] = {
         r"no space left|out of memory|exit code 137|system failure|docker daemon|rate limit"
         r"|execution took longer|exceeded the maximum|no output has been received"
         r"|has timed out after|failed to pull image|shutdown signal|lost communication"
+        r"|too long with no output"
         r"|connection refused|could not resolve host|operation was canceled|internal server error"
         r"|connection (?:reset|timed out)|service unavailable|bad gateway|unexpected eof"
     ),
@@ -57,11 +58,11 @@ _WORDS: dict[Kind, str] = {
 }
 _PATTERNS = {kind: re.compile(words) for kind, words in _WORDS.items()}
 _CAUSES: tuple[Kind, ...] = ("other", "infrastructure", "config")
-_CHECKS: tuple[Kind, ...] = ("format", "type", "lint")
+CHECKS: tuple[Kind, ...] = ("format", "type", "lint")
 _STAGES: tuple[Kind, ...] = ("dependency", "test", "build")
 _MISSING_PACKAGE = re.compile(
     r"No module named|Cannot find (?:module|package) '[@\w]|Could not (?:find|transfer) artifact"
-    r"|Could not resolve dependenc|unresolved dependency"
+    r"|Could not resolve (?:dependenc|\S+:\S+:)|unresolved dependency"
     r"|cannot import name .*site-packages"
 )
 _ASSERTION = re.compile(r"\W*(?:Assertion(?:Error| failed)|Expectation failed)")
@@ -77,12 +78,12 @@ def guess_kind(error: str = "", command: str = "", context: str = "") -> Kind:
     command, _, rest = re.sub(r"(?<!--)\bformat\b", "formatter", command).partition("\n")
     clues: tuple[tuple[str, tuple[Kind, ...]], ...] = (
         (error if _ASSERTION.match(error) else "", ("test",)),
-        (error, _CAUSES + _CHECKS),
-        (command, _CHECKS + _STAGES),
+        (error, _CAUSES + CHECKS),
+        (command, CHECKS + _STAGES),
         (context, _CAUSES),
         (error, _STAGES),
-        (rest, _CHECKS + _STAGES),
-        (context, _CHECKS + _STAGES),
+        (rest, CHECKS + _STAGES),
+        (context, CHECKS + _STAGES),
     )
     for clue, kinds in clues:
         words = _FOLDERS.sub("", clue[:3000].lower())

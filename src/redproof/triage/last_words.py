@@ -6,30 +6,30 @@ from itertools import islice
 
 from redproof.triage.fallback import Grade, grade
 from redproof.triage.finding import LINE, Finding
-from redproof.triage.kinds import guess_kind
+from redproof.triage.kinds import CHECKS, guess_kind
 from redproof.triage.log import Log
-from redproof.triage.retries import SUCCESS
+from redproof.triage.outages import outage_in
+from redproof.triage.reasons import (
+    FRAME,
+    fatal_warnings,
+    is_located,
+    is_verdict,
+    reason_for,
+)
+from redproof.triage.retries import SUCCESS, was_retried
 from redproof.triage.scripts import script
 from redproof.triage.steps import LogJob, LogStep
-from redproof.triage.transient import (
-    blames_surroundings,
-    is_beyond_tests,
-    is_lasting,
-    names_failed_test,
-)
+from redproof.triage.transient import blames_surroundings, is_failed_transfer, names_failed_test
 
 _NEAR_END = 60  # a mere word of trouble counts only this close to the end of its step
 _ONE_STORY = 12  # error lines this close together are about one error
 _DEEPEST_STACK = 2000
 _INTRODUCTION = re.compile(r":$|^npm \S+ code E\w+$")
 _PLACE = re.compile(rf"(?<![\w/:.@-])(?P<path>[\w./-]+\.[A-Za-z]\w{{0,7}}):{LINE}\b")
-_RETRY = re.compile(r".*(?:retrying|will retry|retry \d|trying again|attempt \d)", re.IGNORECASE)
-_PASSING_REMARK = re.compile(r"\W{0,4}(?:npm )?warn|\$ |\+ ", re.IGNORECASE)
-_FRAME = re.compile(r'\s+(?:at |File ")')
 _SAYS_NOTHING = re.compile(r"(?:real|user|sys)\t|\W*$|info Visit |##\[(?:end)?group")
-_TALLY = re.compile(r".*\b(?:[1-9]\d*|[Ss]ome) (?:tests?|specs?|checks?) failed\b")
-_RECOVERY = re.compile(
-    r"(?i).*(?:falling back|fall(?:s|ing)? ?back to|continuing|using (?:the )?(?:cached|mirror))"
+_TALLY = re.compile(
+    r".*(?:\b(?:[1-9]\d*|[Ss]ome) (?:(?:tests?|specs?|checks?|examples?) )?(?:failed|failing)\b"
+    r"|, [1-9]\d* failures?\b|\b(?:[Ff]ailed|[Ff]ailures): +[1-9]\d*(?:,|$))"
 )
 
 
@@ -38,12 +38,42 @@ def last_words(
 ) -> list[Finding]:
     """The error with which each failed step ended. `known` is what wrappers' readers found."""
     declared = job.outcome == "failed"
-    errors = (
-        _closing_diff(log, step, declared, grades, known, diffs)
-        or _step_error(log, step, declared, grades, known)
-        for step in job.steps
-    )
-    return list(filter(None, errors))
+    found = []
+    for step in job.steps:
+        error = _lost(log, step) or _closing_diff(log, step, declared, grades, known, diffs)
+        error = error or _step_error(log, step, declared, grades, known)
+        unexplained = not error or not (error.transient or error.tool)
+        warnings = fatal_warnings(log, step, silent=declared and not error)
+        if warnings and (unexplained or (error and is_verdict(error.message))):
+            found += [_warning(log, step, index) for index in warnings]
+        elif error:
+            found.append(_explained(log, step, error))
+    return found
+
+
+def _lost(log: Log, step: LogStep) -> Finding | None:
+    if not step.is_lost or step.verdict is None:
+        return None
+    finding = _unknown(log, range(step.verdict, step.verdict + 1))
+    finding.kind, finding.transient = "infrastructure", True
+    finding.essence = "lost"  # the line names the pod
+    return finding
+
+
+def _warning(log: Log, step: LogStep, index: int) -> Finding:
+    finding = _unknown(log, range(index, index + 1))
+    kind = guess_kind(command=_script(log, step))
+    finding.kind, finding.transient = kind if kind in CHECKS else "build", False
+    return finding
+
+
+def _explained(log: Log, step: LogStep, error: Finding) -> Finding:
+    """A verdict such as "3 errors" is the same for any errors, so the first of them joins it."""
+    if not error.transient and is_verdict(error.message):
+        reason = reason_for(log, step, error.index)
+        if reason is not None and (said := _error(log, reason)) not in error.message:
+            error.message = f"{error.message.rstrip('.:!')}: {said}"
+    return error
 
 
 def _closing_diff(
@@ -74,7 +104,7 @@ def _step_error(
     own = {
         index: grades[index]
         for index in grades
-        if (index in step.output or index == step.verdict) and not _was_retried(log, index)
+        if (index in step.output or index == step.verdict) and not was_retried(log, index)
     }
     success = log.first(SUCCESS, step.output[: -_NEAR_END * 4 : -1])
     survived = success[0] if success else -1
@@ -84,7 +114,7 @@ def _step_error(
     # What came before a success was survived, unless a step that ended badly offers nothing else.
     ended_well = not failed and survived in step.output[-_ONE_STORY:]
     since = survived if ended_well or set(later.values()) - {Grade.ECHO} else -1
-    story = _last_story(step, {index: own[index] for index in own if index > since}, failed)
+    story = _last_story(log, step, {index: own[index] for index in own if index > since}, failed)
     finding = _wrapped(log, [f for f in known if f.index in step.output and f.index > since], story)
     if finding is None and story:
         finding = _unknown(log, range(story[0], story[-1] + 1))
@@ -123,11 +153,13 @@ def silence(log: Log, step: LogStep, discounted: Callable[[str], bool]) -> Findi
     )
 
 
-def _last_story(step: LogStep, grades: dict[int, Grade], failed: bool) -> list[int]:
+def _last_story(log: Log, step: LogStep, grades: dict[int, Grade], failed: bool) -> list[int]:
     indexes = [index for index in grades if grades[index] is Grade.STRONG]
     if failed and (not indexes or indexes[-1] < step.output.stop - _NEAR_END):
         weak = [index for index in grades if grades[index] is Grade.WEAK]
-        indexes = [index for index in weak if index >= step.output.stop - _NEAR_END] or indexes
+        # A linter's remarks need hold no word of trouble.
+        located = [index for index in step.output[-_ONE_STORY:] if is_located(log.lines[index])]
+        indexes = [i for i in weak if i >= step.output.stop - _NEAR_END] or located or indexes
     story = indexes[-1:]
     for index in reversed(indexes[-8:-1]):
         if story[0] - index > _ONE_STORY:
@@ -145,7 +177,7 @@ def _wrapped(log: Log, known: list[Finding], story: list[int]) -> Finding | None
 
 def _is_near(log: Log, start: int, stop: int) -> bool:
     """Stack frames do not count: a build tool may print hundreds after its verdict."""
-    said = (i for i in range(start, stop) if not _FRAME.match(log.lines[i]))
+    said = (i for i in range(start, stop) if not FRAME.match(log.lines[i]))
     return stop - start < _DEEPEST_STACK and len(list(islice(said, _NEAR_END))) < _NEAR_END
 
 
@@ -165,7 +197,7 @@ def _unknown(log: Log, span: range) -> Finding:
 
 def _error(log: Log, index: int) -> str:
     """An error's line, and the next if the first only introduces it."""
-    line = log.lines[index].strip().removeprefix("##[error]")
+    line = log.lines[index].strip().removeprefix("##[error]").removeprefix("##[warning]")
     if _INTRODUCTION.search(line) or len(re.findall(r"\w+", line)) < 3:
         return f"{line} {log.text(range(index + 1, index + 4), 1)}".strip()
     return line
@@ -176,40 +208,22 @@ def _settle(log: Log, step: LogStep, finding: Finding, survived: int) -> None:
     stop = max(finding.span.stop, min(finding.span.stop + _ONE_STORY, step.output.stop))
     near = [*range(max(finding.index - 3, step.output.start), stop)]
     near += [] if step.verdict is None else [step.verdict]
-    causes = [i for i in near if blames_surroundings(log.lines[i]) and not _was_retried(log, i)]
-    causes = [i for i in causes if not log.lines[i].startswith(("+", "-"))]  # quoted by a diff
-    lasting = [i for i in near if is_lasting(log.lines[i])]
-    if finding.tool in ("", "node", "python") and guess_kind(command=_script(log, step)) == "test":
-        causes = [i for i in causes if is_beyond_tests(log.text(range(i - 1, i + 1)))]
-    finding.transient = (
-        bool(causes) and max([survived, *lasting]) < causes[-1] and _ended_it(log, step, causes[-1])
+    in_tests = guess_kind(command=_script(log, step)) == "test"
+    cause = outage_in(
+        log, step, near, survived, in_tests and finding.tool in ("", "node", "python")
     )
-    if finding.transient:
+    finding.transient = cause is not None
+    if cause is not None:
         finding.kind = "infrastructure"
-        if not blames_surroundings(finding.message):
-            finding.index, finding.message = causes[-1], _error(log, causes[-1])
+        if not (blames_surroundings(finding.message) or is_failed_transfer(finding.message)):
+            finding.index, finding.message = cause, _error(log, cause)
     elif finding.kind == "other" and any(names_failed_test(log.lines[i]) for i in near):
         finding.kind = "test"
     elif finding.kind == "other":
         # A frame, and the source that Python quotes below one, can hold any word.
-        said = [i for i in near if not log.first(_FRAME, range(i - 1, i + 1))]
+        said = [i for i in near if not log.first(FRAME, range(i - 1, i + 1))]
         context = " ".join([log.lines[i] for i in said[:20]])
         finding.kind = guess_kind(finding.message, _script(log, step), context)
-
-
-def _was_retried(log: Log, index: int) -> bool:
-    if "Retry(total=0" in log.lines[index]:  # pip's last try, after which it knows no version
-        return "(from versions: none)" not in log.text(range(index + 1, index + 3))
-    following = log.first(_RETRY, range(index, index + 3))
-    return bool(following or _PASSING_REMARK.match(log.lines[index]))
-
-
-def _ended_it(log: Log, step: LogStep, index: int) -> bool:
-    """Whether little but stack frames and further complaints came after this line."""
-    after = log.lines[index + 1 : step.output.stop]
-    if any(map(_RECOVERY.match, after[:_ONE_STORY])):
-        return False
-    return sum(line[:1].isalnum() and not grade(line) for line in after[:400]) <= _ONE_STORY
 
 
 def _script(log: Log, step: LogStep) -> str:

@@ -94,6 +94,18 @@ class Log:
             view.lines[index] = self.lines[index][match.end() :]
         return view
 
+    def without(self, spans: Sequence[range]) -> "Log":
+        """The same log with these lines left blank."""
+        view = copy(self)
+        view.lines = self.lines.copy() if spans else self.lines
+        for span in spans:
+            view.lines[span.start : span.stop] = [""] * len(span)
+        return view
+
+    @property
+    def is_whole(self) -> bool:
+        return not self.lines or self.number(len(self.lines) - 1) == len(self.lines)
+
     @property
     def focused(self) -> Sequence[int]:
         return self._all.indexes

@@ -19,6 +19,8 @@ class LogStep:
     output: range
     script: range = range(0)  # where the service echoed the step's commands
     verdict: int | None = None  # the service's own line about the failure
+    is_setup: bool = False  # the service's own preparation: nothing of the project's has run
+    is_lost: bool = False  # the service's last word is that it cannot reach the job's machine
 
 
 @dataclass(frozen=True)
@@ -51,8 +53,21 @@ _GITLAB_AFTER = re.compile(
     r"Running after[_ ]script|Uploading artifacts for failed job|Cleaning up (?:project|file based)"
 )
 _GITLAB_VERDICT = re.compile(r"ERROR: Job failed|Job succeeded")
+_GITLAB_LOST = re.compile(r"WARNING: Getting job pod status ")
 _PROMPT = re.compile(r"\$ ")
 _JENKINS_VERDICT = re.compile(r"Finished: (SUCCESS|FAILURE|UNSTABLE|ABORTED)$")
+_AZURE_STEP = re.compile(r"##\[section\]Starting: ")
+_AZURE_SCRIPT = re.compile(r"Script contents:")
+_AZURE_OUTPUT = re.compile(r"=+ Starting Command Output =+$")
+_AZURE_BANNER = re.compile(r"={20,}$")
+_BUILDKITE_EXIT = re.compile(
+    r"\W*Error: The command exited with status|\W*Exited with status -1 \("
+)
+_BUILDKITE_COMMAND = re.compile(r"~~~ .*Running (?:commands?|script|(?:\S+ )+command hook)$")
+_CIRCLE_EXIT = re.compile(
+    r"Exited with code (?:exit status )?\d+$|Too long with no output"
+    r"|CircleCI received exit code (\d+)"
+)
 _HEAD, _TAIL = 40, 40
 
 
@@ -104,6 +119,8 @@ def _actions_step(log: Log, start: int, stop: int, error: int | None) -> LogStep
             script, start = range(start, end), end + 1
     if error is None or not (log.lines[error].startswith(_ACTIONS_EXIT) or stop - error <= 12):
         return LogStep(range(start, stop), script)
+    if log.lines[start].startswith("Current runner version"):
+        return LogStep(range(start, stop), verdict=error, is_setup=True)
     exits = log.lines[error].startswith(_ACTIONS_EXIT)
     return LogStep(range(start, error + 1 if exits else stop), script, error)
 
@@ -114,12 +131,16 @@ def _gitlab(log: Log) -> LogJob | None:
         return None
     if verdict and verdict[1][0] == "Job succeeded":
         return LogJob("passed", (LogStep(range(len(log.lines))),))
+    lost = None if verdict else log.first(_GITLAB_LOST, _tail(log)[:2])
+    verdict = verdict or lost
     stop = verdict[0] if verdict else len(log.lines)
     if after := log.first(_GITLAB_AFTER, range(max(stop - 300, 0), stop)):
         stop = after[0]
     prompt = log.first(_PROMPT, range(stop - 1, -1, -1))
     start = prompt[0] + 1 if prompt else 0
-    step = LogStep(range(start, stop), range(max(start - 1, 0), start), verdict and verdict[0])
+    is_setup = not prompt and _opens_with(log, "Running with gitlab-runner")
+    script = range(max(start - 1, 0), start)
+    step = LogStep(range(start, stop), script, verdict and verdict[0], is_setup, bool(lost))
     return LogJob("failed" if verdict else "unknown", (step,))
 
 
@@ -154,6 +175,62 @@ def _jenkins(log: Log) -> LogJob | None:
     return LogJob(outcome, (LogStep(range(verdict[0] + 1), verdict=verdict[0]),))
 
 
+def _azure(log: Log) -> LogJob | None:
+    marks = [index for index in log.having("##[") if log.lines[index].startswith("##[")]
+    bounds = [index for index in marks if _AZURE_STEP.match(log.lines[index])]
+    if not bounds:
+        return None
+    bounds = sorted({0, *bounds, len(log.lines)})
+    errors = {bisect_right(bounds, i): i for i in marks if log.lines[i].startswith("##[error]")}
+    steps = [
+        _azure_step(log, range(bounds[after - 1], error + 1))
+        for after, error in islice(errors.items(), MAX_STEPS)
+    ]
+    if steps:
+        return LogJob("failed", tuple(steps))
+    # One task's log ends as a whole job's does, and a task may fail without a marked error.
+    passed = "##[section]Finishing: Finalize Job" in log.lines[-_TAIL:]
+    return LogJob("passed" if passed else "unknown", (LogStep(range(len(log.lines))),))
+
+
+def _azure_step(log: Log, span: range) -> LogStep:
+    """A task opens with a banner that describes it, and then perhaps its script."""
+    banner = [index for index in span[:12] if _AZURE_BANNER.match(log.lines[index])]
+    start = banner[-1] + 1 if banner else span.start + 1
+    script = range(0)
+    if output := log.first(_AZURE_OUTPUT, range(start, span.stop)[:200]):
+        if contents := log.first(_AZURE_SCRIPT, range(start, output[0])):
+            script = range(contents[0] + 1, output[0])
+        start = output[0] + 1
+    return LogStep(range(min(start, span[-1]), span.stop), script, span[-1])
+
+
+def _buildkite(log: Log) -> LogJob | None:
+    """Hooks run after the command, so its verdict may be far from the end."""
+    if not (found := next(log.grep("xited with status", _BUILDKITE_EXIT), None)):
+        return None
+    verdict = found[0]
+    heading = log.first(_BUILDKITE_COMMAND, range(verdict, -1, -1))
+    prompt = heading and log.first(_PROMPT, range(heading[0] + 1, verdict)[:3])
+    script = range(prompt[0], prompt[0] + 1) if prompt else range(0)
+    start = script.stop or (heading[0] + 1 if heading else 0)
+    return LogJob("failed", (LogStep(range(start, verdict + 1), script, verdict),))
+
+
+def _circle(log: Log) -> LogJob | None:
+    """Each step's output opens with its shell and its script."""
+    words = ("Exited with", "no output", "received exit")
+    ends = [found for word in words for found in log.grep(word, _CIRCLE_EXIT)]
+    # Any program may say that it exited, so the words count only in CircleCI's own frame.
+    framed = _opens_with(log, "#!/") or any(match[1] for _, match in ends)
+    if not (framed and (failed := [index for index, match in ends if match[1] != "0"])):
+        return None
+    verdict = min(failed)
+    shell = next((i for i in range(verdict, -1, -1) if log.lines[i].lstrip().startswith("#!/")), -2)
+    script = range(shell + 1, shell + 2) if 0 <= shell < verdict - 1 else range(0)
+    return LogJob("failed", (LogStep(range(script.stop, verdict + 1), script, verdict),))
+
+
 def _tail(log: Log) -> range:
     return range(len(log.lines))[: -_TAIL - 1 : -1]
 
@@ -162,4 +239,12 @@ def _opens_with(log: Log, words: str) -> bool:
     return any(line.startswith(words) for line in log.lines[:_HEAD])
 
 
-_SERVICES: tuple[Callable[[Log], LogJob | None], ...] = (_gitlab, _jenkins, _actions, _travis)
+_SERVICES: tuple[Callable[[Log], LogJob | None], ...] = (
+    _gitlab,
+    _jenkins,
+    _azure,
+    _actions,
+    _travis,
+    _buildkite,
+    _circle,
+)

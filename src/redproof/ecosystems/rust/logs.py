@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from redproof.model.triage import Kind
 from redproof.triage.finding import (
@@ -29,6 +30,7 @@ _PANIC = re.compile(
     r"(?P<path>\S+?):(?P<line>\d{1,9}):\d+"
 )
 _PANIC_END = re.compile(r"\s*(?:$|note: run with|stack backtrace:|test \S+ \.\.\.|FAILED$)")
+_CACHE_CRASH = re.compile(r"thread .*/compiler/rustc_\S*(?:query/plumbing|dep_graph|on_disk_cache)")
 _ERROR = re.compile(r"error(?:\[(?P<rule>E\d+)\])?: (?P<message>.+)")
 _ARROW = re.compile(r" *--> (?P<path>\S+?):(?P<line>\d{1,9}):\d+")
 _ERROR_END = re.compile(r"$|error|warning")
@@ -75,6 +77,19 @@ def read_tests(log: Log) -> Iterator[Finding]:
         )
 
 
+def read_damaged_cache(log: Log) -> Iterator[Finding]:
+    """rustc crashes on what an earlier build left in its incremental cache, and then drops it."""
+    for index, _ in islice(log.grep("panicked at", _CACHE_CRASH), 1):
+        yield Finding(
+            tool="rustc",
+            kind="infrastructure",
+            index=index,
+            span=range(index, index + 1),
+            message="The compiler crashed on its incremental cache",
+            transient=True,
+        )
+
+
 def read_errors(log: Log) -> Iterator[Finding]:
     for index, match in log.grep("error", _ERROR):
         path, line = place(log, _ARROW, range(index + 1, index + 3))
@@ -102,6 +117,7 @@ READERS = Readers(
     tests=(read_tests,),
     checkers=(
         read_errors,
+        read_damaged_cache,
         formatter(
             "rustfmt",
             "Diff in ",

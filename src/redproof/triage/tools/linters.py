@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
 from redproof.triage.fallback import Grade, grade
-from redproof.triage.finding import LINE, PATH, Finding, Rule, formatter
+from redproof.triage.finding import LINE, PATH, Finding, Rule
 from redproof.triage.kinds import guess_kind
 from redproof.triage.log import Log
 
@@ -19,25 +18,21 @@ def read_hooks(log: Log) -> Iterator[Finding]:
         span = range(index, log.until(index, _NEXT_HOOK, 400))
         hook = log.text(span[1:2]).removeprefix("- hook id: ")
         kind = guess_kind(command=hook)
-        errors = (log.lines[i].strip() for i in span[2:] if grade(log.lines[i]) is Grade.STRONG)
+        said = [line.strip() for line in log.lines[span.start + 2 : span.stop]]
+        errors = [line for line in said if grade(line) is Grade.STRONG]
+        errors = errors or [line for line in said if line and not line.startswith("- ")]
         yield Finding(
             tool="pre-commit",
             kind=kind if kind in ("format", "type") else "lint",
             index=index,
             span=span,
-            message=": ".join([f"The hook {match['name']} failed", *islice(errors, 1)]),
+            message=": ".join([f"The hook {match['name']} failed", *errors[:1]]),
             rule=hook,
             command=("pre-commit", "run", "--all-files", hook),
         )
 
 
 RULES = (
-    formatter(
-        "clang-format",
-        "clang-formatted",
-        rf"{PATH}:{LINE}:\d+: \w+: code should",
-        "clang-format --dry-run {path}",
-    ),
     Rule(
         "shellcheck",
         "lint",

@@ -3,22 +3,6 @@
 from redproof.triage.finding import LINE, PATH, Rule
 
 RULES = (
-    Rule(
-        "googletest",
-        "test",
-        "[  FAILED  ] ",
-        r"(?:\d+: )?\[  FAILED  \] (?P<test>[\w/]+\.[\w/]+).* \(\d+ ms\)$",
-        opens=r"(?:\d+: )?\[ RUN ",
-        message_at=2,
-    ),
-    Rule(
-        "ctest",
-        "test",
-        "***",
-        r" *\d+/\d+ Test +#\d+: (?P<test>\S+) \.*\*\*\*(?P<message>Failed|Timeout|Exception: \w+)",
-        until=r" +Start +\d| *\d+/\d+ Test|\d+% tests",
-        command="ctest -R {test}",
-    ),
     Rule("clojure", "test", "FAIL in (", r"FAIL in \((?P<test>\S+)\)", until="$"),
     Rule("clojure", "test", "ERROR in (", r"ERROR in \((?P<test>\S+)\)", until="$"),
     Rule(
@@ -49,8 +33,6 @@ RULES = (
         rf"(?P<test>.+): Test Failed at {PATH}:{LINE}",
         until="$",
     ),
-    Rule("catch2", "test", ": FAILED:", rf"{PATH}[:(]{LINE}\)?: FAILED:$", until="$", message_at=1),
-    Rule("meson", "test", " FAIL ", r" *\d+/\d+ (?P<test>\S.*?) ++FAIL +[\d.]+s +(?P<message>.*)"),
     Rule(
         "xctest",
         "test",
@@ -59,14 +41,6 @@ RULES = (
     ),
     Rule("prove", "test", "Failed test", r"\s*# +Failed test '(?P<test>.+)'", until=r"(?!\s*#)"),
     Rule("pester", "test", "[-] ", r"\s*\[-\] (?P<test>.+?) [\d.]+m?s\b", until=r"\s*\[[-+!?]\]|$"),
-    Rule(
-        "sanitizer",
-        "test",
-        "ERROR: ",
-        r".{0,20}==\d+==ERROR: (?P<message>\w+Sanitizer: \S+)",
-        until=r".*==\d+==ABORTING",
-        limit=60,
-    ),
     Rule("bazel", "test", "FAILED in ", r"(?P<test>//\S+) +(?P<message>FAILED) in "),
 )
 

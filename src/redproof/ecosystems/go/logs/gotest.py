@@ -5,10 +5,12 @@ from bisect import bisect
 from collections.abc import Iterator
 from itertools import islice
 
-from redproof.triage.finding import Finding
+from redproof.triage.finding import Finding, excused
 from redproof.triage.log import Log
 
-_FAIL = re.compile(r" *(?:--- FAIL:|=== FAIL: \S+) (?P<test>\S+) (?:\(re-run \d+\) )?\(")
+_FAIL = re.compile(r" *(?:--- FAIL:|=== FAIL: \S+) (?P<test>\S+) (?:\(re-run (?P<rerun>\d+)\) )?\(")
+_RUNS = re.compile(r"DONE (\d{1,4}) runs, ")
+_OUTERMOST = re.compile(r"--- FAIL: |FAIL\t")
 _BOUNDARY = re.compile(r" *(?:--- (?:FAIL|PASS|SKIP)|=== [A-Z]+|(?:FAIL|PASS|ok)(?:\s|$)|DONE )")
 LOGGED = re.compile(r"\s+(?P<path>[\w./-]+\.go):(?P<line>\d{1,9}):")
 _PACKAGE = re.compile(r"FAIL\t(\S+)\s")
@@ -43,7 +45,14 @@ def read_ginkgo(log: Log) -> Iterator[Finding]:
 
 
 def read(log: Log) -> Iterator[Finding]:
-    failed = list(log.grep(" FAIL: ", _FAIL))
+    failed = _own(log, list(log.grep(" FAIL: ", _FAIL)))
+    if failed and (runs := list(log.grep("DONE ", _RUNS))):
+        # gotestsum reruns what failed until it passes, so only its last run's failures stand.
+        end, last = runs[-1][0], str(int(runs[-1][1][1]) - 1)
+        standing = {match["test"] for _, match in failed if match["rerun"] == last}
+        failed = [(at, match) for at, match in failed if at > end or match["test"] in standing]
+        if not failed:
+            yield excused("go", range(log.focused[0], end + 1))
     parents = {m["test"][: cut.start()] for _, m in failed for cut in re.finditer("/", m["test"])}
     streamed = _streamed(log, {match["test"] for _, match in failed}) if failed else {}
     packages = list(log.grep("FAIL\t", _PACKAGE))
@@ -61,6 +70,13 @@ def read(log: Log) -> Iterator[Finding]:
         span = range(index, log.until(index, _BOUNDARY, 12))
         if running := log.first(_RUNNING, span):
             yield _finding(log, running[1][1], index, span, "./...")
+
+
+def _own(log: Log, failed: list[tuple[int, re.Match[str]]]) -> list[tuple[int, re.Match[str]]]:
+    """Only subtests are indented. Any other indented test is of a run that a test logged."""
+    own = [(at, m) for at, m in failed if "/" in m["test"] or not log.lines[at].startswith(" ")]
+    logged = len(own) < len(failed) and any(log.grep("FAIL", _OUTERMOST))
+    return own if logged else failed
 
 
 def _streamed(log: Log, tests: set[str]) -> dict[str, range]:
@@ -84,6 +100,7 @@ def _finding(log: Log, test: str, index: int, span: range, package: str) -> Find
         path=where[0] if where else None,
         line=where[1] if where else None,
         command=rerun(package, test),
+        printed=span,
     )
 
 

@@ -4,16 +4,20 @@ import re
 from collections.abc import Iterator
 
 from redproof.ecosystems.node.logs.frameworks import FRAME, error_text, name_pattern
-from redproof.triage.finding import Finding, place
+from redproof.triage.finding import Finding, excused, place
 from redproof.triage.log import Log
 
-_NOT_OK = re.compile(r" *not ok \d+ (?:- )?(?P<test>.*?)(?: # (?P<note>.*))?$")
+_NOT_OK = re.compile(
+    r" *not ok(?: \d+| (?=- )|$) ?(?:- )?(?P<test>.*?)"
+    r"(?: ?(?<!\\)# ?(?P<note>(?i:todo|skip).*)| # .*)?$"
+)
 _TAP_END = re.compile(r" *(?:\.\.\.$|(?:not )?ok \d|# Subtest|1\.\.\d)")
 _FIELD = re.compile(r" *(?P<key>error|name|failureType|location|message): (?P<value>.*)")
 _NEXT_FIELD = re.compile(r" *(?:code|name|stack|expected|actual|operator): ")
-_SPEC = re.compile(r"✖ (?P<test>.+?)(?: \([\d.]+m?s\))?$")
+_SPEC = re.compile(r"✖ (?P<test>.+?)(?: \([\d.]+m?s\)(?P<todo> # .*)?)?$")
+_TODO = re.compile(r"(?P<indent> *)[✖⚠] .* \([\d.]+m?s\) # ")
 _SPEC_PLACE = re.compile(r"test at (?P<path>.+?):(?P<line>\d{1,9}):\d+$")
-_SPEC_END = re.compile(r"\S")
+_UNINDENTED = re.compile(r"\S")
 _CLASS = re.compile(r"^(\w*Error)(?: \[\w+\])?: ")
 _UNCAUGHT = re.compile(r"(?:# )?(?P<message>(?:Uncaught )?\w*Error(?: \[\w+\])?: .*)")
 _AT = re.compile(r"(?:#| ) +at ")
@@ -21,14 +25,15 @@ _STACK_END = re.compile(r"(?!(?:#| ) +at )")
 
 
 def read_tap(log: Log) -> Iterator[Finding]:
-    for index, match in log.grep("not ok ", _NOT_OK):
-        if (match["note"] or "").upper().startswith(("TODO", "SKIP")):
-            continue
+    for index, match in log.grep("not ok", _NOT_OK):
         span = range(index, log.until(index, _TAP_END))
+        if match["note"]:
+            yield excused("tap", range(index, min(span.stop, log.until(index, _UNINDENTED))))
+            continue
         fields = _fields(log, span)
         if fields.get("failureType") == "subtestsFailed":
             continue
-        test = match["test"].replace("\\#", "#").replace("\\\\", "\\")
+        test = match["test"].replace("\\#", "#").replace("\\\\", "\\") or log.lines[index].strip()
         message = fields.get("error") or fields.get("message") or log.text(span[1:], 3)
         if "failureType" not in fields:
             yield Finding(
@@ -58,9 +63,13 @@ def read_spec(log: Log) -> Iterator[Finding]:
     start = next(log.having("✖ failing tests:"), None)
     if start is None:
         return
+    yield excused("node", range(start, start + 1))
+    for index, match in log.grep("s) # ", _TODO):
+        outdented = re.compile(rf" {{0,{len(match['indent'])}}}\S")
+        yield excused("node", range(index, log.until(index, outdented)))
     for index, match in log.grep("✖ ", _SPEC):
-        if index > start and match["test"] != "failing tests:":
-            span = range(index, log.until(index, _SPEC_END))
+        if index > start and match["test"] != "failing tests:" and not match["todo"]:
+            span = range(index, log.until(index, _UNINDENTED))
             message = _CLASS.sub(r"\1: ", error_text(log, span[1:])).removeprefix("Error: ")
             where = _SPEC_PLACE.match(log.lines[index - 1])
             yield _finding(log, span, match["test"], message.strip("'"), where)

@@ -3,8 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
+from redproof.ecosystems.python.logs.sessions import inner_runs
 from redproof.triage.finding import Finding
 from redproof.triage.log import Log
 
@@ -32,15 +34,25 @@ _SURVIVING_CHARS = 12
 
 
 def read(log: Log) -> Iterator[Finding]:
+    log = log.without(inner_runs(log))
     named = _named_tests(log)
     sections = _sections(log)
     untitled = sections.pop("", [])  # --tb=line: they come in the order of the summary
     failed = [test for test, (index, _) in named.items() if "FAIL" in log.lines[index]]
     if len(untitled) == len(failed):
         sections.update({test: [span] for test, span in zip(failed, untitled, strict=True)})
+    errors = {match["test"]: index for index, match in log.grep("ERROR ", _SUMMARY)}
     for test, (index, message) in named.items():
-        waiting = sections.get(test) or sections.get(_title(test))
-        yield _finding(log, test, _take(log, waiting, test) if waiting else None, index, message)
+        waiting = sections.get(test) or sections.get(_title(test)) or []
+        # A test that failed may have a second section, further up, for its teardown.
+        after = [span for span in waiting if " ERROR at teardown of " in log.lines[span.start]]
+        during = [span for span in waiting if span not in after] if after else waiting
+        has_both = after and during and "FAIL" in log.lines[index]
+        own = _take(log, waiting, during if has_both else waiting, test) if waiting else None
+        yield _finding(log, test, own, index, message)
+        if has_both and test in errors:
+            found = _finding(log, test, _take(log, waiting, after, test), errors[test], "")
+            yield replace(found, aftermath=True)
     if not named:  # run with -rN, or cut off before the summary
         for title, spans in sections.items():
             yield from (_finding(log, title, span, span.start, "") for span in spans)
@@ -84,12 +96,12 @@ def _title(test: str) -> str:
     return ".".join(name.split("::")[1:]) + bracket + parameters or test
 
 
-def _take(log: Log, spans: list[range], test: str) -> range:
+def _take(log: Log, waiting: list[range], spans: list[range], test: str) -> range:
     """Tests of one name in two files share a title: prefer the section that names the file."""
     start = test.partition("::")[0] + ":"
     own = (s for s in spans[:20] if any(log.lines[index].startswith(start) for index in s))
     span = next(own, spans[0]) if len(spans) > 1 else spans[0]
-    spans.remove(span)
+    waiting.remove(span)
     return span
 
 
@@ -97,8 +109,10 @@ def _finding(log: Log, test: str, span: range | None, named_at: int, message: st
     index = named_at
     details: list[str] = []
     path, line = test.partition("::")[0] if "::" in test or test.endswith(".py") else None, None
+    printed = range(0)
     if span:
-        span = range(span.start, log.until(span.start, _CAPTURED, len(span)))
+        printed = range(log.until(span.start, _CAPTURED, len(span)), span.stop)
+        span = range(span.start, printed.start)
         if error := _error(log, span):
             index, message, details = error
         places = [m for i in span if (m := _PLACE.match(log.lines[i]))]
@@ -116,6 +130,7 @@ def _finding(log: Log, test: str, span: range | None, named_at: int, message: st
         line=line,
         command=("pytest", test) if "::" in test or test.endswith(".py") else (),
         also=(named_at,),
+        printed=printed,
     )
 
 

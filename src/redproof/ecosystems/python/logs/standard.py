@@ -17,6 +17,8 @@ _TRACEBACK = re.compile(r"(?P<indent> *)Traceback \(most recent call last\):")
 _FRAME = re.compile(r' *File "(?P<path>[^"]+)", line (?P<line>\d{1,9})')
 _CHAINED = re.compile(r" *(?:During handling of the above|The above exception was the direct)")
 _RAISED = re.compile(r" *[\w.<>*]+(?:: |:?$)")
+_AFTER_ERROR = re.compile(r"-{20}|##\[|Traceback |.*exit(?:ed with| code)")
+_EXPLANATION = 4
 _SYNTAX = re.compile(r"(?:Syntax|Indentation|Tab)Error: ")
 
 
@@ -35,7 +37,7 @@ def read_unittest(log: Log) -> Iterator[Finding]:
             kind="test",
             index=error,
             span=span,
-            message=log.lines[error].strip(),
+            message=_message(log, error, span.stop),
             test=test,
             path=path,
             line=line,
@@ -69,10 +71,18 @@ def _crash(log: Log, span: range) -> Finding:
         kind="other",
         index=span[-1],
         span=span,
-        message=log.lines[span[-1]].strip(),
+        message=_message(log, span[-1], span.stop + _EXPLANATION),
         path=path,
         line=line,
     )
+
+
+def _message(log: Log, index: int, stop: int) -> str:
+    """An exception's line, and those below it where it only introduces them."""
+    line = log.lines[index].strip()
+    if not line.endswith(":"):
+        return line
+    return log.text(range(index, min(stop, log.until(index, _AFTER_ERROR))), _EXPLANATION)
 
 
 def _exception(log: Log, start: int) -> int:

@@ -56,14 +56,6 @@ TESTS = (
         needs="Failed example:",
         message_at=2,
     ),
-    Rule(
-        "python",
-        "test",
-        "Fatal Python error",
-        r".*?(?P<message>Fatal Python error: .*)",
-        until="Extension modules",
-        needs="pytest",
-    ),
 )
 
 CHECKERS = (
