@@ -122,6 +122,11 @@ def names_a_secret(name: str) -> bool:
     return bool(_secret_name(name)) and not _PUBLIC_NAME.search(name)
 
 
+def is_dotenv(path: str) -> bool:
+    """Whether it is a file of variables, which is where projects keep their secrets."""
+    return bool(re.fullmatch(r"\.env(\..*|rc)?|.*\.env", path.rpartition("/")[2]))
+
+
 def suggests_a_secret(name: str) -> bool:
     """Whether it might, so that its value is better not shown."""
     return bool(_SUGGESTIVE.search(name)) and not _PUBLIC_NAME.search(name.upper())

@@ -42,7 +42,7 @@ def test_git_in_a_checkout_sees_tags_and_cannot_reach_the_user(repo):
     repo.commit({"sub/a": "2"})
     repo.git("remote", "add", "origin", str(repo.root))
     repo.write({".harness/incidents.jsonl": "{}"})
-    command = "echo $(git describe --dirty)$(git remote) $(cat a); git tag -d v1 >/dev/null"
+    command = "git push origin HEAD:new; v=$(git describe --dirty); git tag -d v1; echo $v $(<a)"
     with workspace_for(repo, command, "sub") as workspace:
         assert (workspace.dirty, workspace.subfolder) == (False, "sub")
         assert output(workspace).startswith("v1-1-g")
@@ -139,7 +139,9 @@ def test_sparse_checkouts_do_not_look_like_deletions(repo):
     repo.git("sparse-checkout", "set", "--sparse-index", "in")
     repo.write({"in/a": "3"})
     with workspace_for(repo, "cat */a") as workspace:
-        assert output(workspace) == "32"
+        assert output(workspace) == "3"
+        assert output(workspace, toggled=("out",)) == "32"
+        assert output(workspace, command="echo $(git status --short; ls)") == "M in/a in"
 
 
 @needs("git-lfs")

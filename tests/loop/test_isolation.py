@@ -73,6 +73,8 @@ def test_only_the_sandbox_keeps_files_and_sockets_out_of_reach(
         script = "".join(
             f"try: {a}; print('reached')\nexcept Exception: print('no')\n" for a in attempts
         )
+        # Spelt out, the tree's path would be rewritten to the checkout's.
+        script = script.replace(str(repo.root), f"{repo.root.parent}/./{repo.root.name}")
         repo.commit({"probe.py": f"import socket\n{script}", ".gitignore": ".env\n"})
         repo.write({".env": "A=1"})
         seen, _ = run(repo, f"{PYTHON} probe.py", sandbox=sandbox)

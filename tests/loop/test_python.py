@@ -122,8 +122,9 @@ def test_pythonpath_and_the_users_own_sitecustomize(repo, old, monkeypatch):
         assert output(workspace, command=f'PYTHONPATH=src {base} -c "{injected}"') == "hi True"
 
 
-def test_a_path_written_into_the_code_is_noticed(repo, old):
-    script = f"import sys; sys.path.insert(0, {str(repo.root / 'src')!r}); import shop"
+def test_a_path_that_the_code_works_out_is_noticed(repo, old, monkeypatch):
+    monkeypatch.setenv("REDPROOF_MOUNTS", "off")
+    script = f"import sys; sys.path.insert(0, {str(repo.root / 'src')[::-1]!r}[::-1]); import shop"
     repo.write({"src/shop/_version.py": "VERSION = 7", "run.py": script})
     with workspace_for(repo, f"{PYTHON} run.py") as workspace:
         assert "imported shop" in workspace.run(workspace.red, timeout=60).blind

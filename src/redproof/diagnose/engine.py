@@ -11,18 +11,21 @@ from redproof.diagnose.aftermath import aftermath
 from redproof.diagnose.causes.base import Family
 from redproof.diagnose.causes.dependency.freeze import read_freeze
 from redproof.diagnose.causes.table import FAMILIES
+from redproof.diagnose.causes.twin import family as twin_family
+from redproof.diagnose.causes.twin.control import Disagreement, red_only_in_the_tree
 from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
 from redproof.diagnose.remembered import RememberedRuns
-from redproof.diagnose.reproduce import first_red, lacked_by, obstacle, one_test_each
 from redproof.diagnose.unproven import MORE_TIME
+from redproof.diagnose.reproduce import first_red, obstacle, one_test_each
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.repository import require_history
 from redproof.loop.snapshot import Snapshot
 from redproof.loop.symptom import Symptom, symptoms
 from redproof.loop.workspace import Workspace
+from redproof.loop.world import World
 from redproof.model.diagnosis import Diagnosis, StopReason
 from redproof.model.request import Request, Watcher
 from redproof.text import count
@@ -93,6 +96,8 @@ def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES)
     except KeyboardInterrupt:
         experiments.remember()
         raise
+    except Disagreement as said:
+        found = _no_loop(experiments.request, "no-loop", said.problem, said.advice)
     except OutOfBudget:
         advice = "Run again with a larger --budget."
         found = _no_loop(
@@ -124,6 +129,12 @@ def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagn
         experiments.watcher.found(note)
     if blocked := obstacle(experiments, trial, wanted):
         return _no_loop(request, "no-loop", blocked.problem, blocked.advice)
+    red = experiments.workspace.red
+    if not wanted and (theirs := red_only_in_the_tree(experiments)):
+        red, trial = theirs
+        wanted = symptoms(trial.outcome, request.expect)
+        # It has build output of today's source, with which no other state may be run.
+        families = [twin_family] if red.toggled else families
     if not wanted and not symptoms(trial.outcome, None):
         return Diagnosis(
             status="green", loop_built=False, loop=request.command, command=request.command
@@ -134,12 +145,7 @@ def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagn
     unexpected = symptoms(trial.outcome, None) if split else []
     unexpected = [symptom for symptom in unexpected if shown.isdisjoint(symptom.failures)]
     pending = [one for symptom in (*wanted, *unexpected) for one in one_test_each(symptom)]
-    lacking = {symptom: path for symptom in pending if (path := lacked_by(experiments, symptom))}
-    for path in dict.fromkeys(lacking.values()):
-        experiments.workspace.notes.append(
-            f"not diagnosed: a failure for lack of {path}, which git ignores"
-        )
-    found = _each_in_turn(experiments, [each for each in pending if each not in lacking], families)
+    found = _each_in_turn(experiments, red, pending, families)
     if not wanted:
         problem = f"The command fails, but its output does not show {request.expect!r}."
         found.insert(0, _no_loop(request, "no-loop", problem, "Check --expect and the command."))
@@ -147,11 +153,11 @@ def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagn
 
 
 def _each_in_turn(
-    experiments: Experiments, pending: list[Symptom], families: Sequence[Family]
+    experiments: Experiments, red: World, pending: list[Symptom], families: Sequence[Family]
 ) -> list[Diagnosis]:
     found: list[Diagnosis] = []
-    red = experiments.workspace.red
-    while pending and len(found) < MAX_DIAGNOSES:
+    not_theirs: list[Diagnosis] = []
+    while pending and len(found) + len(not_theirs) < MAX_DIAGNOSES:
         symptom, *pending = pending
         experiments.watcher.found(f"Red: {symptom.text}")
         before = experiments.count
@@ -159,7 +165,11 @@ def _each_in_turn(
         investigation = Investigation(
             Inquiry(experiments, symptom, red, red), families, since=since
         )
-        diagnosis = investigation.run()
+        try:
+            diagnosis = investigation.run()
+        except Disagreement as said:
+            not_theirs.append(_no_loop(experiments.request, "no-loop", said.problem, said.advice))
+            continue
         diagnosis, pending = aftermath(investigation.inquiry, diagnosis, pending)
         diagnosis = replace(diagnosis, runs=experiments.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)
@@ -169,6 +179,7 @@ def _each_in_turn(
             found.append(diagnosis)
         if investigation.out_of_budget:
             break
+    found += not_theirs
     if pending:
         listed = "; ".join(symptom.text for symptom in pending[:5])
         note = f"{count(len(pending), 'more failure')} not diagnosed: {listed}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from redproof.diagnose import trace
+from redproof.diagnose.causes.twin.control import confirm_red
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.minimise import minimise
@@ -49,6 +50,11 @@ def build_loop(inquiry: Inquiry) -> None:
         inquiry.scenario = tuple(inquiry.narrowed[known:])
     except Unsteady:
         inquiry.measure()
+    try:
+        confirm_red(inquiry)
+    except Unsteady:
+        inquiry.measure()
+        confirm_red(inquiry)
 
 
 def _narrow(inquiry: Inquiry) -> bool:
@@ -129,22 +135,7 @@ def obstacle(experiments: Experiments, trial: Trial, shown: list[Symptom]) -> Ob
         return Obstacle(f"A fresh checkout could not be set up: {ended}", _PREPARE)
     if outcome.exit_code == 0 and not shown:
         return _hollow_pass(outcome)
-    lacking = [lacked_by(experiments, symptom) for symptom in shown]
-    if lacking and all(lacking):
-        return Obstacle(
-            f"A fresh checkout fails for lack of {lacking[0]}, which you have but git ignores.",
-            "Commit it, list it in `copy` under [loop], or set `build` to what makes it. If this "
-            "is the failure that you meant, give its text to --expect.",
-        )
     return None
-
-
-def lacked_by(experiments: Experiments, symptom: Symptom) -> str | None:
-    """The ignored file without which only a checkout, and not the user's tree, fails like this."""
-    if symptom.expect:
-        return None
-    errors = [failure.message for failure in symptom.failures] or [symptom.text]
-    return experiments.workspace.withheld("\n".join(errors))
 
 
 def _hollow_pass(outcome: Outcome) -> Obstacle | None:
@@ -159,6 +150,5 @@ def _hollow_pass(outcome: Outcome) -> Obstacle | None:
     skipped = f": it skipped {count(tally.skipped, outcome.reports[0].unit[:-1])}"
     return Obstacle(
         f"The command exits 0, but ran no test{skipped if tally.skipped else ''}.",
-        "Check its filters. If a test needs a file that git ignores, list that in `copy` under "
-        "[loop].",
+        "Check its filters. If a test needs build output, set `build` under [loop].",
     )

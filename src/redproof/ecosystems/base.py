@@ -26,6 +26,7 @@ class Ecosystem:
     environment_marks: tuple[str, ...] = ()  # what shows that a folder of any name is one
     generated: tuple[str, ...] = ()  # what an install makes, and no run can do without
     outputs: tuple[str, ...] = ()  # what a build makes of today's source
+    output_marks: tuple[str, ...] = ()  # files that show a folder of any name to be that
     vendored: Vendoring | None = None
     # What a patch may see. See loop/sandbox.py and loop/variables.py.
     variables: tuple[str, ...] = ()  # harmless ones that locate or tune its tools, as globs

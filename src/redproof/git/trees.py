@@ -57,16 +57,21 @@ def edit_tree(git: Git, tree: str, edits: Mapping[str, Entry | None]) -> str:
     """`tree` with entries set or (None) removed. A new entry displaces whatever is in its way."""
     if not edits:
         return tree
-    absent = Entry("0", "0" * len(git.text("rev-parse", tree) if len(tree) < 40 else tree))
-    lines = [
-        os.fsencode(f"{(entry or absent).mode} {(entry or absent).oid}\t{path}\0")
-        for path, entry in sorted(edits.items(), key=lambda edit: edit[1] is not None)
-    ]
+    lines = index_info(edits, len(git.text("rev-parse", tree) if len(tree) < 40 else tree))
     with tempfile.TemporaryDirectory(prefix="redproof-index-") as folder:
         env = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
         git.run("read-tree", tree, env=env)
-        git.run("update-index", "--replace", "-z", "--index-info", stdin=b"".join(lines), env=env)
+        git.run("update-index", "--replace", "-z", "--index-info", stdin=lines, env=env)
         return git.text("write-tree", env=env)
+
+
+def index_info(edits: Mapping[str, Entry | None], id_length: int) -> bytes:
+    """The input of `git update-index -z --index-info`."""
+    absent = Entry("0", "0" * id_length)
+    return b"".join(
+        os.fsencode(f"{(entry or absent).mode} {(entry or absent).oid}\t{path}\0")
+        for path, entry in sorted(edits.items(), key=lambda edit: edit[1] is not None)
+    )
 
 
 def changed_entries(git: Git, old_tree: str, new_tree: str, renames: bool = False) -> list[Change]:

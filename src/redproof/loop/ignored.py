@@ -1,19 +1,62 @@
-"""Files that git ignores but a loop needs: generated modules, programs, the `copy` setting."""
+"""Sort what git ignores in the user's tree by what a checkout should do with it."""
 
 import glob
 import os
-import shutil
+import re
+import stat
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from redproof.ecosystems.table import gathered, named
 from redproof.errors import BadInput
+from redproof.fence import Fence
 from redproof.loop.project import Project
-from redproof.loop.run_setup import RunSetup
-from redproof.loop.scratch import copy_tree
+from redproof.loop.variables import tool_paths
+from redproof.loop.vendored import vendored_paths
+from redproof.redact import is_dotenv
+from redproof.text import decode
 
-# Made by an install, beside tracked files. Whole ignored folders, like dist/, are never guessed.
-_GENERATED = named([*gathered("generated"), r"\.tool-versions", r"[^/]*\.pyi?"])
+# Files and bytes. What is small is copied even where it could be mounted, as a copy stays as it
+# was, and a daemon such as Docker's sees it too.
+SMALL, COPYABLE = (1000, 64 << 20), (20_000, 1 << 30)
+MAX_TEXT_BYTES = 1 << 20
+OUTPUT, CLUTTER = "build output", "a cache or a log"
+
+_GENERATED = named([*gathered("generated"), r"\.tool-versions", r"redproof\.toml"])
 _ENVIRONMENT = named(gathered("environments"))
+_OUTPUT = named([*gathered("outputs"), "bin", "_build", r".*\.exe"])
+_CLUTTER = named(
+    [
+        *(re.escape(name) for name in gathered("litter")),
+        *(r"\.(DS_Store|idea|vscode|claude|cache|direnv)", r".*\.(log|sw[a-p])", r"nohup\.out"),
+    ]
+)
+_PROGRAM_STARTS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe")
+# Libraries load these without being asked; `.env.production` and the like, only when named.
+_LOADED_UNASKED = named([r"\.env(\.(local|test|testing|dev|development))*"])
+
+
+@dataclass
+class Contents:
+    """Of a file or folder, as far as it could be copied. Paths start at the tree's root."""
+
+    files: list[str] = field(default_factory=list)
+    size: int = 0
+    is_built: bool = False  # it holds a compiled program, or a build tool's settings
+    is_installed: bool = False  # it holds packages, or another working tree
+
+    def fits(self, limit: tuple[int, int]) -> bool:
+        return len(self.files) <= limit[0] and self.size <= limit[1]
+
+
+@dataclass
+class Ignored:
+    needed: list[str] = field(default_factory=list)  # made by an install, or listed in `copy`
+    data: list[str] = field(default_factory=list)  # lent to every run, and possible causes
+    tools: list[str] = field(default_factory=list)  # folders that are used where they are
+    withheld: dict[str, str] = field(default_factory=dict)  # each with the reason
+    programs: list[str] = field(default_factory=list)  # that the command names, perhaps stale
+    fenced: dict[str, str] = field(default_factory=dict)  # each with what it names; never lent
 
 
 def is_environment(folder: Path) -> bool:
@@ -26,71 +69,149 @@ def is_installed(path: Path) -> bool:
     return is_environment(path) or bool(_GENERATED.search(path.name) and path.is_dir())
 
 
-class IgnoredFiles:
-    def __init__(self, project: Project) -> None:
-        self._project = project
-        self._wanted = [
-            path.rstrip("/") for path in project.ignored if _GENERATED.search(path.rstrip("/"))
-        ]
-        if self._wanted:
-            project.note(f"copied, though git ignores them: {', '.join(self._wanted[:8])}")
-        self._wanted += listed_for_copying(project)
-        self._conda = [p for p in project.ignored if os.path.isdir(project.root / p / "conda-meta")]  # noqa: PTH112
-        self._programs = []
-        for path in [*project.named_paths().values(), project.root / ".env"]:
-            if not (project.is_ignored(path) and path.is_file()) or self._is_provided(path):
+def is_linked_in(folder: Path) -> bool:
+    """Whether it is an environment that no toolchain provides, and that works only where it is."""
+    return (folder / "conda-meta").is_dir()
+
+
+def is_program(path: Path | str) -> bool:
+    """Whether it is a compiled one."""
+    try:
+        mode = os.lstat(path).st_mode
+        if not (stat.S_ISREG(mode) and mode & stat.S_IXUSR):
+            return False
+        with Path(path).open("rb") as file:
+            return file.read(4) in _PROGRAM_STARTS
+    except OSError:
+        return False
+
+
+def is_loaded(name: str, project: Project) -> bool:
+    """Whether the loop can be expected to read this settings file."""
+    return (
+        bool(_LOADED_UNASKED.search(name)) or project.root / name in project.named_paths().values()
+    )
+
+
+def contents_of(root: Path, name: str, limit: tuple[int, int] = COPYABLE) -> Contents:
+    found, pending = Contents(), [name]
+    marks, built = {*gathered("environment_marks"), ".git"}, gathered("output_marks")
+    for each in pending:
+        path, base = f"{root}/{each}", each.rpartition("/")[2]
+        found.is_installed |= base in marks or bool(_ENVIRONMENT.search(base))
+        try:
+            status = os.lstat(path)
+            if stat.S_ISDIR(status.st_mode):
+                pending += (f"{each}/{child}" for child in os.listdir(path))  # noqa: PTH208
                 continue
-            name = path.relative_to(project.root).as_posix()
-            if os.access(path, os.X_OK):
-                self._programs.append(name)
+        except OSError:
+            continue
+        found.files.append(each)
+        found.size += status.st_size
+        is_executable = bool(status.st_mode & stat.S_IXUSR) and not _GENERATED.search(base)
+        found.is_built |= base in built or (is_executable and is_program(path))
+        if not found.fits(limit):
+            break
+    return found
+
+
+class Sorter:
+    def __init__(self, project: Project, fence: Fence, *, can_mount: bool) -> None:
+        self._project, self._fence, self._can_mount = project, fence, can_mount
+        self._measured: dict[str, Contents] = {}
+        self._room = Contents()
+        self.listed = _listed_for_copying(project)
+
+    def contents(self, name: str) -> Contents:
+        if name not in self._measured:
+            limit = SMALL if self._can_mount else COPYABLE
+            self._measured[name] = contents_of(self._project.root, name, limit)
+        return self._measured[name]
+
+    def sort(self, *, with_data: bool) -> Ignored:
+        """Without data, a commit is studied, and the user lends only what installs made."""
+        project = self._project
+        found = Ignored(needed=list(self.listed))
+        settled = [".harness", *found.needed]
+        vendored = [f"{path}/" for path in vendored_paths(project)]
+        tools = tool_paths(project.environ)
+        for name in (entry.rstrip("/") for entry in project.ignored):
+            path = project.root / name
+            if _is_within(name, settled) or any(v.startswith(f"{name}/") for v in vendored):
+                continue
+            inside = [tool for tool in tools if tool.is_relative_to(path)]
+            if is_environment(path) or any(is_environment(tool.parent) for tool in inside):
+                found.tools += [name] if is_linked_in(path) else []
+            elif inside:
+                found.tools.append(name)
+            elif _GENERATED.search(name) or (not with_data and name.endswith(gathered("suffixes"))):
+                found.needed.append(name)
+            elif reason := self._why_withheld(name) if with_data else "not committed":
+                found.withheld[name] = reason
             else:
-                project.note(f"not copied: {name}; if the loop reads it, add it to [loop] copy")
+                found.data.append(name)
+        found.programs = self._named_programs(found)
+        found.data = [name for name in found.data if name not in found.programs]
+        self._apply_fence(found)
+        return found
 
-    def copy_into(self, setup: RunSetup) -> None:
-        for name in self._wanted:
-            target = setup.root / name
-            if name not in setup.checkout.files and self._has_a_place(setup, name):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                copy_tree(self._project.root / name, target, self._project.root, setup.root)
-        for name in self._conda:
-            if (setup.root / name).parent.is_dir():
-                (setup.root / name).symlink_to(self._project.root / name)
+    def _why_withheld(self, name: str) -> str | None:
+        if _CLUTTER.search(name):
+            return CLUTTER
+        if _OUTPUT.search(name):
+            return OUTPUT
+        contents = self.contents(name)
+        if contents.is_installed:
+            return "installed packages, or another working tree"
+        if contents.is_built:
+            return OUTPUT
+        if self._can_mount and (self._project.root / name).is_dir() and not contents.fits(SMALL):
+            return None
+        total = Contents(self._room.files + contents.files, self._room.size + contents.size)
+        if not total.fits(COPYABLE):
+            return "too large to copy"
+        self._room = total
+        return None
 
-    def copy_programs_into(self, setup: RunSetup) -> None:
-        """Last of all, so that a program which the build makes is never the user's stale one."""
-        for name in self._programs:
-            target = setup.root / name
-            if not os.path.lexists(target):
-                target.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(self._project.root / name, target)
-                os.utime(target, (0, 0))  # older than any source, should the command run `make`
-                setup.copied_programs.append(name)
-                self._project.note(f"copied, though git ignores it: {name}")
+    def _named_programs(self, found: Ignored) -> list[str]:
+        root = self._project.root
+        return [
+            name
+            for path in dict.fromkeys(self._project.named_paths().values())
+            if self._project.is_ignored(path) and path.is_file() and os.access(path, os.X_OK)
+            if (name := path.relative_to(root).as_posix()) in found.data
+            or _is_within(name, list(found.withheld))
+            if not any(is_environment(root / folder) for folder in Path(name).parents)
+        ]
 
-    def doubt_programs(self, setup: RunSetup) -> None:
-        for name in setup.copied_programs:
-            program = setup.root / name
-            if program.exists() and program.stat().st_mtime == 0:
-                setup.doubt(
-                    f"It ran a copy of your {name}, which nothing rebuilt. "
-                    "Set [loop] build, or list it in [loop] copy if it is only a tool."
-                )
-
-    def _has_a_place(self, setup: RunSetup, name: str) -> bool:
-        """A generated file must not bring back a package that this world lacks."""
-        parent = (self._project.root / name).parent
-        return (setup.root / name).parent.is_dir() or self._project.is_ignored(parent)
-
-    def _is_provided(self, path: Path) -> bool:
-        copied = any(path.is_relative_to(self._project.root / name) for name in self._wanted)
-        return copied or any(
-            is_environment(folder)
-            for folder in path.parents
-            if folder.is_relative_to(self._project.root)
-        )
+    def _apply_fence(self, found: Ignored) -> None:
+        if not (self._fence.hosts or self._fence.databases):
+            return
+        for names in (found.needed, found.data):
+            for name in list(names):
+                files = self.contents(name).files
+                settings = files if files == [name] else filter(is_dotenv, files)
+                for file in settings:
+                    if mentioned := self._fence.mentions(_live_text(self._project.root / file)):
+                        found.fenced[file] = mentioned[0]
+                if not found.fenced.keys().isdisjoint(files):
+                    names.remove(name)
 
 
-def listed_for_copying(project: Project) -> list[str]:
+def _live_text(path: Path) -> str:
+    """Without the lines that are commented out."""
+    try:
+        with path.open("rb") as file:
+            return re.sub(r"(?m)^\s*#.*", "", decode(file.read(MAX_TEXT_BYTES)))
+    except OSError:
+        return ""
+
+
+def _is_within(name: str, folders: list[str]) -> bool:
+    return any(f"{name}/".startswith(f"{folder}/") for folder in folders)
+
+
+def _listed_for_copying(project: Project) -> list[str]:
     found = []
     for pattern in project.settings.copy:
         if Path(pattern).is_absolute() or ".." in Path(pattern).parts:
@@ -102,9 +223,9 @@ def listed_for_copying(project: Project) -> list[str]:
         if not matches:
             project.note(f"[loop] copy: nothing matches {pattern}")
         # Tracked files come from the world under test, so only the ignored part of a match counts.
-        for match in (Path(match).as_posix() for match in matches):
-            if project.is_ignored(project.root / match):
-                found.append(match)
-            else:
+        for match in sorted(Path(match).as_posix() for match in matches):
+            if not project.is_ignored(project.root / match):
                 found += [p.rstrip("/") for p in project.ignored if p.startswith(f"{match}/")]
+            elif not _is_within(match, found[-1:]):
+                found.append(match)
     return found

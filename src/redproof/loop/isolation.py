@@ -1,9 +1,8 @@
 """Run a patch, which is untrusted: with few variables, and in a sandbox where there is one."""
 
 import os
-import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +10,13 @@ from redproof.config import VerifySettings
 from redproof.ecosystems.table import gathered, named
 from redproof.errors import BadInput
 from redproof.git.trees import list_tree
+from redproof.loop.mounts import Mount
 from redproof.loop.processes import MARKER, SHELL_NAME, Processes
 from redproof.loop.project import Project
 from redproof.loop.sandbox import Sandbox, why_unavailable
 from redproof.loop.variables import NETWORK, allowed_variables
+from redproof.redact import is_dotenv
 
-_DOT_ENV = re.compile(r"(^|/)\.env(rc|\.[\w.-]+)?$")
 _PACKAGES = named(gathered("environments"))
 _OURS = ("PWD", "REDPROOF_CHAIN", "REDPROOF_STARTUP", "REDPROOF_INJECT", "REDPROOF_PYTEST")
 _FOR_INSTALLS = (*NETWORK, *gathered("registry_variables"))
@@ -47,16 +47,23 @@ class Isolation:
 class IsolatedProcesses(Processes):
     def __init__(self, isolation: Isolation, project: Project) -> None:
         super().__init__()
-        self._settings = isolation.settings
+        self._settings, self._project = isolation.settings, project
         committed = list_tree(project.git, "HEAD")
         present = (*project.files, *project.ignored)
-        self._dot_envs = [p for p in present if _DOT_ENV.search(p) and p not in committed]
+        self._dot_envs = [p for p in present if is_dotenv(p) and p not in committed]
         self._sandbox = None
         if not isolation.no_sandbox:
             self._sandbox = Sandbox(project, self._dot_envs, self._settings.readable)
 
     def run(
-        self, command: str, *, cwd: Path, env: Mapping[str, str], log: Path, timeout: float
+        self,
+        command: str,
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path,
+        timeout: float,
+        mounts: Sequence[Mount] = (),
     ) -> int | None:
         installs = log.stem == "setup"
         checkout, folder = Path(env["REDPROOF_CHECKOUT"]), Path(env[MARKER])
@@ -65,14 +72,15 @@ class IsolatedProcesses(Processes):
             if path.is_file() and path.parent.resolve().is_relative_to(checkout):
                 path.unlink()
         if self._sandbox is None:
-            return super().run(command, cwd=cwd, env=env, log=log, timeout=timeout)
-        writable = (checkout.parent, folder)
-        env |= {"TMPDIR": "/tmp", "XDG_CACHE_HOME": str(checkout.parent / "cache")}
+            return super().run(command, cwd=cwd, env=env, log=log, timeout=timeout, mounts=mounts)
+        home = self._project.mirror_of(checkout).parent
+        writable = (home, folder)
+        env |= {"TMPDIR": "/tmp", "XDG_CACHE_HOME": str(home / "cache")}
         wrapper = self._sandbox.command([*writable, checkout], cwd, network=installs)
         line = shlex.join(["exec", *wrapper, self._shell, "-c", command, SHELL_NAME])
         links = _outward_links(writable)
         try:
-            return super().run(line, cwd=cwd, env=env, log=log, timeout=timeout)
+            return super().run(line, cwd=cwd, env=env, log=log, timeout=timeout, mounts=mounts)
         finally:
             # We write in these folders too, from outside the sandbox, and would follow a link.
             for link, _ in _outward_links(writable) - links:

@@ -99,8 +99,10 @@ class Outcome:
 
 
 def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
-    roots = sorted({str(run.checkout), str(run.checkout.resolve())}, key=len, reverse=True)
-    inside = re.compile(rf"(?:file://)?(?:{'|'.join(map(re.escape, roots))})(?:(/)|(?![\w-]))")
+    roots = [re.escape(str(run.checkout))] if run.checkout != run.tree else []
+    if run.tree:  # a control must read as a checkout does, where borrowed packages keep their path
+        roots.append(rf"(?<![\w.-]){re.escape(str(run.tree))}(?!\S*/site-packages)")
+    inside = re.compile(rf"(?:file://)?(?:{'|'.join(roots)})(?:(/)|(?![\w-]))")
 
     def relative(text: str) -> str:
         return inside.sub(lambda match: "" if match[1] else ".", text)

@@ -8,11 +8,13 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
 import psutil
+
+from redproof.loop.mounts import Mount, entering
 
 LOG_HEAD_BYTES = LOG_TAIL_BYTES = 4 << 20
 SHELL_NAME = "redproof-shell"  # its $0, which tells our shell's complaints from any other's
@@ -32,7 +34,14 @@ class Processes:
         self._stopped.set()
 
     def run(
-        self, command: str, *, cwd: Path, env: Mapping[str, str], log: Path, timeout: float
+        self,
+        command: str,
+        *,
+        cwd: Path,
+        env: Mapping[str, str],
+        log: Path,
+        timeout: float,
+        mounts: Sequence[Mount] = (),
     ) -> int | None:
         """The exit code, as a shell gives it, or None after a time-out. `env` holds the marker."""
         self.check_not_stopped()
@@ -47,6 +56,7 @@ class Processes:
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,
+                preexec_fn=entering(mounts, cwd) if mounts else None,
             )
             assert process.stdout is not None
             pipe = process.stdout.fileno()
@@ -55,7 +65,10 @@ class Processes:
                 code = self._follow(process, pipe, capped, time.monotonic() + timeout)
             finally:
                 _kill_family(process)
-                kill_marked(Path(env[MARKER]), Path(env["REDPROOF_CHECKOUT"]), older=older)
+                # What sits in the user's own tree, where a control runs, is not ours for that.
+                marker, checkout = Path(env[MARKER]), Path(env["REDPROOF_CHECKOUT"])
+                is_ours = checkout.is_relative_to(marker.parent)
+                kill_marked(marker, checkout if is_ours else marker, older=older)
                 capped.finish(pipe)
                 process.stdout.close()
         return code if code is None or code >= 0 else 128 - code

@@ -6,6 +6,7 @@ import re
 import shlex
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from redproof.config import LoopSettings
@@ -21,6 +22,7 @@ _SAMPLES = re.compile(r"(^|/)(_*fixtures?_*|testdata|templates?|vendor|third_par
 _MANIFEST = named([*gathered("manifests"), *gathered("locks"), r"[^/]*[.-]lock(\.json|\.yaml)?"])
 # Not the tail of a longer path or of a URL's "//"; but `-I/path` counts.
 _PATH_START = r"""(?:(?<![\w.})*~-])(?<!\w["'])(?<!:/)|(?<=-[IL]))"""
+_MIRROR = "at"
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class Project:
     notes: list[str] = field(default_factory=list)
     answers: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the command asked
     # Learnt from the first run of the red state:
+    builds: list[str] = field(default_factory=list)
+    needed_install: bool = False  # the user's own packages were missing, or did not do
     interpreter: Interpreter | None = None
     node_packages: dict[str, str] = field(default_factory=dict)
 
@@ -78,7 +82,15 @@ class Project:
         if not path.is_relative_to(self.root):
             return False
         name = f"{path.relative_to(self.root).as_posix()}/"
-        return any(name.startswith(f"{entry.rstrip('/')}/") for entry in self.ignored)
+        return name.startswith(self._ignored_folders)
+
+    @cached_property
+    def _ignored_folders(self) -> tuple[str, ...]:
+        return tuple(f"{entry.rstrip('/')}/" for entry in self.ignored)
+
+    @cached_property
+    def manifests(self) -> list[str]:
+        return manifests(self.files)
 
     def nearest(self, *names: str) -> str | None:
         """The first tracked file of these names in the user's folder or above it."""
@@ -93,6 +105,7 @@ class Project:
             for word in pieces(self.shell_lines)
         }
 
+    @cached_property
     def spellings(self) -> set[str]:
         """The ways to write the root: a shell may have reached it through a link."""
         found = {str(self.root)}
@@ -103,6 +116,23 @@ class Project:
             if word.startswith("/") and "\0" not in word:
                 found |= {str(p) for p in (path, *path.parents) if _same_folder(p, self.root)}
         return found
+
+    def checkout_in(self, home: Path) -> Path:
+        """It ends in the whole path of the user's tree, whose names and spaces may matter."""
+        return home / _MIRROR / self.root.relative_to("/")
+
+    def mirror_of(self, checkout: Path) -> Path:
+        """The folder that is to a checkout what / is to the user's tree. It lies in its home."""
+        return checkout.parents[len(self.root.parts) - 2]
+
+    def unmirrored(self, path: str) -> str:
+        return re.sub(rf"^.*/home-\d+/{_MIRROR}(?=/)", "", path)
+
+    def moves_to(self, checkout: Path) -> dict[str, str]:
+        """Another spelling may stand unquoted, so it leads to a link with a plain name."""
+        is_plain = shlex.quote(str(checkout)) == str(checkout)
+        plain = checkout if is_plain else self.mirror_of(checkout).with_name("checkout")
+        return dict.fromkeys(self.spellings, str(plain)) | {str(self.root): str(checkout)}
 
 
 def _same_folder(one: Path, other: Path) -> bool:
@@ -132,7 +162,14 @@ def relocate(text: str, moves: Mapping[str, str]) -> str:
     home = str(Path.home())
     for old, new in moves.items():
         if old.startswith(f"{home}/"):
-            spelt |= {short + old.removeprefix(home): new for short in ("~", "$HOME", "${HOME}")}
-    spelt |= {old.replace(" ", "\\ "): new for old, new in spelt.items()}
+            rest, before = old.removeprefix(home), new.removesuffix(old)
+            # Spelt out, a home folder with a space in it would need quotes.
+            moved = f"{before}${{HOME}}{rest}" if before != new and " " in home else new
+            spelt |= {short + rest: moved for short in ("~", "$HOME", "${HOME}")}
+    spelt |= {
+        old.replace(" ", "\\ "): new.replace(" ", "\\ ") for old, new in spelt.items() if " " in old
+    }
+    if not spelt:
+        return text
     choices = "|".join(map(re.escape, sorted(spelt, key=len, reverse=True)))
     return re.sub(rf"{_PATH_START}({choices})(?![\w.+@-])", lambda found: spelt[found[1]], text)

@@ -1,7 +1,5 @@
 """Signs that a command cannot serve as a loop."""
 
-import itertools
-import os
 import re
 from pathlib import Path
 
@@ -23,16 +21,15 @@ _BAD_SYNTAX = re.compile(
     rf"{SHELL_NAME}: (?:-c: line )?\d+: ((?:[Ss]yntax error|unexpected EOF).*)"
 )
 _MISSING_RUNNER = re.compile(
-    r"\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|flake8|black|coverage)"
+    r"(?:/.*/)?\S*python[\d.]*: No module named (pytest|mypy|ruff|tox|nox|flake8|black|coverage)"
     r"|error: Failed to spawn: `(.+)`\s+\S.*No such file.*"
 )
 _MISSING_SCRIPT = re.compile(
-    r"^\S*python[\d.]*: can't open file '(.+)': \[Errno 2\]"
+    r"^(?:/.*/)?\S*python[\d.]*: can't open file '(.+)': \[Errno 2\]"
     r"|^ERROR: file or directory not found: (.+)"
     r"|^\S*sh: (?:0: [Cc]an(?:not|'t) open )?([^:\n]+): No such file",
     re.MULTILINE,
 )
-_ABSENT = re.compile(r"no such file|ENOENT|cannot (find|open)|not (be )?found|not exist", re.I)
 _GLOBAL_INSTALL = re.compile(rf"\b({'|'.join(gathered('global_installs'))})\b")
 
 
@@ -73,21 +70,13 @@ def _missing_script(run: Run, log: str) -> re.Match[str] | None:
     return found if found and Path(found[found.lastindex or 0]).name in named else None
 
 
-def withheld_file(error: str, project: Project, run: Run) -> str | None:
-    lines = "\n".join(line for line in error.splitlines() if _ABSENT.search(line))
-    names = re.findall(r"""['"`]([^'"`\n]+)['"`]""", lines) + re.findall(r"[\w./@+-]+", lines)
-    for name, base in itertools.product(names, (project.cwd, project.root)):
-        path = Path(os.path.normpath(base / name.replace("\0", "")[:250]))
-        if project.is_ignored(path) and path.is_file():
-            inside = path.relative_to(project.root)
-            if not (run.checkout / inside).exists():
-                return inside.as_posix()
-    return None
-
-
 def outside_reason(run: Run, project: Project) -> str | None:
+    if run.world.place != "checkout":
+        return None
     if (run.folder / OUTSIDE).exists():
         return (run.folder / OUTSIDE).read_text(errors="replace").partition("\n")[0]
+    if run.tree:
+        return None
     # Any language's stack trace gives it away.
     frame = rf"(?<![\w.-]){re.escape(str(project.root))}/([^\n\":]+)(?::\d+|\", line \d+)"
     for path in re.findall(frame, run.log.read_text(errors="replace")):

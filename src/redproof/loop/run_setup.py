@@ -5,21 +5,41 @@ import os
 import re
 import shlex
 import time
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
+from redproof.git.command import REPOSITORY_VARIABLES
 from redproof.loop.checkout import Checkout
-from redproof.loop.processes import Processes
+from redproof.loop.mounts import Mount, copy_on_write
+from redproof.loop.processes import MARKER, Processes
 from redproof.loop.project import Project, relocate
+from redproof.loop.variables import TOOL_VARIABLE
 from redproof.loop.world import Phase, Run, World
 
 INJECT = Path(__file__).parent / "inject"
 OUTSIDE = "outside.txt"  # in a run's folder: reasons to think that it missed the checkout's code
 # A run's time-out is scaled to the loop, and says nothing of how long an install takes.
 PREPARATION_SECONDS = 600
-# Such a variable locates a tool, which stays where it is if the checkout lacks it.
-_TOOL_VARIABLE = re.compile(r"(HOME|PREFIX|CACHE|CACHE_DIR|ROOT|TMPDIR)$")
+# Set when redproof itself runs inside a loop, and meant for that loop alone.
+_OUTER_RUN_VARIABLES = ("REDPROOF_PYTEST_RECORDING", "REDPROOF_ORDER")
+
+
+def variables_for(
+    project: Project, world: World, root: Path, folder: Path, inject: Mapping[str, str]
+) -> dict[str, str]:
+    scrubbed = (*REPOSITORY_VARIABLES, *_OUTER_RUN_VARIABLES)
+    inherited = {k: v for k, v in project.environ.items() if k not in scrubbed}
+    modules = {"redproof_pytest": "", **inject}
+    return {
+        **{k: v for k, v in {**inherited, **dict(world.env)}.items() if v is not None},
+        **{name.upper(): options for name, options in modules.items()},
+        MARKER: str(folder),
+        "REDPROOF_CHAIN": "1",
+        "REDPROOF_CHECKOUT": str(root),
+        "REDPROOF_INJECT": " ".join(modules),
+    }
 
 
 def with_preload(node_options: str, name: str) -> str:
@@ -57,7 +77,9 @@ class RunSetup:
     started: float  # on the monotonic clock
     spent: dict[Phase, float] = field(default_factory=dict)  # on commands
     builds: list[str] = field(default_factory=list)  # inferred shell lines
-    copied_programs: list[str] = field(default_factory=list)  # ignored files that the loop names
+    can_mount: bool = False
+    lent: list[Mount] = field(default_factory=list)  # inside the checkout
+    around: list[Mount] = field(default_factory=list)  # these come after, and hide the user's tree
 
     def __post_init__(self) -> None:
         # redproof may be installed in the user's environment, whose stand-in lacks these files.
@@ -66,6 +88,19 @@ class RunSetup:
     @property
     def root(self) -> Path:
         return self.checkout.root
+
+    def lend(self, name: str, hidden: Iterable[str] = ()) -> None:
+        """Put a folder of the user's in the checkout, for this run's commands alone."""
+        (self.root / name).mkdir(parents=True, exist_ok=True)
+        self.lent.append(
+            copy_on_write(self.project.root / name, self.root / name, self.folder, hidden)
+        )
+
+    def show_original(self, folder: Path) -> None:
+        """Keep a folder of the user's tree readable at its own path, which shows the checkout."""
+        if self.around and folder.is_relative_to(self.project.root) and folder != self.project.root:
+            (self.root / folder.relative_to(self.project.root)).mkdir(parents=True, exist_ok=True)
+            self.around.append(Mount(folder, folder, read_only=True, optional=True))
 
     def execute(self, phase: Phase, command: str, where: str) -> Run:
         cwd = self.root / where
@@ -84,7 +119,9 @@ class RunSetup:
         env["REDPROOF_STARTUP"] = str(INJECT)
         timeout = self.limit.seconds_for(phase)
         log, started = self.folder / f"{phase}.log", time.monotonic()
-        code = self.processes.run(line, cwd=cwd, env=env, log=log, timeout=timeout)
+        code = self.processes.run(
+            line, cwd=cwd, env=env, log=log, timeout=timeout, mounts=[*self.lent, *self.around]
+        )
         self.spent[phase] = self.spent.get(phase, 0) + time.monotonic() - started
         return self._ended(phase, code, log)
 
@@ -112,7 +149,8 @@ class RunSetup:
         build, loop = self.spent.get("build", 0), self.spent.get("loop", 0)
         setup = time.monotonic() - self.started - build - loop
         seconds: dict[Phase, float] = {"setup": setup, "build": build, "loop": loop}
-        return Run(self.world, phase, code, seconds, log, self.root, self.folder)
+        tree = self.project.root if self.around else None
+        return Run(self.world, phase, code, seconds, log, self.root, self.folder, tree)
 
     def _translate(self, name: str, value: str) -> str:
         moved = relocate(value, self.moves) if "/" in value else value
@@ -120,7 +158,7 @@ class RunSetup:
             return value
         if name.endswith("PATH"):
             return os.pathsep.join(map(self._translate_tool, value.split(os.pathsep)))
-        return self._translate_tool(value) if _TOOL_VARIABLE.search(name) else moved
+        return self._translate_tool(value) if TOOL_VARIABLE.search(name) else moved
 
     def _translate_tool(self, path: str) -> str:
         moved = relocate(path, self.moves)

@@ -85,6 +85,15 @@ def copy_tree(source: Path, target: Path, old_root: Path, new_root: Path) -> Non
         shutil.copy2(source, target)
 
 
+def signature(path: Path | str) -> object:
+    """Differs once the file has been written, replaced or given another mode."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_mode, status.st_ino
+
+
 def make_writable(folder: Path) -> None:
     with contextlib.suppress(OSError):
         folder.chmod(folder.stat().st_mode | stat.S_IRWXU)

@@ -24,6 +24,7 @@ class Snapshot:
     commit: str
     folder: str  # where the loop runs, from the top of the tree
     tree: str | None = None  # None: that of the user's files, uncommitted changes included
+    is_of_commit: bool = False  # it never was the user's tree
 
     @classmethod
     @contextmanager
@@ -32,7 +33,8 @@ class Snapshot:
         commit = user.commit(revision or "HEAD")
         folder = "/".join(cwd.resolve().relative_to(user.root.resolve()).parts)
         with _private_repository(user, commit) as git:
-            yield cls(user, git, commit, folder, tree_of(git, commit) if revision else None)
+            tree = tree_of(git, commit) if revision else None
+            yield cls(user, git, commit, folder, tree, is_of_commit=bool(revision))
 
     @classmethod
     @contextmanager

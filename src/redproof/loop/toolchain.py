@@ -20,6 +20,9 @@ class Toolchain:
     def configure(self, setup: RunSetup) -> None:
         """Set the variables that every run needs. This writes nothing in the checkout."""
 
+    def protect(self, setup: RunSetup) -> None:
+        """For a control run, which gets nothing else: keep it from changing what is installed."""
+
     def provide(self, setup: RunSetup) -> None:
         """Put the dependencies in place. The `setup` setting runs after this."""
 

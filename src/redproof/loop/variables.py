@@ -1,8 +1,10 @@
-"""The environment variables that untrusted code may see."""
+"""The environment variables that locate tools, and those that untrusted code may see."""
 
+import os
 import re
 from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from redproof.ecosystems.table import gathered
 from redproof.redact import redact_fields
@@ -17,8 +19,16 @@ NETWORK = (
     "HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
     "SSL_CERT_*", "REQUESTS_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
 )  # fmt: skip
+# Such a variable locates a tool, which stays where it is if the checkout lacks it.
+TOOL_VARIABLE = re.compile(r"(HOME|PREFIX|CACHE|CACHE_DIR|ROOT|TMPDIR)$")
 _FORGE_TOKEN = re.compile(r"(GITHUB|GH|GITLAB|GITEA|FORGEJO|CI_JOB|ACTIONS)_\w*(TOKEN|PAT|JWT)\w*")
 _GIT_SETTING = re.compile(r"GIT_CONFIG_(COUNT|(KEY|VALUE)_\d+)")
+
+
+def tool_paths(env: Mapping[str, str]) -> list[Path]:
+    """Where the variables say that programs and their caches are."""
+    values = [value for name, value in env.items() if TOOL_VARIABLE.search(name)]
+    return [Path(each) for each in (*env.get("PATH", "").split(os.pathsep), *values) if each]
 
 
 def without_forge_tokens(env: Mapping[str, str]) -> dict[str, str]:

@@ -6,25 +6,32 @@ A link will not do: Composer's autoloader finds the project's classes from its o
 import os
 from pathlib import Path, PurePosixPath
 
+from redproof.ecosystems.base import Vendoring
 from redproof.ecosystems.table import ECOSYSTEMS
 from redproof.loop.project import Project, manifests, relocate
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree
 from redproof.loop.toolchain import Toolchain
 
-VENDORINGS = [each.vendored for each in ECOSYSTEMS.values() if each.vendored]
+
+def vendored_paths(project: Project) -> dict[str, tuple[str, Vendoring]]:
+    """Those that the user has, each with its manifest."""
+    return {
+        path: (manifest, each)
+        for each in filter(None, (ecosystem.vendored for ecosystem in ECOSYSTEMS.values()))
+        for manifest in manifests(project.manifests, each.manifest)
+        for path in (str(PurePosixPath(manifest).parent / name) for name in each.paths)
+        if project.is_ignored(project.root / path) and (project.root / path).exists()
+    }
 
 
 class Vendored(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
         super().__init__(project, home)
         self._theirs = {
-            path: (manifest, each)
-            for each in VENDORINGS
-            if each.program not in (project.settings.setup or "")
-            for manifest in manifests(project.files, each.manifest)
-            for path in (str(PurePosixPath(manifest).parent / name) for name in each.paths)
-            if project.is_ignored(project.root / path) and (project.root / path).exists()
+            path: (manifest, vendoring)
+            for path, (manifest, vendoring) in vendored_paths(project).items()
+            if vendoring.program not in (project.settings.setup or "")
         }
         self._kept: list[str] = []
 

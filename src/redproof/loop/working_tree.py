@@ -12,7 +12,6 @@ from pathlib import Path
 from redproof.ecosystems.table import gathered
 from redproof.git.command import Git
 from redproof.git.trees import GITLINK, Entry, changed_entries, edit_tree, list_tree
-from redproof.loop.checkout import exact_pattern
 from redproof.loop.repository import borrow_objects
 
 # Never part of the red state, even in a project that forgot to ignore them.
@@ -64,7 +63,7 @@ def _keep_line_endings(index: "_Index", private: Git) -> None:
             autocrlf == b"true" and not re.search("eol=|-text", details)
         )
         if stored == "i/lf" and on_disk == ("w/lf" if usual else "w/crlf"):
-            pattern = json.dumps(exact_pattern(path), ensure_ascii=False)
+            pattern = json.dumps("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path), ensure_ascii=False)
             rules.append(f"\n{pattern} eol={on_disk[2:]}")
     with (private.root / ".git/info/attributes").open("ab") as attributes:
         attributes.write(os.fsencode("".join(rules)))

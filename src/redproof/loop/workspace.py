@@ -11,6 +11,7 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from redproof.config import Settings
 from redproof.ecosystems.node.packages import pins as node_packages
@@ -18,7 +19,10 @@ from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.fence import Fence
 from redproof.git.trees import list_tree
 from redproof.loop import toolchain
+from redproof.loop.control import Control
 from redproof.loop.isolation import IsolatedProcesses, Isolation
+from redproof.loop.likeness import likeness_of
+from redproof.loop.mounts import CHANGES, COMPLAINT, why_no_mounts
 from redproof.loop.outcome import Outcome, read_outcome
 from redproof.loop.prepared_checkout import PreparedCheckout
 from redproof.loop.processes import Processes
@@ -27,18 +31,21 @@ from redproof.loop.refusals import (
     outside_reason,
     refuse_global_installs,
     refuse_missing_program,
-    withheld_file,
 )
 from redproof.loop.run_setup import TimeLimit
-from redproof.loop.scratch import scratch_folder
+from redproof.loop.scratch import cache_folder, remove, scratch_folder
 from redproof.loop.snapshot import Snapshot
+from redproof.loop.surroundings import Surroundings
+from redproof.loop.twin import Twin
 from redproof.loop.variables import without_forge_tokens
 from redproof.loop.vendored import Vendored
-from redproof.loop.working_tree import LITTER
+from redproof.loop.working_tree import LITTER, record_working_tree
 from redproof.loop.world import Run, World
 
 # Unless a time-out is set, one run of the loop may take this share of the budget.
 LOOP_SHARE = 1 / 3
+
+_Place = TypeVar("_Place", PreparedCheckout, Control)
 
 
 class Workspace:
@@ -56,11 +63,12 @@ class Workspace:
         isolation: Isolation | None = None,
         withhold_tokens: bool = False,
     ) -> Iterator["Workspace"]:
-        """Raises Denied if the fence bars the command, its set-up, or a line that is `also` run."""
+        """Raises Denied if the fence bars the command, its set-up, `also`, or the user's `.env`."""
         lines = (command, *also, settings.loop.setup, settings.loop.build)
-        Fence.load(snapshot.user, snapshot.commit).require_allowed(filter(None, lines))
+        fence = Fence.load(snapshot.user, snapshot.commit)
+        fence.require_allowed(filter(None, lines))
         with scratch_folder() as folder:
-            workspace = cls(snapshot, command, settings, folder, isolation, withhold_tokens)
+            workspace = cls(snapshot, command, settings, fence, folder, isolation, withhold_tokens)
             try:
                 yield workspace
             finally:
@@ -71,6 +79,7 @@ class Workspace:
         snapshot: Snapshot,
         command: str,
         settings: Settings,
+        fence: Fence,
         folder: Path,
         isolation: Isolation | None,
         withhold_tokens: bool,
@@ -99,7 +108,9 @@ class Workspace:
         self._changed = threading.Condition()
         self._busy = 0
         self._red_run: Run | None = None
-        self._idle = [self._new_checkout()]
+        self._snapshot, self._fence, self._is_isolated = snapshot, fence, isolation is not None
+        self._ran_patch: dict[PreparedCheckout, str] = {}
+        self._make_twin(self._why_no_mounts())
 
     def timeout(self, share: float = LOOP_SHARE) -> float:
         """The time-out in the settings, or else a share of the budget."""
@@ -119,22 +130,47 @@ class Workspace:
         `timeout` is for the loop. `deadline`, on the monotonic clock, ends setup and build too.
         """
         self._learn_interpreter_for(world)
-        with self._checkout() as prepared:
-            run = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), inject)
-        return self._outcome(run)
+        limit = TimeLimit(timeout or self.timeout(), deadline)
+        if world.place != "checkout":
+            with self._in_use():
+                return self._outcome(
+                    self._the_control().run(world, self._new_folder(), limit, inject)
+                )
+        is_first = self._red_run is None and world == self.red
+        with self._checkout(world) as prepared:
+            outcome = self._outcome(self._run(prepared, world, limit, inject))
+        if (
+            is_first
+            and outcome.exit_code
+            and not self.twin.no_mounts
+            and COMPLAINT.search(outcome.text)
+        ):
+            self._red_run = None
+            self._make_twin("the command does not work behind private mounts")
+            return self.run(world, timeout=timeout, inject=inject, deadline=deadline)
+        return outcome
 
     def tree_after(
         self, world: World, *, timeout: float | None = None, deadline: float = math.inf
     ) -> tuple[Outcome, str]:
         """Also gives the tree as the command left it."""
         self._learn_interpreter_for(world)
-        with self._checkout() as prepared:
+        with self._checkout(world) as prepared:
             run = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), {})
-            return self._outcome(run), prepared.checkout.current_tree(LITTER)
+            return self._outcome(run), prepared.checkout.current_tree(LITTER, self.twin.lent(world))
 
-    def withheld(self, error: str) -> str | None:
-        """A file that `error` misses, which the user has but no checkout does."""
-        return withheld_file(error, self._project, self._red_run) if self._red_run else None
+    def why_no_control(self) -> str | None:
+        """Why no world can be run in the user's own tree, if none can."""
+        return self._the_control().impossible
+
+    def is_tree_unlike_red(self) -> bool:
+        """Whether the user's tree has good reason to answer otherwise, and so is no control."""
+        control, user = self._the_control(), self._snapshot.user
+        if self._project.needed_install:
+            control.impossible = "your tree lacks what was installed in the checkout"
+        elif record_working_tree(user, self.git, self.head).tree != self.red.tree:
+            control.impossible = "your files have changed since the diagnosis began"
+        return control.impossible is not None
 
     def installed(self) -> dict[str, str]:
         """The red loop's dependencies: normalised Python names, and npm's as `npm:NAME`."""
@@ -153,9 +189,7 @@ class Workspace:
         self, prepared: PreparedCheckout, world: World, limit: TimeLimit, inject: Mapping[str, str]
     ) -> Run:
         self._project.deadline = limit.deadline
-        folder = self._folder / f"run-{next(self._numbers)}"
-        folder.mkdir()
-        run = prepared.run(world, folder, limit, inject)
+        run = prepared.run(world, self._new_folder(), limit, inject)
         if world == self.red and self._red_run is None:
             refuse_missing_program(run)
             self._project.interpreter = python_packages.interpreter_of(run)
@@ -164,6 +198,8 @@ class Workspace:
         return run
 
     def _outcome(self, run: Run) -> Outcome:
+        for changes in run.folder.glob(f"{CHANGES}*"):
+            remove(changes)
         outcome = read_outcome(run, self.settings.triage)
         return replace(outcome, blind=outside_reason(run, self._project))
 
@@ -176,21 +212,58 @@ class Workspace:
         if self._red_run is None:
             self.run(self.red)
 
-    def _new_checkout(self) -> PreparedCheckout:
+    def _why_no_mounts(self) -> str | None:
+        if os.environ.get("REDPROOF_MOUNTS") == "off":
+            return "REDPROOF_MOUNTS is off"
+        if any(path.is_relative_to(self._project.root) for path in (self._folder, cache_folder())):
+            return "the temporary folder or redproof's cache is inside your tree"
+        return why_no_mounts(self._folder)
+
+    def _make_twin(self, no_mounts: str | None) -> None:
+        snapshot, project, likeness = self._snapshot, self._project, None
+        if not snapshot.is_of_commit:
+            likeness = likeness_of(snapshot.user, self.git, self.head, project.tree, project.files)
+        self.twin = Twin(project, self._fence, likeness, no_mounts, isolated=self._is_isolated)
+        self._surroundings = Surroundings(self.twin, self._folder)
+        self._control: Control | None = None
+        self._idle = [self._new(PreparedCheckout)]
+
+    def _the_control(self) -> Control:
+        self._control = self._control or self._new(Control)
+        return self._control
+
+    def _new(self, kind: type[_Place]) -> _Place:
         home = self._folder / f"home-{next(self._numbers)}"
-        toolchains = [kind(self._project, home) for kind in (*toolchain.kinds(), Vendored)]
-        return PreparedCheckout(self._project, home, self._processes, toolchains)
+        toolchains = [each(self._project, home) for each in (*toolchain.kinds(), Vendored)]
+        return kind(self.twin, self._surroundings, home, self._processes, toolchains)
+
+    def _new_folder(self) -> Path:
+        folder = self._folder / f"run-{next(self._numbers)}"
+        folder.mkdir()
+        return folder
 
     @contextlib.contextmanager
-    def _checkout(self) -> Iterator[PreparedCheckout]:
-        with self._changed:
-            self._processes.check_not_stopped()
-            prepared = self._idle.pop() if self._idle else None
-            self._busy += 1
-        try:
-            prepared = prepared or self._new_checkout()
+    def _checkout(self, world: World) -> Iterator[PreparedCheckout]:
+        with self._in_use():
+            with self._changed:
+                prepared = self._idle.pop() if self._idle else None
+            # What an untrusted patch has left in a checkout must not judge any other state.
+            if prepared and self._ran_patch.get(prepared, world.tree) != world.tree:
+                remove(prepared.home)
+                prepared = None
+            prepared = prepared or self._new(PreparedCheckout)
+            if self._is_isolated and world.tree != self.red.tree:
+                self._ran_patch[prepared] = world.tree
             yield prepared
             self._idle.append(prepared)  # not after an error, which may have left it half switched
+
+    @contextlib.contextmanager
+    def _in_use(self) -> Iterator[None]:
+        with self._changed:
+            self._processes.check_not_stopped()
+            self._busy += 1
+        try:
+            yield
         finally:
             with self._changed:
                 self._busy -= 1

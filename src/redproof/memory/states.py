@@ -6,8 +6,6 @@ Each content is stored once. Secrets and bulky data are not stored: the working 
 
 import json
 import os
-import posixpath
-import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -30,7 +28,7 @@ from redproof.git.trees import (
 from redproof.memory.files import read_versioned
 from redproof.memory.store import Memory
 from redproof.model.repair import RedState
-from redproof.redact import redact
+from redproof.redact import is_dotenv, redact
 from redproof.text import decode
 
 FORMAT_VERSION = 1
@@ -39,7 +37,6 @@ MAX_STATE_BYTES = 4 << 20
 MAX_STATE_FILES = 500
 
 _BLOBS = "states/blobs"
-_DOTENV = re.compile(r"\.env(\..*|rc)?|.*\.env")
 
 
 class _Manifest(msgspec.Struct, kw_only=True):
@@ -105,7 +102,7 @@ def with_secrets(git: Git, changes: Iterable[Change]) -> list[str]:
         old, new = (decode(blobs.get(s.oid, b"")) if s else "" for s in (change.old, change.new))
         lines, masked = new.split("\n"), redact(new).split("\n")
         added = set(lines).difference(masked, old.split("\n"))
-        if added or _DOTENV.fullmatch(posixpath.basename(change.new_path)):
+        if added or is_dotenv(change.new_path):
             found.append(change.new_path)
     return found
 

@@ -7,5 +7,6 @@ from redproof.diagnose.causes.dependency import family as dependency
 from redproof.diagnose.causes.environment import family as environment
 from redproof.diagnose.causes.fixer import family as fixer
 from redproof.diagnose.causes.order import family as order
+from redproof.diagnose.causes.twin import family as twin
 
-FAMILIES: tuple[Family, ...] = (fixer, code, dependency, order, environment, chance)
+FAMILIES: tuple[Family, ...] = (twin, fixer, code, dependency, order, environment, chance)

@@ -4,5 +4,7 @@ from redproof.ecosystems.base import Ecosystem
 
 ECOSYSTEM = Ecosystem(
     suffixes=(".c", ".cc", ".cpp", ".cxx"),
+    outputs=(r".*\.(o|a|d|lo|la|gcda|gcno)", r"cmake-build-.*", "CMakeFiles"),
+    output_marks=("CMakeCache.txt", "build.ninja"),
     carrier="carrying:CARRIER",
 )

@@ -102,6 +102,8 @@ class Redirect:
         site = self.copies.get(name.partition(".")[0])
         if site and path.startswith(site):
             return not is_generated(path) and path[len(site) + 1 :] in self.copied_files
+        if self.plan["is_bound"] and path.startswith(tuple(f"{r}/" for r in self.plan["roots"])):
+            return False  # a mount shows the checkout there
         return self.moved(path) != path and os.path.exists(self.moved(path))
 
 

@@ -32,7 +32,7 @@ class Node(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
         super().__init__(project, home)
         self._needed = may_need_node(project)
-        self._root = home / "checkout"
+        self._root = project.checkout_in(home)
         self._shelves = home / "node"  # modules wait here between runs, by lock file
         self._theirs = [
             name.rstrip("/") for name in project.ignored if Path(name).name == "node_modules"

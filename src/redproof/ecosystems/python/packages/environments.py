@@ -12,6 +12,9 @@ from packaging.utils import canonicalize_name
 from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.ecosystems.python.packages import venv
 from redproof.ecosystems.python.packages.uv import Uv
+from redproof.git.trees import changed_entries
+from redproof.loop.lending import NATIVE_SOURCE
+from redproof.loop.mounts import copy_on_write
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.registry import ask
 from redproof.loop.run_setup import RunSetup
@@ -24,7 +27,6 @@ _NAME = re.compile(
     r"""name\s*=\s*["']?([\w.-]+)""",
     re.MULTILINE,
 )
-_NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|h|hpp|pyx|pxd|rs|f90)$")
 _EXTENSION = re.compile(r"\.(cpython-[^/]*|abi3)\.so$")
 
 
@@ -38,10 +40,21 @@ class Python(Toolchain):
         self._own = _own_distributions(project)
         self._layers: dict[Path, Path] = {}  # each with its source
 
-    def provide(self, setup: RunSetup) -> None:
+    def configure(self, setup: RunSetup) -> None:
         setup.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
         setup.env.pop("PYTHONPYCACHEPREFIX", None)
+        # hatch keeps an environment for each path, and would sync the user's or leave ours there.
+        setup.env["HATCH_DATA_DIR"] = str(self._home / "hatch")
         self._write_plan(setup, python_packages.Overlay())
+
+    def protect(self, setup: RunSetup) -> None:
+        for path in {path.resolve() for path in self._venvs}:
+            if not path.is_relative_to(self._project.root):
+                setup.around.append(copy_on_write(path, path, setup.folder))
+
+    def provide(self, setup: RunSetup) -> None:
+        for path in self._venvs:
+            setup.show_original(path)
         if not setup.is_set_up:
             remove(self._home / "user")
         setup.prepend_path(self._home / "user/bin")
@@ -85,8 +98,10 @@ class Python(Toolchain):
         plan = {
             "run": str(setup.folder),
             "checkout": str(setup.root),
-            "roots": [old for old, new in setup.moves.items() if new == str(setup.root)],
-            "own": self._own,
+            "roots": sorted(self._project.spellings),
+            "is_bound": bool(setup.around),
+            # As it stands, the user's tree may well run an installed copy of an older state.
+            "own": {} if setup.world.place == "tree" else self._own,
             "bytecode": str(cache_folder("bytecode")),
             "user_base": str(self._home / "user"),
             **vars(overlay),
@@ -96,17 +111,15 @@ class Python(Toolchain):
 
     def _rebuild_extensions(self, setup: RunSetup) -> None:
         """The copy of a compiled module is good only while its sources are the red state's."""
-        built = next(filter(_EXTENSION.search, self._project.ignored), None)
-        if not built or self._project.settings.build:
+        project, python = self._project, self._project.interpreter
+        if not (python and project.settings.build is None and "setup.py" in setup.checkout.files):
             return
-        changed = setup.checkout.files.items() ^ self._project.files.items()
-        if not any(_NATIVE_SOURCE.search(path) for path, _ in changed):
-            return
-        python = self._project.interpreter
-        if python and "setup.py" in setup.checkout.files and self._project.settings.build is None:
-            setup.builds.append(python.line("setup.py", "-q", "build_ext", "--inplace", "--force"))
-        else:
-            setup.doubt(f"It used your {built}, built from other sources. Set [loop] build.")
+        if any(map(_EXTENSION.search, project.ignored)):
+            changes = changed_entries(project.git, project.tree, setup.world.tree)
+            if any(NATIVE_SOURCE.search(change.new_path) for change in changes):
+                setup.builds.append(
+                    python.line("setup.py", "-q", "build_ext", "--inplace", "--force")
+                )
 
 
 def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:
@@ -162,7 +175,7 @@ def _own_distributions(project: Project) -> dict[str, str]:
     paths = [
         path
         for name in ("setup.py", "setup.cfg", "pyproject.toml")
-        for path in manifests(project.files, name)
+        for path in manifests(project.manifests, name)
         if not re.search(r"(^|/)(tests?|examples?|docs?)/", path)
     ]
     return {

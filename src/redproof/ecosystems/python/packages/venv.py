@@ -7,12 +7,14 @@ uv count only what is in the layer as theirs to replace.
 import csv
 import os
 import re
+import shlex
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from redproof.loop.project import relocate
 from redproof.loop.run_setup import INJECT
 from redproof.loop.scratch import copy_tree, remove
 
@@ -71,12 +73,20 @@ def add_program(program: Path, layer: Path, source: Path) -> None:
     else:
         text = program.read_bytes()
         if shebang := _SHEBANG.match(text):
-            text = b"#!%s/bin/python\n%s" % (os.fsencode(layer), text[shebang.end() :])
+            text = _shebang(layer / "bin/python") + text[shebang.end() :]
         elif b"\0" not in text:  # the activate scripts
-            for spelling in {source, source.resolve()}:
-                text = text.replace(os.fsencode(spelling), os.fsencode(layer))
+            moves = dict.fromkeys(map(str, (source, source.resolve())), str(layer))
+            text = os.fsencode(relocate(os.fsdecode(text), moves))
         target.write_bytes(text)
         shutil.copymode(program, target)
+
+
+def _shebang(python: Path) -> bytes:
+    """A `#!` line cannot hold a space, nor on older systems more than 127 bytes."""
+    quoted = os.fsencode(shlex.quote(str(python)))
+    if quoted == bytes(python) and len(quoted) < 125:
+        return b"#!%s\n" % quoted
+    return b"#!/bin/sh\n'''exec' %s \"$0\" \"$@\"\n' '''\n" % quoted
 
 
 def remove_programs(package: str, layer: Path, source: Path) -> None:

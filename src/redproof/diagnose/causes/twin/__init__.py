@@ -1,0 +1,1 @@
+"""What the user's tree has and no commit does: ignored files, and what a checkout lacks."""
