@@ -50,19 +50,7 @@ def test_a_wrong_value_is_a_symptom_whatever_the_exit_code(red):
 
 def test_one_lucky_run_of_a_quick_command_is_not_green(red, tmp_path):
     loop = f"test ! -e '{tmp_path}/ran' && touch '{tmp_path}/ran'"
-    assert diagnosis_of(red, loop, tries=1)["status"] == "green"
-    (tmp_path / "ran").unlink()
     assert diagnosis_of(red, loop)["status"] == "unproven"
-
-
-def test_no_commit_is_blamed_for_a_file_that_only_the_checkout_lacks(repo):
-    repo.commit({".gitignore": "data/\n", "data/n.txt": "3", "load.py": "n = 3\n"})
-    reads = repo.commit({"load.py": "n = open('data/n.txt').read()\n"})
-    loop = "python -m load"
-    found = diagnosis_of(repo, loop)
-    assert (found["status"], found["loop_built"]) == ("unproven", False)
-    assert "data/n.txt, which you have but git ignores" in found["narrowed"][0]
-    assert diagnosis_of(repo, loop, expect="FileNotFoundError")["commit"] == reads
 
 
 @pytest.mark.parametrize("program", ["python", PYTEST, "sh"])

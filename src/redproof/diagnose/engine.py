@@ -17,8 +17,8 @@ from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
 from redproof.diagnose.remembered import RememberedRuns
-from redproof.diagnose.unproven import MORE_TIME
 from redproof.diagnose.reproduce import first_red, obstacle, one_test_each
+from redproof.diagnose.unproven import MORE_TIME
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.repository import require_history

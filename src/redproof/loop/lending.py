@@ -78,7 +78,7 @@ class Lender:
                 )
         for name in setup.world.toggled:
             if name in self._twin.ignored.data and self._was_made_again(setup.root, name):
-                self._twin.take_for_output(name)
+                self._twin.remade.add(name)
 
     def _parts(self, setup: RunSetup, name: str) -> Iterator[str]:
         """What this world tracks comes from git, and nothing brings back a folder that it lacks."""

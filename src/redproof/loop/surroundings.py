@@ -4,6 +4,7 @@ import os
 import re
 from pathlib import Path
 
+from redproof.git.command import Git
 from redproof.loop.ignored import SMALL, contents_of, is_environment
 from redproof.loop.mounts import Mount, can_mount, copy_on_write
 from redproof.loop.run_setup import INJECT, RunSetup
@@ -20,13 +21,15 @@ class Surroundings:
         """`folder` is the workspace's own."""
         self._twin, self._project, self._folder = twin, twin.project, folder
         self._links = self._links_out()
-        self._outer = (
-            self._mountable(self._enclosing()) if twin.is_bound and twin.is_of_tree else None
-        )
-        self._named = self._named_neighbours(in_code=not self._outer and twin.is_of_tree)
-        # Where writes would do harm through a link, they go to a copy-on-write view.
+        self._outer = self._mountable_folder_above() if twin.is_bound and twin.is_of_tree else None
+        needed, named = self._named_neighbours()
+        # Each is copied if True, and otherwise linked. The sandbox decides what a link may show.
+        self._beside = dict.fromkeys(needed | named if twin.isolated else needed, False)
+        if not (self._outer or twin.isolated):
+            self._beside |= dict.fromkeys(filter(_is_small, needed | named), True)
+        # What is written through a link, or to a neighbour, goes to a copy-on-write view.
         ours = (folder, self._project.root, cache_folder(), Path.home())
-        reached = {path.resolve() for path in (*self._links, *self._named)}
+        reached = {path.resolve() for path in (*self._links, *needed, *named)}
         self._guarded = sorted(
             path
             for path in reached
@@ -38,7 +41,7 @@ class Surroundings:
         """A checkout's path ends in that of the user's tree, and so do those of its neighbours."""
         project, root = self._project, setup.root
         mirror = project.mirror_of(root)
-        for path, is_copied in self._named.items():
+        for path, is_copied in self._beside.items():
             place = mirror / path.relative_to("/")
             remove(place)
             if is_copied:
@@ -59,37 +62,24 @@ class Surroundings:
     def in_place(self, folder: Path, hidden: list[str]) -> list[Mount]:
         """The user's tree at its own path, on mounts that keep what is written from it."""
         root, git_folder = self._project.root, self._twin.git_folder
-        ours = (Path.home().resolve(), cache_folder())
-        below = [p for p in self._enclosing() if not any(each.is_relative_to(p) for each in ours)]
-        outer = self._mountable(below)
-        return [
-            *([copy_on_write(outer, outer, folder)] if outer else []),
-            *self._guards(folder),
-            copy_on_write(root, root, folder, hidden),
-            *(
-                []
-                if git_folder.is_relative_to(root)
-                else [copy_on_write(git_folder, git_folder, folder)]
-            ),
-        ]
+        mounts = [*self._guards(folder), copy_on_write(root, root, folder, hidden)]
+        if not git_folder.is_relative_to(root):
+            mounts.append(copy_on_write(git_folder, git_folder, folder))
+        return mounts
 
     def _guards(self, folder: Path) -> list[Mount]:
         return [copy_on_write(path, path, folder, optional=True) for path in self._guarded]
 
-    def _enclosing(self) -> list[Path]:
-        """The user's own folders above the tree, the highest first."""
-        root, found = self._project.root, []
+    def _mountable_folder_above(self) -> Path | None:
+        """The highest of the user's own. One with a file system mounted inside may be refused."""
+        root, theirs = self._project.root, []
         for folder in root.parents:
             status = folder.stat()
             is_theirs = (status.st_uid, status.st_dev) == (os.geteuid(), root.stat().st_dev)
             if not is_theirs or self._folder.is_relative_to(folder):
                 break
-            found.append(folder)
-        return found[::-1]
-
-    def _mountable(self, folders: list[Path]) -> Path | None:
-        """A folder that has another file system mounted inside it may be refused."""
-        views = (copy_on_write(folder, folder, self._folder) for folder in folders)
+            theirs.append(folder)
+        views = (copy_on_write(folder, folder, self._folder) for folder in reversed(theirs))
         return next((view.source for view in views if can_mount([view], view.source)), None)
 
     def _links_out(self) -> list[Path]:
@@ -99,24 +89,20 @@ class Surroundings:
         targets = (Path(os.path.normpath(p.parent / p.readlink())) for p in links if p.is_symlink())
         return [path for path in targets if not path.is_relative_to(project.root)]
 
-    def _named_neighbours(self, *, in_code: bool) -> dict[Path, bool]:
-        """Those that `../name` leads to, each with whether it is copied and not linked."""
+    def _named_neighbours(self) -> tuple[set[Path], set[Path]]:
+        """Those that the command, a manifest or a link needs, and those that the code may name."""
         project = self._project
         texts = [project.shell_lines, *project.read(project.files, project.manifests).values()]
-        needed = self._beside("\n".join(texts))
+        needed = self._named_in("\n".join(texts))
         for link in self._links:
             needed |= {path for path in (link, *link.parents) if self._is_beside(path)}
-        found = set(needed)
-        if in_code:
-            search = ("grep", "-I", "-oh", "-E", r"\.\./[[:alnum:]_][[:alnum:]_.-]*", project.tree)
-            named = self._beside(os.fsdecode(project.git.attempt(*search).stdout))
-            found |= {path for path in named if len(path.parts) > 2}  # not the system's own
-        if self._twin.isolated:  # the sandbox decides what a link may show
-            return dict.fromkeys(found, False)
-        small = set() if self._outer else set(filter(_is_small, found))
-        return {path: path in small for path in needed | small}
+        if not self._twin.is_of_tree:
+            return needed, set()
+        search = ("grep", "-I", "-oh", "--untracked", "-E", r"\.\./[[:alnum:]_][[:alnum:]_.-]*")
+        named = self._named_in(os.fsdecode(Git(project.root).attempt(*search).stdout))
+        return needed, {path for path in named if len(path.parts) > 2}  # not the system's own
 
-    def _beside(self, text: str) -> set[Path]:
+    def _named_in(self, text: str) -> set[Path]:
         names = set(re.findall(r"\.\./(\w[\w.-]{0,99})", text))
         folders = self._project.root.parents[:_LEVELS]
         return set(filter(self._is_beside, (folder / name for folder in folders for name in names)))

@@ -46,7 +46,7 @@ class Twin:
         self._sorter = Sorter(project, fence, can_mount=not no_mounts)
         self.ignored = self._sorter.sort(with_data=self.is_of_tree)
         self.listed = self._sorter.listed
-        self._remade: set[str] = set()
+        self.remade: set[str] = set()  # by a run that was not lent them
         for name, fenced in self.ignored.fenced.items():
             if is_loaded(name, project):
                 problem = f"The command was not run: your {name} names the fenced {fenced}."
@@ -74,13 +74,13 @@ class Twin:
 
     def spare(self) -> list[str]:
         """What is withheld, but can be lent to see whether it matters."""
-        return [name for name in self.ignored.withheld if name not in self._remade]
+        return [name for name in self.ignored.withheld if name not in self.remade]
 
-    def take_for_output(self, name: str) -> None:
-        """A run that lacked it has made the very same, so every state can make its own."""
-        self.ignored.data = [each for each in self.ignored.data if each != name]
-        self.ignored.withheld[name] = OUTPUT
-        self._remade.add(name)
+    def stop_lending_remade(self, names: list[str]) -> None:
+        """What a run makes for itself, byte for byte, is output, and each state makes its own."""
+        for name in self.remade.intersection(names, self.ignored.data):
+            self.ignored.data.remove(name)
+            self.ignored.withheld[name] = OUTPUT
 
     def absent(self, world: World) -> tuple[str, ...]:
         return tuple(name for name in self.likeness.absent if name not in world.toggled)

@@ -43,6 +43,8 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         if verdict == "green":
             found = minimal(part, lambda chosen: _probe(inquiry, chosen) == "green")
             return _judged(inquiry, sorted(found or part))
+        if verdict == "red":
+            inquiry.experiments.workspace.twin.stop_lending_remade(part)
         if verdict == "red" and part == suspects:
             witness = flipped(inquiry.red, part), verdict
             return ruled_out(None, f"it also fails {_undone(inquiry, part)}", witness)
