@@ -63,7 +63,7 @@ def test_each_try_gets_further_and_the_proof_is_fresh(history, tmp_path):
     last = diagnosis_of(history, history.loop, good=history.commits[0])
     assert (last["status"], last["commit"]) == ("proven", history.commits[5])
     assert sum(step["runs"] for step in last["toggle"]) == 5
-    assert last["runs"] == 2 + 2 + 5  # the red state, the culprit and its parent, and the proof
+    assert last["runs"] == 3 + 2 + 5  # the red state and control, two commits, and the proof
     assert not stored(tmp_path)
 
 
