@@ -48,7 +48,7 @@ def stored(tmp_path):
 
 
 def test_each_try_gets_further_and_the_proof_is_fresh(history, tmp_path):
-    first = cut_short(history, 4)
+    first = cut_short(history, 5)
     assert (first["stop_reason"], first["family"], first["commit"]) == ("budget", "code", None)
     assert first["cause"].startswith("It is green at ")
     assert first["cause"].endswith(" are left.")
@@ -69,7 +69,7 @@ def test_each_try_gets_further_and_the_proof_is_fresh(history, tmp_path):
 
 def test_runs_from_an_outage_do_not_mislead_the_next_diagnosis(history):
     history.outage.touch()
-    assert "red back to" in cut_short(history, 3)["cause"]
+    assert "red back to" in cut_short(history, 4)["cause"]
     history.outage.unlink()
     found = diagnosis_of(history, history.loop, good=history.commits[0])
     assert (found["status"], found["commit"]) == ("proven", history.commits[5])
