@@ -97,6 +97,9 @@ class FakeJob:
     conclusion: str | None = "failure"  # None: still running
     log: str | bytes | int = "All is well.\n"  # or MISSING, EXPIRED
     step: str = "Run the tests"
+    steps: dict | None = None  # conclusions by name, in place of `step`
+    note: str = ""  # its annotation
+    minutes: float = 2
 
 
 PASS = FakeJob("success")
@@ -121,13 +124,14 @@ class FakeGitHub(Server):
         self.runs = []  # as served, oldest first; change one as you like
         self.hidden = set()  # ids of runs that are not listed (yet)
         self.pulls = []
+        self.reruns = []  # ids of the runs whose failed jobs were asked for again
         self.disabled = set()  # ids of workflows
         self.page_size = 100
         self.filters = True  # False: ignore every filter, as a careless server would
         self.storage = Server(self._stored)  # another origin, where redirects lead
         self._base, self._ids = base, itertools.count(1001)
         self._jobs, self._logs, self._artifacts, self._blobs = {}, {}, {}, {}
-        self._faults, self._workflows = [], {}
+        self._faults, self._workflows, self._notes = [], {}, {}
 
     def __enter__(self):
         self.storage.__enter__()
@@ -163,6 +167,7 @@ class FakeGitHub(Server):
             "event": "push",
             "run_attempt": 0,
             "display_title": "Change",
+            "head_commit": {"message": "Change\n\nBecause."},
             "html_url": f"{self.url}/{self.repository}/actions/runs/{number}",
             "created_at": f"{began:%Y-%m-%dT%H:%M:%SZ}",
             "repository": ours,
@@ -182,6 +187,9 @@ class FakeGitHub(Server):
             number = next(self._ids)
             ending = {"status": _status(job.conclusion), "conclusion": job.conclusion}
             self._logs[number] = job.log.encode() if isinstance(job.log, str) else job.log
+            self._notes[number] = [job.note] if job.note else []
+            steps = {job.step: job.conclusion} if job.steps is None else job.steps
+            ended = datetime.fromisoformat(run["created_at"]) + timedelta(minutes=job.minutes)
             self._jobs[run["id"]].append(
                 {
                     "id": number,
@@ -189,7 +197,13 @@ class FakeGitHub(Server):
                     "run_attempt": run["run_attempt"],
                     "name": name,
                     "html_url": f"{run['html_url']}/job/{number}",
-                    "steps": [{"name": job.step, "number": 1, **ending}],
+                    "steps": [
+                        {"name": step, "number": at, **ending, "conclusion": conclusion}
+                        for at, (step, conclusion) in enumerate(steps.items(), 1)
+                    ],
+                    "started_at": run["created_at"],
+                    "completed_at": f"{ended:%Y-%m-%dT%H:%M:%SZ}",
+                    "check_run_url": f"{self.api_url}/repos/{self.repository}/check-runs/{number}",
                     **ending,
                 }
             )
@@ -245,6 +259,9 @@ class FakeGitHub(Server):
             r"GET /actions/jobs/(\d+)/logs": self._redirect,
             r"GET /actions/artifacts/(\d+)/zip": self._redirect,
             r"POST /actions/runs/(\d+)/cancel": self._cancel,
+            r"POST /actions/runs/(\d+)/rerun-failed-jobs": self._rerun_failed,
+            r"GET /check-runs/(\d+)/annotations": self._list_annotations,
+            "GET /actions/workflows": self._list_workflows,
             r"GET /actions/workflows/(\d+)": self._workflow,
             r"PUT /actions/workflows/(\d+)/disable": self._disable,
             "GET /pulls": self._list_pulls,
@@ -303,6 +320,18 @@ class FakeGitHub(Server):
             return Answer(409, {"message": "Cannot cancel a workflow run that is completed."})
         run.update(status="completed", conclusion="cancelled")
         return Answer(202, {})
+
+    def _rerun_failed(self, _, number):
+        self.reruns.append(int(number))
+        return Answer(201, {})
+
+    def _list_annotations(self, request, job):
+        notes = [{"annotation_level": "failure", "message": m} for m in self._notes[int(job)]]
+        return self._page(request, notes)
+
+    def _list_workflows(self, request):
+        listed = [{"id": number, "name": name} for name, number in self._workflows.items()]
+        return self._page(request, listed, "workflows")
 
     def _workflow(self, _, number):
         state = "disabled_manually" if int(number) in self.disabled else "active"

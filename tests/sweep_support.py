@@ -16,11 +16,17 @@ NETWORK = (
 SILENT = (
     "##[group]Run ./check\n./check\n##[endgroup]\n##[error]Process completed with exit code 1.\n"
 )
+EXIT = "##[error]Process completed with exit code 1."
 STATE_BRANCH = "[sweep]\nstate_branch = true\n"
 
 
 def sha(number):
     return f"{number:04x}" * 10
+
+
+def step(script, output):
+    """One step, as GitHub Actions logs it."""
+    return f"##[group]Run {script}\n{script}\nshell: bash\n##[endgroup]\n{output}\n"
 
 
 def failing(test="test_total", error="assert 3 == 4", *, also=(), before=""):

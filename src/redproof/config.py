@@ -100,6 +100,7 @@ class SweepSettings(Section, frozen=True):
     ignore: tuple[str, ...] = ()  # workflows and jobs that are not watched, as globs
     state_branch: bool = False  # keep all state on the remote's `redproof-state` branch
     contain: tuple[Literal["cancel-runs", "pause-schedule"], ...] = ()  # what L2 may stop
+    rerun: bool = False  # L2 runs a flaky or infrastructure failure again, once
 
 
 class HookSettings(Section, frozen=True):

@@ -86,14 +86,15 @@ def exchanges():
     with FakeGitHub() as hub:
         hub.page_size, hub.filters = 1, False
         listed = hub.add_run("a" * 40, {"test": PASS})
-        hub.rerun(listed, {"lint": PASS, "test": "boom"})
+        hub.rerun(listed, {"lint": PASS, "test": FakeJob(steps={}, note="Lost")})
         hub.add_artifact(listed, "junit", {"a.xml": "<testsuite/>"})
         hub.add_artifact(listed, "old", {}, expired=True)
-        hub.add_run("b" * 40, {"test": FakeJob(None, EXPIRED)}, event="schedule")
+        hub.add_run("b" * 40, {"test": FakeJob(None, EXPIRED)}, event="schedule", name="Change")
         forge = hub.client()
         running, failed = forge.runs(forge.default_branch(), lambda runs: True)
         forge.log(forge.jobs(failed)[-1])
         forge.junit(failed)
+        forge.rerun(failed, [])
         forge.pause_schedule(running)
         for _ in range(2):
             forge.cancel(running)
@@ -104,7 +105,7 @@ def exchanges():
 def test_every_route_is_spoken_as_github_describes_it(description, exchanges):
     faults = {(r.method, r.path, fault) for r, a in exchanges for fault in description.faults(r, a)}
     assert faults == set()
-    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 12
+    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 15
 
 
 def test_the_check_finds_a_wrong_request_and_a_wrong_reply(description, exchanges):

@@ -4,8 +4,9 @@ import pytest
 
 from forge_support import TOKEN, Answer, Server
 from redproof.config import SweepSettings
-from redproof.forge.base import SWEEPER_JOB, Job, Run
+from redproof.forge.base import SWEEPER_JOB, Job, Refused, Run
 from redproof.forge.discover import find_forge
+from sweep_support import Swept, classes, sha
 
 A = "a" * 40
 RUN = Run(7, A, "main", "failure", event="schedule")
@@ -57,7 +58,7 @@ def test_pipelines_of_the_branch_are_paged(workspace, forge):
     runs = forge.runs(forge.default_branch(), lambda runs: True)
     assert [(run.id, run.conclusion) for run in runs] == [
         (7, "skipped"),
-        (6, "pending"),
+        (6, "blocked"),
         (3, "unknown"),
         (2, "failure"),
         (1, "success"),
@@ -153,3 +154,67 @@ def test_containment_stops_only_what_is_running(workspace, forge):
     assert forge.pause_schedule(RUN).undo.endswith("/pipeline_schedules/2 --field active=true")
     writes = [(r.method, r.body) for r in workspace.requests if r.method != "GET"]
     assert writes == [("POST", None), ("PUT", {"active": False})]
+
+
+def test_a_schedule_of_anothers_is_taken_over_and_the_undo_takes_it_back(workspace, forge):
+    put, take = "PUT /pipeline_schedules/2", "POST /pipeline_schedules/2/take_ownership"
+    workspace.replies |= {
+        "GET /pipeline_schedules": [{"id": 2}],
+        "GET /pipeline_schedules/2": {"id": 2, "active": True, "last_pipeline": {"id": 7}},
+        put: Answer(403),
+        take: Answer(403),
+    }
+    with pytest.raises(Refused, match="own it or be a Maintainer"):
+        forge.pause_schedule(RUN)
+    route = workspace.answer
+
+    def as_a_maintainer(request):
+        if request.path.endswith("take_ownership"):
+            workspace.replies |= {put: {}, take: {}}
+        return route(request)
+
+    workspace.answer = as_a_maintainer
+    stopped = forge.pause_schedule(RUN)
+    assert "taking it over" in stopped.what and "take_ownership && glab" in stopped.undo
+    assert workspace.requests[-1].body == {"active": False}
+
+
+def test_a_rerun_retries_the_given_jobs_alone(workspace, forge):
+    workspace.replies["POST /jobs/3/retry"] = Answer(201, {})
+    forge.rerun(RUN, [Job(3, "test", "failure")])
+    assert [request.path[-13:] for request in workspace.requests] == ["/jobs/3/retry"]
+
+
+def pipelines(workspace, *history):
+    """Each is a status, a source and its jobs' statuses. Every trace is that of a failing test."""
+    listed = []
+    for number, (status, source, jobs) in enumerate(history, 1):
+        listed.insert(0, {"id": number, "sha": sha(number), "status": status, "source": source})
+        own = [job(10 * number + at, *each) for at, each in enumerate(jobs.items())]
+        workspace.replies[f"GET /pipelines/{number}/jobs"] = own
+        trace = b"$ pytest\nFAILED test_a.py::test_b - assert 0\nERROR: Job failed: exit code 1\n"
+        for each in own:
+            is_red = each["status"] == "failed"
+            workspace.replies[f"GET /jobs/{each['id']}/trace"] = trace if is_red else b"ok"
+    workspace.replies["GET /pipelines"] = listed
+
+
+@pytest.mark.parametrize(
+    ("later", "is_open"),
+    [
+        (("manual", "push", {"test": "success", "deploy": "manual"}), False),
+        (("scheduled", "push", {"test": "success", "deploy": "scheduled"}), False),
+        (("manual", "push", {"test": "manual", "docs": "success"}), True),
+        (("success", "push", {"docs": "success"}), True),
+        (("success", "push", {}), True),
+        (("success", "external", {}), True),
+        (("success", "webide", {"test": "success"}), True),
+    ],
+)
+def test_only_a_pipeline_that_passed_the_job_closes_it(workspace, forge, tmp_path, later, is_open):
+    clone, red = Swept(tmp_path / "clone"), ("manual", "push", {"test": "failed", "e2e": "manual"})
+    pipelines(workspace, red)
+    assert classes(clone.sweep(forge=forge, branch="main")) == [("real", "test")]
+    assert [run.result for run in clone.status.newest] == ["failed"]
+    pipelines(workspace, red, later)
+    assert classes(clone.sweep(forge=forge, branch="main")) == [("real", "test")] * is_open

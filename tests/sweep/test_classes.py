@@ -53,11 +53,20 @@ def test_a_flaky_past_excuses_the_same_error_with_its_rate_but_not_for_ever(clon
     hub.add_run(sha(2), {"test": PASS})
     hub.add_run(sha(3), {"test": failing()})
     (entry,) = clone.sweep().failures
-    assert entry.class_ == "flaky" and "1 of 2 earlier runs" in entry.evidence
+    assert entry.class_ == "flaky" and "1 of 3 runs" in entry.evidence
     (test,) = clone.status.flaky
-    assert (test.flips, test.failures, test.runs) == (1, 2, 3)
+    assert (test.flips, test.failures, test.runs) == (1, 1, 3)
     hub.add_run(sha(4), {"test": failing()})
     assert classes(clone.sweep()) == [("real", "test")]
+
+
+def test_a_real_break_does_not_count_as_flaking(clone, hub):
+    flake(hub, 1)
+    for number in range(2, 7):
+        clone.sweep()
+        (test,) = clone.status.flaky
+        assert (test.failures, test.runs, len(test.errors)) == (1, 2, 1)
+        hub.add_run(sha(number), {"test": failing()})
 
 
 @pytest.mark.parametrize(
@@ -202,13 +211,13 @@ def test_a_green_runs_junit_file_adds_to_a_tests_history(clone, hub):
     assert [test.name for test in clone.status.flaky] == ["tests/test_cart.py::test_total"]
     hub.add_run(sha(2), {"test": failing()})
     (entry,) = clone.sweep().failures
-    assert entry.class_ == "real" and "needed a second try in 1" in entry.history
+    assert entry.class_ == "real" and "by chance in 1 of 2 runs" in entry.history
 
 
 class Overwriting:
     """As Gitea: no attempts, and a rerun replaces its job's result and log."""
 
-    repository, requests = "octo/shop", 0
+    kind, repository, requests = "gitea", "octo/shop", 0
 
     def __init__(self):
         self.endings = ["failure"]

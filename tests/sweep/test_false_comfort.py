@@ -23,7 +23,7 @@ def test_a_cancelled_run_is_no_all_clear_and_hides_no_failed_job(clone, hub):
     clone.rest()
     hub.add_run(sha(2), {"test": CANCELLED})
     tick = clone.sweep()
-    assert (tick.failures, tick.cancelled, tick.run_id, tick.requests) == ((), ("CI",), None, 2)
+    assert (tick.failures, tick.cancelled, tick.run_id, tick.requests) == ((), ("CI",), None, 3)
     assert "nothing is failing" not in clone.report
     assert [run.result for run in clone.status.newest] == ["neither"]
     hub.add_run(sha(3), {**RED, "slow": CANCELLED}, conclusion="cancelled")

@@ -64,7 +64,7 @@ def test_a_rate_limit_says_when_to_come_back(clone, hub):
 
 
 def test_more_jobs_than_one_beat_reads_are_unknown_until_the_next(clone, hub, monkeypatch):
-    monkeypatch.setattr("redproof.sweep.poll.MAX_LOOKUPS", 4)
+    monkeypatch.setattr("redproof.sweep.observer.MAX_LOOKUPS", 4)
     hub.add_run(sha(1), {f"test ({cell})": failing() for cell in range(5)})
     assert [(e.class_, len(e.jobs)) for e in clone.sweep().failures] == [
         ("real", 3),

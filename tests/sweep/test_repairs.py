@@ -166,6 +166,13 @@ def test_l1_attaches_the_proven_cause_and_writes_only_its_three_files(tmp_path, 
     assert written == ["ci-sweeper-report.md", "ci-sweeper-state.md", "loop-run-log.md"]
     again = shop.sweep()
     assert not again.actions and any(entry.diagnosis for entry in again.failures)
+    assert f"**Culprit:** {red[:10]} “Tidy”, at `cart.py:2`" in shop.report
+    # Another command is tried only where the first proved nothing.
+    shop.write({"redproof.toml": '[sweep]\ncommand = "true"\n'})
+    found = {entry.jobs[0]: entry for entry in shop.sweep().failures}
+    assert found["test"].diagnosis and "passes here" in found["other"].notes[0]
+    hub.add_run("f" * 40, {"test": PASS})
+    assert [entry.culprit.place for entry in shop.sweep().closed] == ["cart.py:2"]
 
 
 def test_l2_contains_repairs_and_opens_one_pull_request(team, hub, diagnosed):

@@ -15,9 +15,14 @@ from redproof.model.incident import Incident
 from redproof.sweep import lease, levels
 from redproof.sweep.advice import PLACEHOLDER
 from shop import BAD, GOOD, LOOP, TESTS
-from sweep_support import NETWORK, Swept, classes, failing, sha
+from sweep_support import NETWORK, STATE_BRANCH, Swept, classes, failing, sha
 
 SAMPLES = Path(__file__).parent / "samples"
+IN_A_FOLDER = """
+jobs:
+  test:
+    steps: [{run: make}, {name: Run the tests, run: pytest, working-directory: ./my api}]
+"""
 LOG_FIELDS = {"run_id", "pattern", "duration_s", "items_found", "actions_taken", "escalations"}
 
 
@@ -33,8 +38,53 @@ def test_the_suspect_is_the_commit_that_touched_what_fails(clone, hub):
     assert (
         entry.suspect.startswith(f"{culprit[:10]} “Round down”") and "Not proven" in entry.suspect
     )
+    assert [(each.commit, each.place) for each in entry.suspects] == [(culprit, "cart.py:1")]
     assert entry.related[0].startswith("INC-7")
     assert entry.diagnose.startswith(f"redproof diagnose --good {green[:12]} -- ")
+
+
+@pytest.mark.parametrize(
+    ("changed", "blamed", "said"),
+    [
+        (["shop/money.py", "shop/labels.py", "NOTES.md"], [0], "the failing test names"),
+        (["shop/labels.py", "uv.lock", "NOTES.md"], [1, 0], "2 change code"),
+        (["rates.csv", "docs/index.rst"], [0], "anything but documents"),
+        (["NOTES.md"], [], "Only documents changed"),
+    ],
+)
+def test_the_suspect_is_not_merely_the_last_commit(clone, hub, changed, blamed, said):
+    green = clone.commit({"tests/test_cart.py": "from shop.money import total\n"})
+    commits = [clone.commit({path: "1"}) for path in changed]
+    hub.add_run(green, {"test": PASS})
+    hub.add_run(commits[-1], {"test": failing()})
+    (entry,) = clone.sweep().failures
+    assert [each.commit for each in entry.suspects] == [commits[at] for at in blamed]
+    assert said in entry.suspect
+
+
+@pytest.mark.parametrize(
+    ("files", "folder"),
+    [
+        ({"api/tests/test_cart.py": ""}, "cd api && "),
+        ({"api/tests/test_cart.py": "", "tests/test_cart.py": ""}, ""),
+        ({".github/workflows/ci.yml": IN_A_FOLDER}, "cd 'my api' && "),
+    ],
+)
+def test_the_line_to_paste_starts_in_the_steps_folder(clone, hub, files, folder):
+    hub.add_run(clone.commit(files), {"test": failing()})
+    loop = shlex.split(clone.sweep().failures[0].diagnose)[-1]
+    assert loop == f"{folder}pytest tests/test_cart.py::test_total"
+
+
+def test_another_branchs_report_is_kept_apart_from_the_teams(clone, hub):
+    clone.commit({"redproof.toml": STATE_BRANCH})
+    clone.with_origin()
+    hub.add_run(sha(1), {"test": failing()})
+    hub.add_run(sha(2), {"test": PASS}, branch="my/topic")
+    clone.sweep()
+    aside = Path(clone.sweep(branch="my/topic").report).read_text("utf-8")
+    assert "nothing is failing on my/topic" in aside and "test_total" in clone.report
+    assert clone.status.branch == "main"
 
 
 def test_packages_that_changed_between_the_two_logs_are_named(clone, hub):

@@ -14,7 +14,7 @@ from redproof.report.sweep import report_text, state_text
 from redproof.sweep import verifier
 from redproof.sweep.beat import beat
 from redproof.sweep.store import load_state
-from sweep_support import NETWORK, Swept, failing, sha
+from sweep_support import NETWORK, SILENT, Swept, failing, sha
 
 CLASSES = ("real", "unknown", "infrastructure", "flaky")
 
@@ -88,6 +88,31 @@ def test_a_wrong_whole_fails(swept):
     assert "counts 9" in objections(graded(swept, entries, items_found=9))
     assert "lacks outcome" in objections(graded(swept, entries, outcome=""))
     assert "the report has 0" in objections(graded(swept, entries, edit=lambda _: "All is well."))
+
+
+LOST = {"build": NETWORK, "gate": SILENT, "test": failing()}
+NEEDS = "jobs: {build: {}, gate: {needs: build}, test: {needs: build}}"
+
+
+@pytest.mark.parametrize(
+    ("fault", "stand_in", "said"),
+    [
+        ("history._as_seen_by", lambda job, turn, _: turn, "no entry has it"),
+        ("history.leaders", lambda *_: [], "only because"),
+        ("fallout._OWN_KINDS", (), "an error of its own"),
+        ("history.Sighting.last_green", property(lambda s: s.before[-1]), "its last green"),
+    ],
+)
+def test_it_grades_what_is_green_and_what_only_followed(
+    clone, hub, monkeypatch, fault, stand_in, said
+):
+    monkeypatch.setattr(f"redproof.sweep.{fault}", stand_in)
+    hub.add_run(sha(1), {"build": PASS, "gate": PASS, "test": FakeJob("skipped")})
+    hub.add_run(clone.commit({".github/workflows/ci.yml": NEEDS}), LOST)
+    hub.add_run(sha(3), {"test": FakeJob("success", steps={"Run the tests": "skipped"})})
+    found = beat(Git(clone.root), environ=hub.env)
+    assert found.stop == "unverified"
+    assert said in repr((found.problems, [entry.objections for entry in found.failures]))
 
 
 def test_a_faulty_maker_gets_its_entry_marked_unverified(clone, hub, monkeypatch):

@@ -1,5 +1,6 @@
 """The Actions API's replies, which GitHub and Gitea share. Only ids are required of them."""
 
+import re
 from pathlib import PurePosixPath
 
 from msgspec import Raw, Struct
@@ -32,6 +33,10 @@ class Repository(Struct):
         return len(names) > 1
 
 
+class Commit(Struct):
+    message: str | None = None
+
+
 class WorkflowRun(Struct):
     id: int
     name: str | None = None
@@ -51,16 +56,25 @@ class WorkflowRun(Struct):
     completed_at: str | None = None
     repository: Repository | None = None
     head_repository: Repository | None = None
+    head_commit: Commit | None = None
+
+    @property
+    def may_have_a_run_name(self) -> bool:
+        """With `run-name`, `name` holds that title. A file that does not parse gives its path."""
+        return bool(self.name) and self.name in (self.display_title, self.path)
 
     def as_run(self, repository: str, branch: str) -> Run:
         path, _, ref = (self.path or "").partition("@")
         ours = self.repository or Repository(full_name=repository)
         event, own = self.event or "", PurePosixPath(path).name == SWEEPER_WORKFLOW
+        # GitHub's own work, such as Dependabot's updates. Only a build of Pages is of the branch.
+        foreign = path.startswith("dynamic/") and not path.startswith("dynamic/pages/")
+        message = self.head_commit and self.head_commit.message
         return Run(
             id=self.id,
             commit=commit_id(self.head_sha),
             branch=self.head_branch or (ref if ref.startswith("refs/tags/") else branch),
-            conclusion="skipped" if own else _conclusion(self.status, self.conclusion),
+            conclusion="skipped" if own or foreign else _conclusion(self.status, self.conclusion),
             attempt=self.run_attempt or 1,
             workflow=self.name or PurePosixPath(path).name,
             workflow_id=str(self.workflow_id or path or self.name or ""),
@@ -71,7 +85,7 @@ class WorkflowRun(Struct):
             url=web_url(self.html_url),
             started=moment(self.run_started_at or self.started_at or self.created_at),
             created=moment(self.created_at),
-            title=self.display_title or "",
+            title=(message or self.display_title or "").partition("\n")[0],
             own=own,
         )
 
@@ -94,7 +108,18 @@ class Counted(Struct):
 
 
 class Workflow(Struct):
+    id: int | str | None = None
+    name: str = ""
     state: str = ""
+
+
+class Workflows(Struct):
+    workflows: list[Workflow]
+
+
+class Annotation(Struct):
+    annotation_level: str | None = None
+    message: str | None = None
 
 
 class Step(Struct):
@@ -111,19 +136,30 @@ class WorkflowJob(Struct):
     conclusion: str | None = None
     html_url: str | None = None
     steps: list[Step] | None = None
+    started_at: str | None = None
+    completed_at: str | None = None
+    check_run_url: str | None = None
 
     def as_job(self, attempt: int) -> Job:
-        steps = self.steps or ()
-        failed = (step.name for step in steps if step.conclusion == "failure")
-        ran = {step.name for step in steps if step.conclusion != "skipped"}
+        endings: dict[str, set[str | None]] = {}
+        for step in self.steps or ():
+            endings.setdefault(step.name or "", set()).add(step.conclusion)
+        failed = next((name for name, ends in endings.items() if "failure" in ends), None)
+        conclusion = _conclusion(self.status, self.conclusion)
+        began, ended = moment(self.started_at), moment(self.completed_at)
+        check_run = re.search(r"/check-runs/(\d{1,18})$", self.check_run_url or "")
         return Job(
             id=self.id,
             name=self.name or f"job {self.id}",
-            conclusion=_conclusion(self.status, self.conclusion),
+            # Many a job that fails cancels its run, and so itself, to spare the others' minutes.
+            conclusion="failure" if failed and conclusion == "cancelled" else conclusion,
             attempt=self.run_attempt or attempt,
-            failed_step=next(failed, None) or "",
+            failed_step=failed or "",
             url=web_url(self.html_url),
-            skipped_steps=tuple(step.name for step in steps if step.name and step.name not in ran),
+            skipped_steps=tuple(n for n, ends in endings.items() if n and ends == {"skipped"}),
+            passed_steps=tuple(n for n, ends in endings.items() if n and ends == {"success"}),
+            seconds=(ended - began).total_seconds() if began and ended else None,
+            check_run=int(check_run[1]) if check_run else None,
         )
 
 

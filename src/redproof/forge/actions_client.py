@@ -1,6 +1,6 @@
 """The routes that GitHub and Gitea share."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from redproof.forge.actions import Artifacts, Jobs, Pull, Workflow
@@ -33,6 +33,9 @@ class ActionsClient(Client):
                 room = MAX_UNPACKED - sum(len(file.data) for file in found)
                 found += junit_files(artifact.name, reply.body, room)
         return found
+
+    def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
+        self._http.write("POST", f"/actions/runs/{run.id}/rerun-failed-jobs")
 
     def pause_schedule(self, run: Run) -> Stopped | None:
         name = PurePosixPath(run.workflow_id).name

@@ -1,6 +1,7 @@
 """What the sweeper needs from a forge. Every name and text in these types is untrusted."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal, Protocol
@@ -16,6 +17,7 @@ SWEEPER_JOB = "redproof-sweep"
 # `pending` is anything unfinished. `unknown` is a word that we have not met: never act on it.
 Conclusion = Literal[
     "pending",
+    "blocked",  # it waits for a person, perhaps for good, so only its jobs tell how it went
     "success",
     "failure",
     "timed_out",
@@ -25,6 +27,12 @@ Conclusion = Literal[
     "unknown",
 ]
 FAILED: tuple[Conclusion, ...] = ("failure", "timed_out", "startup_failure")
+EXTERNAL = "external"  # the event of a run that only holds the statuses of outside services
+
+
+def matrix_of(job_name: str) -> str:
+    """What the cells of one matrix have in common."""
+    return re.split(r" \(|: \[", job_name)[0]
 
 
 class ForgeError(RedproofError):
@@ -96,11 +104,15 @@ class Job:
     conclusion: Conclusion
     attempt: int = 1  # of two jobs with one name, the higher attempt ran later
     failed_step: str = ""
-    reason: str = ""  # the forge's own word for why it failed
+    reason: str = ""  # the forge's own words for why it failed
     infrastructure: bool = False  # the forge itself blames its runner or scheduler
-    allowed_to_fail: bool = False
+    unpaid: bool = False  # it was not started, for want of minutes or money
+    allowed_to_fail: bool | None = None  # None: the forge does not say
     url: str = ""
     skipped_steps: tuple[str, ...] = ()
+    passed_steps: tuple[str, ...] = ()
+    seconds: float | None = None  # for which it ran
+    check_run: int | None = None  # where GitHub keeps its annotations
 
     @property
     def failed(self) -> bool:
@@ -178,6 +190,9 @@ class Forge(Protocol):
 
     def starts_ci(self) -> bool:
         """False if a pull request opened with this token gets no CI until a person acts."""
+
+    def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
+        """Run `jobs` again, which must be all that failed in it."""
 
     def cancel(self, run: Run) -> Stopped | None:
         """None if there was nothing to stop, or this forge cannot."""

@@ -1,12 +1,12 @@
 """Gitea 1.25 and later. Its API resembles GitHub's, less attempts, cancelling and most filters."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from redproof.forge.actions import Counted, Runs, WorkflowRun
 from redproof.forge.actions_client import ActionsClient
 from redproof.forge.address import Address
-from redproof.forge.base import ForgeError, Job, PullRequest, Run, Stopped
+from redproof.forge.base import ForgeError, Job, NotFound, PullRequest, Run, Stopped
 from redproof.forge.client import moment
 from redproof.forge.replies import Reply
 from redproof.forge.tokens import Token
@@ -22,6 +22,12 @@ class Gitea(ActionsClient):
     def jobs(self, run: Run) -> list[Job]:
         """A rerun replaces its job, so only the latest attempt can be seen."""
         return sorted(self._jobs(run, "/jobs", {}, 1).values(), key=lambda job: job.id)
+
+    def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
+        try:
+            super().rerun(run, jobs)
+        except NotFound:
+            raise ForgeError("This version of Gitea has no API for a rerun.") from None
 
     def cancel(self, run: Run) -> Stopped | None:
         return None

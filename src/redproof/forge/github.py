@@ -2,12 +2,24 @@
 
 import shlex
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
-from redproof.forge.actions import Runs
+from redproof.forge.actions import Annotation, Runs, WorkflowRun, Workflows
 from redproof.forge.actions_client import ActionsClient
 from redproof.forge.address import PUBLIC_APIS, Address, origin
-from redproof.forge.base import Conflict, Job, NotFound, PullRequest, Refused, Run, Stopped
+from redproof.forge.annotations import explained
+from redproof.forge.base import (
+    Conflict,
+    ForgeError,
+    Job,
+    NotFound,
+    PullRequest,
+    Refused,
+    Run,
+    Stopped,
+)
 from redproof.forge.tokens import Token
 from redproof.forge.transport import Routes
 
@@ -36,8 +48,8 @@ class GitHub(ActionsClient):
                     found |= self._jobs(run, f"/attempts/{attempt}/jobs", {}, attempt)
                 except NotFound:
                     break
-        jobs = (_placed(job, run, found.values()) for job in found.values())
-        return sorted(jobs, key=lambda job: (job.attempt, job.id))
+        jobs = [_placed(job, run, found.values()) for job in found.values()]
+        return sorted(explained(jobs, self._annotations), key=lambda job: (job.attempt, job.id))
 
     def cancel(self, run: Run) -> Stopped | None:
         try:
@@ -50,8 +62,29 @@ class GitHub(ActionsClient):
         return self._gh("workflow", "enable", workflow)
 
     def _run_pages(self, branch: str) -> Iterator[list[Run]]:
+        names = cache(self._workflow_names)
+
+        def named(listed: WorkflowRun) -> Run:
+            run = listed.as_run(self.repository, branch)
+            if run.conclusion == "skipped" or not listed.may_have_a_run_name:
+                return run
+            return replace(run, workflow=names().get(run.workflow_id) or run.workflow)
+
         for page in self._pages("/actions/runs", {"branch": branch}):
-            yield [run.as_run(self.repository, branch) for run in page.read(Runs).workflow_runs]
+            yield list(map(named, page.read(Runs).workflow_runs))
+
+    def _workflow_names(self) -> dict[str, str]:
+        with suppress(ForgeError):  # the runs matter more than their names
+            pages = self._pages("/actions/workflows", {})
+            return {str(w.id): w.name for page in pages for w in page.read(Workflows).workflows}
+        return {}
+
+    def _annotations(self, job: Job) -> list[str]:
+        with suppress(ForgeError):  # they take the permission `checks: read`, which is optional
+            reply = self._http.get(f"/check-runs/{job.check_run}/annotations", self.whole_page)
+            notes = reply.read(list[Annotation])
+            return [n.message for n in notes if n.message and n.annotation_level == "failure"]
+        return []
 
     def _pull_requests(self, head: str, base: str) -> list[PullRequest]:
         owner = self.repository.partition("/")[0]

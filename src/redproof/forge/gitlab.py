@@ -1,18 +1,21 @@
 """GitLab, hosted or self-managed."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from redproof.forge import pipelines as wire
 from redproof.forge.address import Address
 from redproof.forge.base import (
     SWEEPER_JOB,
+    ForgeError,
     Job,
     JUnitFile,
     Log,
     NotFound,
     PullRequest,
+    Refused,
     Run,
     Stopped,
 )
@@ -51,6 +54,11 @@ class GitLab(Client):
         suites = [] if reply.cut else reply.read(wire.Report).test_suites
         return [suite.as_junit() for suite in suites if suite.test_cases]
 
+    def rerun(self, run: Run, jobs: Sequence[Job]) -> None:
+        """One by one: retrying the pipeline would also run the jobs that are allowed to fail."""
+        for job in jobs:
+            self._http.write("POST", f"/jobs/{job.id}/retry")
+
     def cancel(self, run: Run) -> Stopped | None:
         path = f"/pipelines/{run.id}"
         # Cancelling a finished pipeline answers 200 as well.
@@ -67,10 +75,30 @@ class GitLab(Client):
             path = f"/pipeline_schedules/{schedule.id}"
             found = self._http.get(path).read(wire.Schedule)
             if found.active and found.last_pipeline and found.last_pipeline.id == run.id:
-                self._http.write("PUT", path, {"active": False})
-                undo = self._glab("PUT", path) + " --field active=true"
-                return Stopped(f"Deactivated pipeline schedule {schedule.id}.", undo)
+                return self._deactivate(schedule.id)
         return None
+
+    def _deactivate(self, schedule: int) -> Stopped:
+        """Only its owner may edit a schedule, and a Maintainer may become that."""
+        path, what = f"/pipeline_schedules/{schedule}", f"Deactivated pipeline schedule {schedule}"
+        undo, take = self._glab("PUT", path) + " --field active=true", f"{path}/take_ownership"
+        with suppress(Refused):
+            self._http.write("PUT", path, {"active": False})
+            return Stopped(f"{what}.", undo)
+        try:
+            self._http.write("POST", take)
+        except Refused as error:
+            raise Refused(
+                error.problem,
+                "To pause a schedule, the token's user must own it or be a Maintainer.",
+            ) from None
+        back = self._glab("POST", take)
+        try:
+            self._http.write("PUT", path, {"active": False})
+        except ForgeError as error:
+            taken = f"The token's user now owns the schedule. To take it back: {back}"
+            raise ForgeError(error.problem, taken) from None
+        return Stopped(f"{what}, after taking it over from its owner.", f"{back} && {undo}")
 
     def _run_pages(self, branch: str) -> Iterator[list[Run]]:
         for page in self._http.pages("/pipelines", {"ref": branch, **_PAGE}):

@@ -5,20 +5,31 @@ from xml.etree import ElementTree
 
 from msgspec import Struct
 
-from redproof.forge.base import SWEEPER_JOB, Conclusion, Job, JUnitFile, PullRequest, Run
+from redproof.forge.base import EXTERNAL, SWEEPER_JOB, Conclusion, Job, JUnitFile, PullRequest, Run
 from redproof.forge.client import commit_id, moment, web_url
 from redproof.text import printable
 
 _UNFINISHED = (
-    "created waiting_for_resource waiting_for_callback preparing pending running canceling "
-    "manual scheduled"
+    "created waiting_for_resource waiting_for_callback preparing pending running canceling"
 )
 _CONCLUSIONS: dict[str | None, Conclusion] = {
     "success": "success",
     "failed": "failure",
     "canceled": "cancelled",
     "skipped": "skipped",
+    "manual": "blocked",
+    "scheduled": "blocked",  # a delayed job
 }
+# Listed with the branch's pipelines, though they do not test it.
+_BYSTANDERS = (
+    "container_registry_push",
+    "duo_workflow",
+    "ondemand_dast_scan",
+    "ondemand_dast_validation",
+    "pipeline_execution_policy_schedule",
+    "security_orchestration_policy",
+    "webide",
+)
 _TIME_OUTS = ("job_execution_timeout", "server_timeout_running", "server_timeout_canceling")
 _INFRASTRUCTURE = (
     "api_failure",
@@ -53,13 +64,13 @@ class Pipeline(Struct):
     def as_run(self, branch: str) -> Run:
         source, updated = self.source or "", moment(self.updated_at)
         own = self.name == SWEEPER_JOB
-        # Scheduled pipelines often run other jobs: their green is their own.
-        workflow = "schedule" if source == "schedule" else "pipeline"
+        # These often run other jobs: their green is their own.
+        workflow = source if source in ("schedule", EXTERNAL) else "pipeline"
         return Run(
             id=self.id,
             commit=commit_id(self.sha),
             branch=self.ref or branch,
-            conclusion="skipped" if own else _conclusion(self.status),
+            conclusion="skipped" if own or source in _BYSTANDERS else _conclusion(self.status),
             own=own,
             workflow=self.name or workflow,
             workflow_id=workflow,
@@ -94,6 +105,7 @@ class PipelineJob(Struct):
             conclusion="timed_out" if reason in _TIME_OUTS else _conclusion(self.status),
             reason=reason,
             infrastructure=reason in _INFRASTRUCTURE,
+            unpaid=reason == "ci_quota_exceeded",
             allowed_to_fail=bool(self.allow_failure),
             url=web_url(self.web_url),
         )

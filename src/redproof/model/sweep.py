@@ -16,6 +16,8 @@ Class = Literal["real", "unknown", "infrastructure", "flaky"]
 RANKS: tuple[Class, ...] = ("real", "unknown", "infrastructure", "flaky")
 Level = Literal["L1", "L2"]
 Stop = Literal["success", "quiet", "run-limit", "token-limit", "paused", "unverified", "error"]
+# What a later or earlier pass of a job did about the check that had failed. See sweep/passes.py.
+Check = Literal["ran", "removed", "nothing", "skipped", "missing", "tolerated", "unread"]
 
 
 class Reading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -45,7 +47,15 @@ class SeenJob(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     problem: str = ""  # why its log was not read
     tries: int = 0  # lookups of its log that have failed
     drift: tuple[str, ...] | None = None  # packages that differ from the last green run's
-    skipped: tuple[str, ...] = ()  # the steps that a job which passed did not run
+    skipped: tuple[str, ...] = ()  # the steps that it did not run
+    passed: tuple[str, ...] = ()  # the steps that a failed job got past, by name and by `script`
+    script: str = ""  # a digest of what the failed step ran, by its log
+    folder: str = ""  # in which that ran
+    tally: tuple[int, int, int] | None = None  # tests that passed, failed and were skipped
+    checks: dict[str, Check] = {}  # by the signature of another attempt's failure
+    ending: Literal["", "cancelled", "time-limit", "unpaid"] = ""  # where the forge ended it
+    tolerated: bool | None = None  # whether it may fail without failing its run; None: not known
+    needs: tuple[str, ...] | None = None  # those that it waited for and that did not pass
 
 
 class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -56,12 +66,16 @@ class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     attempt: int = 1
     workflow: str = ""
     workflow_id: str = ""
+    path: str = ""  # of the workflow's file
     event: str = ""
     url: str = ""
     title: str = ""
     started: str = ""
     created: str = ""  # when the first of several attempts began
     cancelled: bool = False
+    blocked: bool = False  # it waits for a person, so only its jobs tell how it went
+    defect: str = ""  # what is wrong with the workflow's file, if the run could not start
+    removed: dict[str, bool] = {}  # for failed jobs that it lacks: whether its file does too
     jobs: tuple[SeenJob, ...] = ()
     looked_up: bool = False  # `jobs` is the forge's whole list for `key`
     wanted: bool = False  # its jobs may hold a failure
@@ -76,6 +90,7 @@ class Work(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     level: Level
     sighting: str  # ties it to one spell of red
+    command: str = ""  # a digest of the loop that it ran
     tries: int = 1
     done: bool = False
     note: str = ""
@@ -101,6 +116,19 @@ class Containment(msgspec.Struct, frozen=True, kw_only=True):
     undo: str
 
 
+class Blame(msgspec.Struct, frozen=True, kw_only=True):
+    """A commit, and the place in it."""
+
+    commit: str
+    subject: str = ""
+    path: str | None = None
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        return f"{self.path}:{self.line}" if self.path and self.line else self.path or ""
+
+
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
     """One failure, in however many jobs and runs."""
 
@@ -124,6 +152,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     script: tuple[str, ...] = ()  # of the failed step, where `diagnose` has a placeholder
     workflows: tuple[str, ...] = ()
     sightings: tuple[str, ...] = ()  # RUN/JOB/ATTEMPT of each failed job
+    followers: tuple[str, ...] = ()  # jobs that failed only because these did
+    follower_sightings: tuple[str, ...] = ()
     url: str = ""
     history: str = ""
     last_green: str | None = None
@@ -132,7 +162,9 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     since: str | None = None  # the last commit that is known not to fail like this
     outdated: bool = False  # its jobs now fail in another way
     paths: tuple[str, ...] = ()
-    suspect: str | None = None
+    suspect: str | None = None  # in words, until there is a culprit
+    suspects: tuple[Blame, ...] = ()  # the likeliest commits; not proven
+    culprit: Blame | None = None  # proven
     dependencies: tuple[str, ...] = ()
     related: tuple[str, ...] = ()
     diagnosis: Diagnosis | None = None
@@ -147,6 +179,7 @@ class Watch(msgspec.Struct, kw_only=True):
     source: str  # the repository on its forge, or "" where a command is run instead
     branch: str
     is_default: bool = False
+    aside: bool = False  # the shared report is another branch's
     cursor: int = 0  # listing may stop here: no earlier run is awaited
     floor: int = 0  # earlier runs were forgotten, and are not news
     named: str = ""  # the day on which the forge last said that it is the default branch
@@ -164,6 +197,7 @@ class Watch(msgspec.Struct, kw_only=True):
     revisions: list[str] = []  # the commits on which L2 started chains
     offers: dict[str, Offer] = {}  # by incident
     contained: list[Containment] = []
+    reruns: dict[int, str] = {}  # by run: what became of its one rerun
 
 
 class Lease(msgspec.Struct, frozen=True):
@@ -230,8 +264,9 @@ def pauses(journal: Iterable[JournalEntry]) -> list[JournalEntry]:
 class FlakyTest(msgspec.Struct, frozen=True, kw_only=True):
     name: str  # a test, or a job whose log names none
     flips: int  # commits on which it both failed and passed
-    failures: int  # of `runs`, among the runs that the sweeper remembers
-    runs: int
+    failures: int  # on those commits
+    runs: int  # those failures, and every remembered pass; a retry is a run
+    errors: tuple[str, ...] = ()  # the signatures with which it failed there
     last_seen: str = ""
 
 

@@ -18,7 +18,7 @@ _TRIPPED = (
 _DEMOTED = (
     "The breaker tripped after the last promotion. To undo that: `redproof promote --by NAME`."
 )
-_CANCELLED = "The last run of {} was cancelled, by a person or a time limit, and gave no verdict."
+_CANCELLED = "The last run of {} was cancelled, and gave no verdict."
 _WAITING = "Another runner is at work on these failures, or died less than a lease ago."
 
 
@@ -60,7 +60,9 @@ def beat_parts(beat: Beat, report: str) -> Iterator[Part]:
         )
         rows = [
             ("Jobs", _listed(entry.jobs)),
+            ("Failed because of it", _listed(entry.followers)),
             ("Evidence", entry.evidence),
+            ("Culprit", _culprit(entry)),
             ("Cause", cause or ""),
             ("Suspect", entry.suspect or ""),
             ("Fix", entry.fix.replace("the patch below", "the report's patch")),
@@ -68,7 +70,7 @@ def beat_parts(beat: Beat, report: str) -> Iterator[Part]:
             ("Notes", " ".join((*entry.objections, *entry.notes))),
         ]
         yield Facts(tuple(row for row in rows if row[1]))
-        if entry.jobs and not cause:
+        if entry.signature and not cause:
             yield Code(entry.diagnose, "sh")
     if beat.closed:
         yield Heading("Closed")
@@ -111,12 +113,15 @@ def _section(number: int, entry: Entry) -> str:
     facts = markdown([_heading(number, entry), Facts(tuple(r for r in _facts(entry) if r[1]))])
     facts += "".join(f"- **{name}:** <{url}>\n" for name, url in links if url)
     cited = f"<!-- jobs: {' '.join(entry.sightings)} -->\n"
+    if entry.follower_sightings:
+        cited += f"<!-- followers: {' '.join(entry.follower_sightings)} -->\n"
     return "\n".join([facts, cited, markdown(_details(entry))])
 
 
 def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
     workflows = f", in {_listed(entry.workflows)}" if entry.workflows else ""
     yield "Jobs", _listed(entry.jobs) + workflows
+    yield "Failed because of it", _listed(entry.followers)
     yield "Tests", _listed(entry.tests) if len(entry.tests) > 1 else ""
     yield "Why it matters", entry.why
     yield "Evidence", entry.evidence
@@ -124,6 +129,7 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
     if entry.class_ in ("real", "unknown") and entry.jobs:
         yield "Last green", (entry.last_green or "")[:10] or "None among the runs that were listed."
         yield "First red", (entry.first_red or "")[:10]
+    yield "Culprit", _culprit(entry)
     yield "Suspect", entry.suspect or ""
     yield "Packages that changed", _listed(entry.dependencies)
     yield "Related incidents", "; ".join(each.rstrip(".") for each in entry.related)
@@ -131,6 +137,13 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
     yield "Notes", " ".join(entry.notes)
     yield "The verifier objects", " ".join(entry.objections)
     yield "Entry", f"{entry.id}, {'verified' if entry.verified else 'unverified'}"
+
+
+def _culprit(entry: Entry) -> str:
+    if not (blame := entry.culprit):
+        return ""
+    place = f", at `{blame.place}`" if blame.place else ""
+    return f"{blame.commit[:10]} “{blame.subject}”{place}. Proven."
 
 
 def _details(entry: Entry) -> Iterator[Part]:
@@ -169,7 +182,8 @@ def _done(beat: Beat) -> Iterator[Part]:
 
 def _ended(entry: Entry) -> str:
     summary = one_line(entry.summary, 160).rstrip(".")
-    return f"{entry.class_}, {_listed(entry.jobs, 3)}: {summary}. {' '.join(entry.notes)}"
+    culprit = f" Culprit: {_culprit(entry)}" if entry.culprit else ""
+    return f"{entry.class_}, {_listed(entry.jobs, 3)}: {summary}. {' '.join(entry.notes)}{culprit}"
 
 
 def _listed(names: Sequence[str], most: int = MAX_LISTED) -> str:

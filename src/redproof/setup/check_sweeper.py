@@ -74,7 +74,7 @@ def when(moment: datetime, now: datetime) -> str:
 
 
 def _finished(runs: list[Run]) -> list[Run]:
-    return [run for run in runs if run.failed or run.conclusion == "success"]
+    return [run for run in runs if run.failed or run.conclusion in ("success", "blocked")]
 
 
 def _ignores(forge: Forge, runs: list[Run], ignore: tuple[str, ...]) -> Iterator[Checkup]:

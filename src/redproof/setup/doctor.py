@@ -11,6 +11,7 @@ from redproof.agents.guard import denials
 from redproof.chain.breaker import breaker_status
 from redproof.config import Settings, load_settings
 from redproof.errors import RedproofError, how_to_install
+from redproof.forge.base import ForgeKind
 from redproof.forge.discover import find_address
 from redproof.forge.table import CLIENTS
 from redproof.forge.tokens import find_token, how_to_give_token
@@ -82,7 +83,7 @@ def _examine_sweeper(
         kind = forge_kind(git, settings, environ)
         address = find_address(git, settings.sweep, environ=environ)
         if address is None and not is_unused:
-            found.append(_no_forge(settings))
+            found.append(_no_forge(settings, kind))
         elif address and not offline:
             token = find_token(address, environ)
             text = f"{address.repository} at {address.api_url}"
@@ -101,7 +102,11 @@ def _examine_sweeper(
             found += check_workflow(git, kind, settings, branch, sweeper)
 
 
-def _no_forge(settings: Settings) -> Checkup:
+def _no_forge(settings: Settings, kind: ForgeKind | None) -> Checkup:
+    if kind:
+        text = f"There are CI files for {kind}, but no server is known here, so no run was read."
+        step = f"Add a remote, or name the server: `redproof init --forge {kind}`."
+        return Checkup("forge", "note", text, step)
     if settings.sweep.command:
         return Checkup("forge", "ok", "None was found, so a sweep runs [sweep] command itself.")
     step = "Run `redproof init` with --forge, or with --command."

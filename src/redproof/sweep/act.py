@@ -15,6 +15,7 @@ from redproof.sweep.lease import Interrupted, Keeper
 from redproof.sweep.levels import promotion
 from redproof.sweep.offers import offer
 from redproof.sweep.readings import storable
+from redproof.sweep.reruns import rerun
 from redproof.sweep.session import Session
 
 
@@ -34,6 +35,7 @@ def act(session: Session, due: Due, lease_seconds: float) -> None:
 
 def _with_the_chain(session: Session, due: Due, keeper: Keeper) -> None:
     git, memory = session.git, session.memory
+    rerun(session, due.reruns)
     fetch_tip(git, session.branch)  # a fresh clone may lack the commit that a chain failed on
     # With work unfinished and none due, its last try has died too: that is recorded as a crash.
     if due.entries or all(work.done for work in session.watch().work.values()):

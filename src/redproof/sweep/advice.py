@@ -5,9 +5,11 @@ A command from a log is only ever shown, with each word quoted, for a person to 
 
 import re
 import shlex
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from redproof.forge.base import EXTERNAL
 from redproof.model.sweep import Entry
 from redproof.model.triage import Failure
 from redproof.sweep.history import Sighting
@@ -15,6 +17,7 @@ from redproof.text import count, one_line
 
 PLACEHOLDER = "YOUR-TEST-COMMAND"
 FLAKY_TRIES = 30
+LASTING = 3  # runs in a row, after which an outage is no longer waited out
 
 _STAKES = {
     "test": "Either the code or the test is wrong",
@@ -36,8 +39,11 @@ _FIXES = {
 }
 
 
-def advised(entry: Entry, lead: Sighting | None, branch: str, loop: str | None) -> Entry:
+def advised(entry: Entry, group: Sequence[Sighting], branch: str, loop: str | None) -> Entry:
+    lead = group[-1] if group else None
     own = lead.reading.command if lead and lead.reading else None
+    if lead and own and lead.job.folder:
+        own = f"cd {shlex.quote(lead.job.folder)} && {own}"
     command = (loop if entry.kind == "test" and entry.class_ != "flaky" else None) or own or loop
     options = ["--tries", str(FLAKY_TRIES)] if entry.class_ == "flaky" else []
     if entry.class_ != "flaky" and (good := good_commit(entry)):
@@ -48,10 +54,10 @@ def advised(entry: Entry, lead: Sighting | None, branch: str, loop: str | None) 
     return replace(
         entry,
         why=_why(entry, branch),
-        fix=_fix(entry, lead),
+        fix=_fix_by_ending(entry, group) or _fix(entry, lead),
         diagnose=shlex.join(["redproof", "diagnose", *options, "--", command or PLACEHOLDER]),
         script=lead.reading.script if lead and lead.reading and not command else (),
-        notes=() if command or lead is None else (missing,),
+        notes=(*entry.notes, *([missing] if lead and lead.reading and not command else [])),
     )
 
 
@@ -72,6 +78,27 @@ def _why(entry: Entry, branch: str) -> str:
         return f"It may be a real failure of {branch} ({extent}), and nothing shows that it is not."
     stakes = _STAKES.get(entry.kind, "The job ends in an error")
     return f"{stakes}. Work that starts from {branch} inherits the failure ({extent})."
+
+
+def _fix_by_ending(entry: Entry, group: Sequence[Sighting]) -> str:
+    """For what the forge ended or never started, and for an outage that lasts."""
+    if not group:
+        return ""
+    run, job = group[-1].run, group[-1].job
+    runs = len({each.run.id for each in group})
+    if job.ending == "unpaid":
+        return "Raise the spending limit, or settle the account. Until then no rerun will start."
+    if job.ending == "time-limit" and entry.class_ == "unknown":
+        return f"See in its log what `{job.name}` did last. If nothing hung, raise its limit."
+    if not job.id and run.looked_up and not run.jobs and run.event != EXTERNAL:
+        file = f"`{run.path}`" if run.path else "the pipeline's files"
+        return f"Correct {file}, or what that calls. The run's page has the forge's own message."
+    if entry.class_ == "infrastructure" and runs >= LASTING:
+        return (
+            f"It has lasted for {runs} runs, so a rerun will hardly help. Check whether the "
+            f"runner, host or service that `{job.name}` depends on has moved or gone."
+        )
+    return ""
 
 
 def _fix(entry: Entry, lead: Sighting | None) -> str:

@@ -24,7 +24,7 @@ from redproof.sweep.due import Due, claim, due_work
 from redproof.sweep.entries import entries_of
 from redproof.sweep.levels import Promotion, promotion, unfit_for_l2
 from redproof.sweep.limits import halt, model_tokens
-from redproof.sweep.poll import Poll, poll, stored_branch
+from redproof.sweep.poll import Poll, is_aside, poll, stored_branch
 from redproof.sweep.publish import Meter
 from redproof.sweep.session import Session
 from redproof.sweep.store import LOOKED, load_state
@@ -78,6 +78,7 @@ def _set_level(session: Session, environ: Mapping[str, str]) -> None:
 def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: float) -> Beat:
     memory, state = session.memory, load_state(session.memory)
     session.branch = stored_branch(session, state, named)
+    session.is_aside = is_aside(session, state)
     if stopped := halt(memory, state, session.now):
         return session.report(lambda _, watch: publish.halted(session, watch, stopped), pulled=True)
     found = poll(session, state, is_named=named is not None)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from redproof.model.sweep import Class, Reading, SeenRun
-from redproof.sweep.history import JobAttempt, Sighting
+from redproof.sweep.history import WHOLE_RUN, JobAttempt, Sighting
+from redproof.sweep.rates import passes_of
 from redproof.text import count
 
 # However flaky its past, a failure that is seen more often than this with no pass is real.
@@ -23,6 +24,8 @@ def classify(
     """`group` is one failure's sightings, oldest first; `runs` are all that are remembered."""
     latest = {each.lane: each for each in group}.values()
     lead = group[-1]
+    if lead.job.id == WHOLE_RUN and lead.run.defect:
+        return "real", lead.run.defect
     if doubt := _doubt(list(latest), runs):
         blamed = all(each.job.infrastructure for each in latest)
         return ("infrastructure", _blame(lead)) if blamed else ("unknown", doubt)
@@ -32,12 +35,14 @@ def classify(
         return "flaky", _both_ways(list(latest)[-1], passes[-1])
     if all(each.job.infrastructure for each in latest):
         return "infrastructure", _blame(lead)
+    if lead.job.ending == "time-limit" and lead.reading.vague:
+        return "unknown", _out_of_time(group)
     if by_error := _by_error(lead.reading):
         return by_error
     standing = _unanswered(group)
     flips = _flips(lead.reading, standing[0], everything)
     if len(standing) <= min(len(flips), MAX_EXCUSED):
-        return "flaky", _rate(lead, flips, standing[0], everything, runs)
+        return "flaky", _rate(lead, flips, everything)
     return "real", _why_real(lead, standing, flips, everything)
 
 
@@ -65,7 +70,18 @@ def _by_error(reading: Reading) -> tuple[Class, str] | None:
 
 
 def _blame(sighting: Sighting) -> str:
-    return f"The forge itself blames its runner or scheduler ({sighting.job.reason})."
+    reason = sighting.job.reason.rstrip(".")
+    if sighting.job.ending == "unpaid":
+        return f"The forge refused to start it, for a matter of billing: “{reason}”."
+    return f"The forge itself blames its runner or scheduler: “{reason}”."
+
+
+def _out_of_time(group: Sequence[Sighting]) -> str:
+    runs, reason = len({each.run.id for each in group}), group[-1].job.reason.rstrip(".")
+    said = f"The forge ended it: “{reason}”." if reason else "The forge ended it."
+    if runs > 1:
+        return f"{said} That was so in {runs} runs with no pass between, so it is hardly chance."
+    return f"{said} A hang in the code causes this as easily as a slow runner does."
 
 
 def _both_ways(sighting: Sighting, passed: JobAttempt) -> str:
@@ -100,20 +116,12 @@ def errors_of(sighting: Sighting) -> set[str]:
     return {failure.signature for failure in reading.failures} if reading else set()
 
 
-def _rate(
-    lead: Sighting,
-    flips: list[str],
-    first: Sighting,
-    everything: Sequence[Sighting],
-    runs: Sequence[SeenRun],
-) -> str:
-    red = {
-        s.run.id for s in everything if s.run.id < first.run.id and errors_of(s) & errors_of(lead)
-    }
-    ours = {r.id for r in runs if r.id < first.run.id and r.workflow_id == lead.run.workflow_id}
+def _rate(lead: Sighting, flips: list[str], everything: Sequence[Sighting]) -> str:
+    flakes = [s for s in everything if s.passed_later and errors_of(s) & errors_of(lead)]
+    runs = len(flakes) + len({each for flake in flakes for each in passes_of(flake)})
     commits = ", ".join(commit[:10] for commit in flips[-3:])
     return (
-        f"The same error was in {len(red)} of {count(len(ours | red), 'earlier run')}, and on "
+        f"The same error came by chance in {len(flakes)} of {count(runs, 'run')}: on "
         f"{count(len(flips), 'commit')} ({commits}) the job then passed unchanged. "
         "It has not passed on this commit yet."
     )
@@ -125,7 +133,7 @@ def _why_real(
     assert lead.reading
     if flips:
         return f"It has been flaky before, but has now failed {len(standing)} times with no pass."
-    if (passed := lead.passed_otherwise) and not (lead.passed_later or passed.absent):
+    if (passed := lead.passed_otherwise) and not lead.passed_later:
         return (
             f"The log names an error. The job passed on this commit in run {passed.run.id}, but "
             "another event started that run, so it may have had other work to do."

@@ -1,12 +1,14 @@
 """What a beat does about failures: at L1 a diagnosis, and at L2 the whole chain."""
 
+import hashlib
 from dataclasses import dataclass
 
 from redproof.chain.breaker import is_announced
 from redproof.memory.progress import Progress, list_progress
 from redproof.model.moment import utc_now
-from redproof.model.sweep import Entry, Watch, Work
+from redproof.model.sweep import Entry, SeenRun, Watch, Work
 from redproof.sweep.leads import work_on
+from redproof.sweep.reruns import ASKED, wanted_reruns
 from redproof.sweep.session import Session
 
 MAX_TRIES = 3  # beats that may die on one piece of work, or fail at it
@@ -17,11 +19,12 @@ _LAST_TRY = f"The diagnosis was begun {MAX_TRIES} times, and will not be begun a
 class Due:
     entries: tuple[Entry, ...] = ()  # to investigate
     offers: tuple[Progress, ...] = ()  # delivered fixes that have no pull request yet
+    reruns: tuple[SeenRun, ...] = ()
     upkeep: bool = False  # a chain to carry on, or a trip to record
     wakes: bool = False  # it is worth one of the day's runs
 
     def __bool__(self) -> bool:
-        return bool(self.entries or self.offers or self.upkeep)
+        return bool(self.entries or self.offers or self.reruns or self.upkeep)
 
 
 def due_work(session: Session, watch: Watch, entries: tuple[Entry, ...], *, awake: bool) -> Due:
@@ -35,7 +38,10 @@ def due_work(session: Session, watch: Watch, entries: tuple[Entry, ...], *, awak
     offers = unoffered(watch, chains)
     fresh = any(_tries(watch, chain) < MAX_TRIES for chain in offers)
     upkeep = any(map(_needs_carrying, chains)) or is_trip_unrecorded(session)
-    return Due(waiting, offers if awake or fresh else (), upkeep, bool(waiting) or fresh)
+    may_rerun = session.settings.sweep.rerun and session.forge and session.promotion.level == "L2"
+    reruns = wanted_reruns(watch, entries) if may_rerun else ()
+    wakes = bool(waiting or reruns) or fresh
+    return Due(waiting, offers if awake or fresh else (), reruns, upkeep, wakes)
 
 
 def unoffered(watch: Watch, chains: list[Progress]) -> tuple[Progress, ...]:
@@ -50,12 +56,15 @@ def unoffered(watch: Watch, chains: list[Progress]) -> tuple[Progress, ...]:
 def claim(session: Session, watch: Watch, due: Due) -> None:
     """Counted before it starts, so that work which kills its runner is not tried for ever."""
     level = session.promotion.level
+    watch.reruns |= dict.fromkeys((run.id for run in due.reruns), ASKED)
     for entry in due.entries:
         earlier = work_on(watch, entry)
-        tries = earlier.tries + 1 if earlier and earlier.level == level else 1
+        is_same = earlier and (earlier.level, earlier.command) == (level, _digest(session))
+        tries = earlier.tries + 1 if earlier and is_same else 1
         watch.work[entry.id] = Work(
             level=level,
             sighting=entry.sightings[-1],
+            command=_digest(session),
             tries=tries,
             note=_LAST_TRY * (tries == MAX_TRIES),
         )
@@ -66,13 +75,20 @@ def is_trip_unrecorded(session: Session) -> bool:
 
 
 def _is_due(session: Session, entry: Entry, work: Work | None) -> bool:
-    if entry.class_ != "real" or entry.outdated:
+    if entry.class_ != "real" or entry.outdated or not entry.signature:
         return False
     if work is None or (work.level, session.promotion.level) == ("L1", "L2"):
         return True
     if work.level != session.promotion.level:
         return False
+    is_proven = work.diagnosis is not None and work.diagnosis.status == "proven"
+    if work.command != _digest(session) and not is_proven:
+        return True
     return not work.done and work.tries < MAX_TRIES
+
+
+def _digest(session: Session) -> str:
+    return hashlib.sha256((session.loop or "").encode(errors="replace")).hexdigest()[:12]
 
 
 def _tries(watch: Watch, chain: Progress) -> int:

@@ -1,20 +1,33 @@
 """From failed jobs to ranked entries: one for each failure, however often it was seen. Pure."""
 
-import re
+import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from redproof.forge.base import matrix_of
 from redproof.model.sweep import RANKS, Entry, Watch
 from redproof.sweep.advice import advised
 from redproof.sweep.classes import classify, errors_of
-from redproof.sweep.history import JobAttempt, Sighting, sightings
+from redproof.sweep.history import JobAttempt, Outcome, Sighting, key_of, sightings
+from redproof.sweep.rates import flaky_tests
 from redproof.text import count
 from redproof.triage.signature import sign
 
 UNLISTED = "unlisted"  # the id of the entry that stands for a look that failed
+
+_NO_PASS: dict[Outcome, str] = {
+    "left-out": "left the job out",
+    "not-run": "did not run that step to its end",
+    "tolerated": "was allowed to fail it, and did",
+    "nothing": "passed with nothing to check",
+    "skipped": "passed, but seems to have skipped the failing test",
+    "missing": "passed, but seems not to have run the failing test",
+    "unread": "passed, but its log could not be fetched yet",
+    "unlisted": "has jobs that could not be listed",
+}
 
 Group = Sequence[Sighting]
 
@@ -28,11 +41,13 @@ class Entries(NamedTuple):
 def entries_of(watch: Watch, loop: str | None) -> Entries:
     everything = sightings(watch)
     listed = {entry.id for entry in watch.entries}
+    # By run: one cell of a matrix may be read, or found mended, a beat after another.
+    reported = {(int(key.partition("/")[0]), name) for key, name in watch.told.items()}
     opened: list[Entry] = []
     closed: dict[str, Entry] = {}
     told: dict[str, str] = {}
     for (name, cure), group in _groups(everything).items():
-        known = [watch.told.get(each.key) == name for each in group]
+        known = [(each.run.id, name) in reported for each in group]
         told |= {each.key: name for each in group}
         newer = None if cure else _what_replaced(group, watch)
         is_news = not any(known) and not (cure and all(each.run.old for each in group))
@@ -72,9 +87,10 @@ def _groups(everything: list[Sighting]) -> dict[tuple[str, int], list[Sighting]]
 def _name(sighting: Sighting) -> str:
     run, job, reading = sighting.run, sighting.job, sighting.reading
     if reading is None:
-        parts = ["unread", run.workflow_id, job.reason if job.infrastructure else ""]
+        workflow = "" if job.ending == "unpaid" else run.workflow_id  # a bill stops them all
+        parts = ["unread", workflow, job.reason if job.infrastructure or not job.id else ""]
     elif reading.vague:  # only cells of one matrix can be taken to fail alike
-        parts = [job.signature or "", run.workflow_id, re.split(r" \(|: \[", job.name)[0]]
+        parts = [job.signature or "", run.workflow_id, matrix_of(job.name)]
     else:
         parts = [job.signature or ""]
     return sign(*parts)[-8:]
@@ -114,29 +130,53 @@ def _entry(
     failures = reading.failures if reading else ()
     began, since = _beginning(first, watch)
     green = first.last_green
+    paths = [posixpath.join(lead.job.folder, each.path) for each in failures if each.path]
+    followers = {key_of(each.run, job): job.name for each in group for job in each.followers}
     entry = Entry(
         class_=class_,
         jobs=tuple(dict.fromkeys(each.job.name for each in group)),
         summary=reading.summary if reading else _unread(group),
         id=name,
         evidence=evidence,
-        kind=reading.kind if reading else "other",
+        kind=reading.kind if reading else "config" if lead.run.defect else "other",
         signature=lead.job.signature,
         errors=tuple(failure.signature for failure in failures),
         tests=tuple(dict.fromkeys(failure.test for failure in failures if failure.test)),
-        paths=tuple(dict.fromkeys(failure.path for failure in failures if failure.path)),
+        paths=(lead.run.path,) if lead.run.defect else tuple(dict.fromkeys(paths)),
         excerpt=reading.excerpt if reading else (),
         workflows=tuple(dict.fromkeys(each.run.workflow for each in group if each.run.workflow)),
         sightings=tuple(each.key for each in group),
+        followers=tuple(dict.fromkeys(followers.values())),
+        follower_sightings=tuple(followers),
         url=lead.job.url or lead.run.url,
         history=_history(group, everything, watch),
-        last_green=(green.run.commit or None) if green else None,
+        last_green=_if_seen(green),
         first_red=began or None,
         last_red=lead.run.commit or None,
-        since=(since.run.commit or None) if since else None,
+        since=_if_seen(since),
         dependencies=next((each.job.drift for each in group if each.job.drift), ()),
+        notes=_passed_over(group),
     )
-    return advised(entry, lead, watch.branch, loop)
+    return advised(entry, group, watch.branch, loop)
+
+
+def _if_seen(turn: JobAttempt | None) -> str | None:
+    """Its commit. A green run's own word is too little."""
+    return turn.run.commit if turn and turn.run.looked_up and turn.run.commit else None
+
+
+def _passed_over(group: Group) -> tuple[str, ...]:
+    """Why the entry is still open after a run that was not red."""
+    for each in {one.lane: one for one in group}.values():
+        last = each.after[-1] if each.after else None
+        if (
+            last
+            and last.run.result != "failed"
+            and last.outcome in _NO_PASS
+            and last.run.id != each.run.id
+        ):
+            return (f"Run {last.run.id} closes nothing: it {_NO_PASS[last.outcome]}.",)
+    return ()
 
 
 def _beginning(first: Sighting, watch: Watch) -> tuple[str, JobAttempt | None]:
@@ -155,6 +195,12 @@ def _beginning(first: Sighting, watch: Watch) -> tuple[str, JobAttempt | None]:
 
 def _unread(group: Group) -> str:
     lead, names = group[-1], {each.job.name for each in group if each.job.id}
+    if lead.job.ending == "unpaid":
+        return f"The forge did not start {count(len(names), 'job')}, for a matter of billing"
+    if lead.job.reason and not lead.job.id:
+        return lead.job.reason
+    if lead.job.reason and len(names) == 1:
+        return f"{lead.job.name} failed: {lead.job.reason}"
     if len(names) > 1:
         return f"{len(names)} jobs failed, and no log of theirs could be read"
     step = f" in the step {lead.job.step}" if lead.job.step else ""
@@ -168,23 +214,19 @@ def _history(group: Group, everything: list[Sighting], watch: Watch) -> str:
     test = next((f.test for f in reading.failures if f.test), None) if reading else None
     if test is None:
         return ""
-    red = {
-        each.run.id
-        for each in everything
-        if each.reading and any(failure.test == test for failure in each.reading.failures)
-    }
-    runs = [run for run in watch.runs.values() if run.workflow_id == lead.run.workflow_id]
-    retried = sum(test in run.recovered for run in runs)
-    more = f", and needed a second try in {retried}" if retried else ""
-    total = len({run.id for run in runs} | red)
-    return f"`{test}` is known to have failed in {len(red)} of {count(total, 'run')}{more}."
+    own = [s for s in everything if s.reading and any(f.test == test for f in s.reading.failures)]
+    for flaky in (each for each in flaky_tests(watch, own) if each.name == test):
+        return f"`{test}` failed by chance in {flaky.failures} of {count(flaky.runs, 'run')}."
+    return ""
 
 
 def _ending(group: Group) -> str:
     cure = group[-1].cured_by
     if cure is None:
         return "Its jobs now fail in another way."
-    how = "The workflow passed without this job" if cure.absent else "It passed"
+    how = "It passed" if cure.passed else f"The {'test' if cure.passing else 'job'} was gone"
+    if cure.passed and any(job.result == "failed" for job in cure.passing):
+        how = "Its step passed, before a later one failed,"
     return f"{how} on {cure.run.commit[:10] or 'a later commit'}, in run {cure.run.id}."
 
 
@@ -196,7 +238,7 @@ def _unlisted(watch: Watch, loop: str | None) -> Entry:
         id=UNLISTED,
         evidence=watch.problem,
     )
-    return advised(entry, None, watch.branch, loop)
+    return advised(entry, (), watch.branch, loop)
 
 
 def _rank(entry: Entry) -> tuple[int, bool, int, int, str]:

@@ -1,23 +1,30 @@
 """Each failed job among the remembered runs, and what its job did before and after. Pure."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from fnmatch import fnmatchcase
-from typing import NamedTuple
+from itertools import islice
+from typing import Literal, NamedTuple
 
 from msgspec.structs import replace
 
+from redproof.forge.base import EXTERNAL
 from redproof.model.moment import parse_time
-from redproof.model.sweep import Reading, SeenJob, SeenRun, Watch
+from redproof.model.sweep import Check, Reading, SeenJob, SeenRun, Watch
+from redproof.sweep.fallout import leaders
 
 WHOLE_RUN = 0  # the id of the job that stands for a failed run with no known failed job
 # After longer, a new release or the date explains a first failure as well as chance does.
 SAME_WORLD = timedelta(hours=2)
+MAX_SILENT = 30  # attempts with no verdict that are passed over in search of the last green one
 # Any other event comes with inputs or a payload, so two runs of one commit may do different work.
 _BY_A_PUSH = ("", "push")
 _BY_HAND = ("workflow_dispatch", "web")
+
+# What an attempt that did not fail did about the check. Only `ran` is green.
+Outcome = Check | Literal["left-out", "not-run", "unlisted"]
 
 
 class JobAttempt(NamedTuple):
@@ -25,13 +32,13 @@ class JobAttempt(NamedTuple):
 
     run: SeenRun
     attempt: int
-    failed: tuple[SeenJob, ...]  # shards may share a name, and one that fails is enough
-    absent: bool = False  # the run has no such job any more
-    skipped: tuple[str, ...] = ()  # steps
+    failed: tuple[SeenJob, ...] = ()  # shards may share a name, and one that fails is enough
+    outcome: Outcome = "ran"
+    passing: tuple[SeenJob, ...] = ()  # the jobs in which the check seems to have passed
 
     @property
     def passed(self) -> bool:
-        return not self.failed
+        return not self.failed and self.outcome == "ran"
 
 
 @dataclass(frozen=True)
@@ -41,10 +48,11 @@ class Sighting:
     reading: Reading | None
     before: list[JobAttempt]  # of the same job, oldest first
     after: list[JobAttempt]
+    followers: tuple[SeenJob, ...] = ()  # jobs of its run that failed because of it
 
     @property
     def key(self) -> str:
-        return f"{self.run.id}/{self.job.id}/{self.job.attempt}"
+        return key_of(self.run, self.job)
 
     @property
     def lane(self) -> tuple[str, str]:
@@ -56,7 +64,7 @@ class Sighting:
 
     @property
     def passed_just_before(self) -> JobAttempt | None:
-        last = self.before[-1] if self.before else None
+        last = next((turn for turn in reversed(self.before) if turn.failed or turn.passed), None)
         if not last or not self._passes_on_same_commit(last) or self.job.drift:
             return None
         if last.run.id != self.run.id and self.run.event == "schedule":
@@ -76,12 +84,11 @@ class Sighting:
 
     @property
     def last_green(self) -> JobAttempt | None:
-        return next((turn for turn in reversed(self.before) if turn.passed), None)
+        earlier = (turn for turn in reversed(self.before) if not turn.failed)
+        return next((turn for turn in islice(earlier, MAX_SILENT) if turn.passed), None)
 
     def _cures(self, turn: JobAttempt) -> bool:
-        # A job that only a schedule runs is absent from every push.
-        counts = not turn.absent or turn.run.event == self.run.event
-        return turn.passed and counts and not self._same_commit(turn.run)
+        return (turn.passed or turn.outcome == "removed") and not self._same_commit(turn.run)
 
     def _same_commit(self, run: SeenRun) -> bool:
         return run.id == self.run.id or bool(run.commit and run.commit == self.run.commit)
@@ -94,29 +101,25 @@ class Sighting:
             or ours == theirs == "schedule"
             or (ours in _BY_A_PUSH and theirs in _BY_A_PUSH + _BY_HAND)
         )
-        return turn.passed and not turn.absent and alike and self._same_commit(turn.run)
+        return turn.passed and alike and self._same_commit(turn.run)
+
+
+class _Failed(NamedTuple):
+    """A run's watched failures."""
+
+    own: list[SeenJob]
+    followers: dict[tuple[int, int], list[SeenJob]]  # by the id and attempt of one of `own`
 
 
 def sightings(watch: Watch) -> list[Sighting]:
     """Oldest first."""
-    found = []
+    found: list[Sighting] = []
     for runs in workflows(watch).values():
-        failed = {run.id: failed_jobs(run, watch.ignore) for run in runs}
-        names = {(job.name, job.id == WHOLE_RUN) for jobs in failed.values() for job in jobs}
+        failed = dict(_failures(runs, watch))
+        names = {(job.name, job.id == WHOLE_RUN) for each in failed.values() for job in each.own}
         for name, whole in names:
-            turns = [t for run in runs for t in _turns(run, name, whole, failed[run.id])]
-            found += [
-                Sighting(
-                    turn.run,
-                    job,
-                    watch.readings.get(job.signature or ""),
-                    _telling(turns[:at], job),
-                    _telling(turns[at + 1 :], job),
-                )
-                for at, turn in enumerate(turns)
-                for job in turn.failed
-                if (job.name, job.id == WHOLE_RUN) == (name, whole)
-            ]
+            turns = [t for run in runs for t in _turns(run, name, whole, failed[run.id].own)]
+            found += _in_lane(turns, (name, whole), failed, watch.readings)
     return sorted(found, key=lambda each: (each.run.id, each.job.attempt, each.job.id))
 
 
@@ -133,27 +136,85 @@ def is_ignored(globs: Iterable[str], name: str) -> bool:
     return any(name == glob or fnmatchcase(name, glob) for glob in globs)
 
 
-def failed_jobs(run: SeenRun, ignore: Iterable[str]) -> list[SeenJob]:
-    failed = [job for job in run.jobs if job.result == "failed"]
-    watched = [job for job in failed if not is_ignored(ignore, job.name)]
-    if problem := _unexplained(run, failed):
-        whole = SeenJob(id=WHOLE_RUN, name=run.workflow or "run", result="failed", url=run.url)
-        watched.append(replace(whole, attempt=run.attempt, problem=problem))
-    return watched
+def key_of(run: SeenRun, job: SeenJob) -> str:
+    return f"{run.id}/{job.id}/{job.attempt}"
 
 
-def _telling(turns: list[JobAttempt], job: SeenJob) -> list[JobAttempt]:
-    """A job that passed by skipping the step that had failed shows nothing."""
-    return [turn for turn in turns if job.step not in turn.skipped] if job.step else turns
+def last_attempts(run: SeenRun) -> list[SeenJob]:
+    last = {job.name: job.attempt for job in run.jobs}
+    return [job for job in run.jobs if job.attempt == last[job.name]]
+
+
+def verdict(run: SeenRun) -> Literal["passed", "failed", "neither"]:
+    """The forge's word, corrected by the jobs: a run may be blocked, empty or cancel itself."""
+    if run.result == "failed" or not run.looked_up or run.event == EXTERNAL:
+        return run.result
+    results = {job.result for job in last_attempts(run)}
+    if "failed" in results and run.result == "neither":
+        return "failed"
+    return (
+        "passed" if "passed" in results and (run.result == "passed" or run.blocked) else "neither"
+    )
+
+
+def errors_in(job: SeenJob, readings: Mapping[str, Reading]) -> set[str]:
+    reading = None if job.problem else readings.get(job.signature or "")
+    return {failure.signature for failure in reading.failures} if reading else set()
+
+
+def _failures(runs: list[SeenRun], watch: Watch) -> Iterator[tuple[int, _Failed]]:
+    tolerated: set[str] = set()  # in the last run that passed
+    for run in runs:
+        failed = [job for job in run.jobs if job.result == "failed"]
+        if run.result == "passed" and run.looked_up:
+            tolerated = {job.name for job in run.jobs if job.tolerated and job.result != "failed"}
+        required = [j for j in failed if j.tolerated is False or j.name not in tolerated]
+        yield run.id, _sorted_out(run, required or failed, watch)
+
+
+def _sorted_out(run: SeenRun, failed: list[SeenJob], watch: Watch) -> _Failed:
+    found, cancelled = _Failed([], defaultdict(list)), list[str]()
+    for job in (each for each in failed if not is_ignored(watch.ignore, each.name)):
+        if not (first := leaders(run, job, watch.readings)):
+            found.own.append(job)
+        for leader in (each for each in first if not is_ignored(watch.ignore, each.name)):
+            was_cancelled = leader.result != "failed"
+            cancelled += [leader.name] * (was_cancelled and job.attempt >= run.attempt)
+            place = (WHOLE_RUN, run.attempt) if was_cancelled else (leader.id, leader.attempt)
+            found.followers[place].append(job)
+    whole = SeenJob(
+        id=WHOLE_RUN, name=run.workflow or "run", result="failed", attempt=run.attempt, url=run.url
+    )
+    if cancelled and run.result == "failed" and not found.own:
+        names = ", ".join(list(dict.fromkeys(cancelled))[:3])
+        reason = f"{whole.name} failed only because of a cancelled job: {names}"
+        problem = "No job failed by itself, and the forge does not say what cancelled that one."
+        found.own.append(replace(whole, reason=reason, problem=problem))
+    elif problem := _unexplained(run, failed):
+        found.own.append(replace(whole, reason=_without_jobs(run, whole.name), problem=problem))
+    return found
+
+
+def _without_jobs(run: SeenRun, name: str) -> str:
+    if run.jobs or not run.looked_up or run.result != "failed":
+        return ""
+    return (
+        "An outside service reports a failure"
+        if run.event == EXTERNAL
+        else f"{name} could not start"
+    )
 
 
 def _unexplained(run: SeenRun, failed: list[SeenJob]) -> str:
     """Why a run holds, or may hold, a failure that none of its known jobs accounts for."""
-    if not run.wanted:
-        return ""
     if not run.looked_up:
         suspect = run.result == "failed" or (run.attempt > 1 and not failed)
-        return (run.problem or "Its jobs have not been looked up yet.") if suspect else ""
+        if (run.wanted and suspect) or (run.blocked and run.problem and not run.old):
+            return run.problem or "Its jobs have not been looked up yet."
+    if not (run.wanted and run.looked_up):
+        return ""
+    if run.result == "failed" and not run.jobs:
+        return run.defect or "The run failed, and the forge lists no job in it."
     last = {job.name: job.attempt for job in run.jobs}
     if run.result == "failed" and not any(job.attempt == last[job.name] for job in failed):
         where = "its last attempt" if failed else "it"
@@ -165,23 +226,72 @@ def _unexplained(run: SeenRun, failed: list[SeenJob]) -> str:
 
 def _turns(run: SeenRun, name: str, whole: bool, failed: list[SeenJob]) -> Iterator[JobAttempt]:
     if whole:
-        if failed or run.result == "passed":
+        if failed or verdict(run) == "passed":
             yield JobAttempt(run, run.attempt, tuple(failed))
         return
     jobs = [job for job in run.jobs if job.name == name]
     for attempt in sorted({job.attempt for job in jobs}):
-        own = [job for job in jobs if job.attempt == attempt]
-        red = tuple(job for job in own if job.result == "failed")
-        if red or all(job.result == "passed" for job in own):
-            skipped = () if red else tuple(step for job in own for step in job.skipped)
-            yield JobAttempt(run, attempt, red, skipped=skipped)
-    is_gone = not jobs and not any(_stands_for(job, name) for job in run.jobs)
-    if is_gone and run.result == "passed" and not run.problem:
-        yield JobAttempt(run, run.attempt, (), absent=bool(run.jobs))
+        own = tuple(job for job in jobs if job.attempt == attempt)
+        if red := tuple(job for job in own if job in failed):
+            yield JobAttempt(run, attempt, red)
+        elif all(job.result == "passed" for job in own):
+            yield JobAttempt(run, attempt, passing=own)
+        else:
+            tolerated = any(job.tolerated and job.result != "failed" for job in own)
+            yield JobAttempt(run, attempt, outcome="tolerated" if tolerated else "not-run")
+    if jobs:
+        return
+    if run.looked_up:
+        yield JobAttempt(
+            run, run.attempt, outcome="removed" if run.removed.get(name) else "left-out"
+        )
+    elif run.problem:
+        yield JobAttempt(run, run.attempt, outcome="unlisted")
+    elif run.result == "passed" or run.blocked:
+        yield JobAttempt(run, run.attempt)  # until it is looked up, which it is before it counts
 
 
-def _stands_for(job: SeenJob, name: str) -> bool:
-    """A matrix or a called workflow that is skipped is listed once, under its bare name."""
-    stem, unexpanded, _ = job.name.partition("${{")
-    starts = (stem,) if unexpanded else (f"{stem} (", f"{stem} / ")
-    return job.result == "neither" and name.startswith(starts)
+def _in_lane(
+    turns: list[JobAttempt],
+    lane: tuple[str, bool],
+    failed: Mapping[int, _Failed],
+    readings: Mapping[str, Reading],
+) -> Iterator[Sighting]:
+    # Most attempts look the same from every failure, and this is done for each pair of them.
+    by_step: dict[str, set[int]] = defaultdict(set)
+    for at, turn in enumerate(turns):
+        for step in (s for j in (*turn.failed, *turn.passing) for s in (*j.skipped, *j.passed)):
+            by_step[step].add(at)
+    doubted = {
+        at
+        for at, turn in enumerate(turns)
+        if any(check != "ran" for job in turn.passing for check in job.checks.values())
+    }
+    for at, turn in enumerate(turns):
+        for job in (each for each in turn.failed if (each.name, each.id == WHOLE_RUN) == lane):
+            view = list(turns)
+            for other in doubted | by_step[job.step] | by_step[job.script]:
+                view[other] = _as_seen_by(job, turns[other], readings)
+            followers = failed[turn.run.id].followers.get((job.id, job.attempt), ())
+            reading = readings.get(job.signature or "")
+            yield Sighting(turn.run, job, reading, view[:at], view[at + 1 :], tuple(followers))
+
+
+def _as_seen_by(job: SeenJob, turn: JobAttempt, readings: Mapping[str, Reading]) -> JobAttempt:
+    """What another attempt says of the step that failed in `job`."""
+    if job.step and any(job.step in each.skipped for each in (*turn.failed, *turn.passing)):
+        return JobAttempt(turn.run, turn.attempt, outcome="not-run")
+    if turn.failed and all(_got_past(job, each, readings) for each in turn.failed):
+        turn = JobAttempt(turn.run, turn.attempt, passing=turn.failed)
+    for each in turn.passing:
+        # With its own log unread, it goes by what was found for the job's other failures.
+        checks = [each.checks.get(job.signature, "ran")] if job.signature else each.checks.values()
+        if doubt := next((check for check in checks if check != "ran"), None):
+            return turn._replace(outcome=doubt)
+    return turn
+
+
+def _got_past(job: SeenJob, other: SeenJob, readings: Mapping[str, Reading]) -> bool:
+    # A step that may fail is listed as passed, and its errors are in the log all the same.
+    is_there = bool(errors_in(job, readings) & errors_in(other, readings))
+    return not is_there and any(step in other.passed for step in (job.step, job.script) if step)

@@ -9,12 +9,12 @@ from redproof.memory.progress import Progress, load_progress
 from redproof.memory.search import similar
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
-from redproof.model.sweep import Entry, Watch, Work
+from redproof.model.sweep import Blame, Entry, Watch, Work
 from redproof.report.incident import status_of
 from redproof.sweep.readings import storable
-from redproof.text import count
+from redproof.sweep.reruns import notes_on
+from redproof.sweep.suspects import with_suspects
 
-MAX_COMMITS = 200
 MAX_WITH_LEADS = 20  # entries; each costs a scan of the incidents
 
 
@@ -27,68 +27,23 @@ def with_leads(git: Git, memory: Memory, watch: Watch, entries: Sequence[Entry])
     for at, entry in enumerate(entries[:MAX_WITH_LEADS]):
         if entry.class_ == "real":
             earlier = known.get((entry.id, entry.class_, entry.since, entry.first_red))
-            entry = replace(entry, suspect=earlier.suspect if earlier else None)
-            entry = entry if entry.suspect else _with_suspect(git, watch, entry)
+            if earlier and earlier.suspect and earlier.suspects:
+                entry = replace(entry, suspect=earlier.suspect, suspects=earlier.suspects)
+            else:
+                entry = with_suspects(git, watch, entry)
             found[at] = replace(entry, related=_related(memory, entry, work_on(watch, entry)))
     return [_with_work(memory, watch, entry) for entry in found]
+
+
+def as_last_known(watch: Watch, closed: Entry) -> Entry:
+    """A closed entry keeps whom it blamed while it was open."""
+    was = next((each for each in watch.entries if each.id == closed.id), closed)
+    return replace(closed, suspects=was.suspects, culprit=was.culprit, incident=was.incident)
 
 
 def work_on(watch: Watch, entry: Entry) -> Work | None:
     work = watch.work.get(entry.id)
     return work if work and work.sighting in entry.sightings else None
-
-
-def _with_suspect(git: Git, watch: Watch, entry: Entry) -> Entry:
-    since, red = entry.since, entry.first_red
-    if not since or not red:
-        return entry
-    if since == red:
-        lead = (
-            "the changed packages" if entry.dependencies else "dependencies, services or the date"
-        )
-        return replace(entry, suspect=f"No commit: {red[:10]} passed before. Look at {lead}.")
-    title = next((run.title for run in watch.runs.values() if run.commit == red), "")
-    commits = _commits(git, since, red)
-    if not commits:
-        said = f"or another commit after {since[:10]}; this clone does not have them"
-        return replace(entry, suspect=f"{_named(red, title)}, {said}. Not proven.")
-    touching = [each for each in commits if _touched(each[2], entry.paths)]
-    commit, subject, files = (touching or commits)[0]
-    why = f"the only commit since {since[:10]}"
-    if len(commits) > 1:
-        among = f"of {count(len(commits), 'commit')} since {since[:10]}"
-        why = f"the last {among}" + (f" to touch `{_touched(files, entry.paths)}`" * bool(touching))
-    return replace(entry, suspect=f"{_named(commit, subject)}, {why}. Not proven.{_changed(files)}")
-
-
-def _changed(files: list[str]) -> str:
-    more = f" and {len(files) - 3} more" if len(files) > 3 else ""
-    names = ", ".join(f"`{storable(name, 100)}`" for name in files[:3])
-    return f" It changes {names}{more}." if files else ""
-
-
-def _named(commit: str, subject: str) -> str:
-    return f"{commit[:10]} “{storable(subject, 80)}”" if subject else commit[:10]
-
-
-def _commits(git: Git, since: str, red: str) -> list[tuple[str, str, list[str]]]:
-    """Newest first, each with its subject and files. Empty if this clone lacks either end."""
-    options = ("--first-parent", "-m", "--name-only", "--no-renames", "--no-show-signature")
-    form = ("--format=%x00%H %s", f"--max-count={MAX_COMMITS}")
-    done = git.attempt("log", *options, *form, f"{since}..{red}", "--")
-    blocks = (block.split("\n") for block in done.stdout.decode(errors="replace").split("\0")[1:])
-    return [(*head.partition(" ")[::2], list(filter(None, files))) for head, *files in blocks]
-
-
-def _touched(files: list[str], paths: Sequence[str]) -> str:
-    """A file in the error, or the one that a test in it is named after."""
-    wanted = {_subject(path) for path in paths}
-    return next((name for name in files if _subject(name) in wanted), "")
-
-
-def _subject(path: str) -> str:
-    stem = path.replace("\\", "/").rpartition("/")[2].partition(".")[0].lower()
-    return stem.removeprefix("test_").removesuffix("_test").removesuffix("test")
 
 
 def _related(memory: Memory, entry: Entry, work: Work | None) -> tuple[str, ...]:
@@ -100,6 +55,7 @@ def _related(memory: Memory, entry: Entry, work: Work | None) -> tuple[str, ...]
 
 
 def _with_work(memory: Memory, watch: Watch, entry: Entry) -> Entry:
+    entry = replace(entry, notes=(*entry.notes, *notes_on(watch, entry)))
     if not (work := work_on(watch, entry)):
         return entry
     notes = [work.note or ("" if work.done else "A diagnosis has begun, and has not ended yet.")]
@@ -137,4 +93,16 @@ def _with_proof(entry: Entry, diagnosis: Diagnosis) -> Entry:
     fix = patch if diagnosis.patch else diagnosis.suggestion
     if entry.pull_request:
         fix = "Read the pull request, and merge it if you agree."
-    return replace(entry, suspect=None, fix=fix or entry.fix)
+    return replace(entry, suspect=None, culprit=_culprit(diagnosis), fix=fix or entry.fix)
+
+
+def _culprit(diagnosis: Diagnosis) -> Blame | None:
+    if not diagnosis.commit:
+        return None
+    first = next(iter(diagnosis.evidence), None)
+    return Blame(
+        commit=diagnosis.commit,
+        subject=storable(diagnosis.commit_subject or "", 80),
+        path=first.path if first else None,
+        line=first.start if first else None,
+    )

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from redproof.errors import BadInput
 from redproof.memory import jsonl
-from redproof.memory.files import write_atomically
+from redproof.memory.files import file_name, write_atomically
 from redproof.memory.state_files import RUN_LOG, SWEEP_REPORT, SWEEP_STATE
 from redproof.model.moment import timestamp
 from redproof.model.sweep import QUIET_BEATS, Beat, LogLine, State, Stop, Watch
 from redproof.report.sweep import report_text, state_text
 from redproof.sweep import verifier
 from redproof.sweep.entries import entries_of
-from redproof.sweep.history import workflows
-from redproof.sweep.leads import with_leads
+from redproof.sweep.history import verdict, workflows
+from redproof.sweep.leads import as_last_known, with_leads
 from redproof.sweep.limits import Halt, model_tokens
 from redproof.sweep.session import Session
 from redproof.text import count
@@ -86,7 +86,8 @@ def halted(session: Session, watch: Watch, halt: Halt) -> Beat:
 def draft(session: Session, watch: Watch) -> tuple[Beat, dict[str, str]]:
     found = entries_of(watch, session.loop)
     failures = with_leads(session.git, session.memory, watch, found.open)
-    return replace(_bare(session, watch), failures=tuple(failures), closed=found.closed), found.told
+    closed = tuple(as_last_known(watch, entry) for entry in found.closed)
+    return replace(_bare(session, watch), failures=tuple(failures), closed=closed), found.told
 
 
 def write_interim(session: Session, watch: Watch, meter: Meter) -> None:
@@ -98,7 +99,7 @@ def write_interim(session: Session, watch: Watch, meter: Meter) -> None:
 def write_files(session: Session, watch: Watch, beat: Beat) -> None:
     texts = {SWEEP_REPORT: report_text(beat, watch), SWEEP_STATE: state_text(beat, watch)}
     for name, text in texts.items():
-        path, data = own_file(session, name), text.encode()
+        path, data = own_file(session, _for_branch(name, watch)), text.encode()
         if not path.is_file() or path.read_bytes() != data:
             write_atomically(path, data)
 
@@ -110,19 +111,28 @@ def own_file(session: Session, name: str) -> Path:
     return path
 
 
+def _for_branch(name: str, watch: Watch) -> str:
+    """The state branch carries only the plain names."""
+    return name.replace(".md", f".{file_name(watch.branch)}.md") if watch.aside else name
+
+
 def _bare(session: Session, watch: Watch) -> Beat:
     last = (history[-1] for history in workflows(watch).values())
     return Beat(
         failures=(),
         stop="success",
-        report=str(session.memory.root / SWEEP_REPORT),
+        report=str(session.memory.root / _for_branch(SWEEP_REPORT, watch)),
         reason="",
         repository=session.source or None,
         branch=session.branch,
         level=session.promotion.level,
         ts=timestamp(session.now),
         last_run_seen=watch.last_run_seen,
-        cancelled=tuple(run.workflow or f"run {run.id}" for run in last if run.cancelled),
+        cancelled=tuple(
+            run.workflow or f"run {run.id}"
+            for run in last
+            if run.cancelled and verdict(run) == "neither"
+        ),
         actions=tuple(session.actions),
         contained=tuple(session.contained),
         problems=tuple(session.problems),

@@ -11,17 +11,20 @@ from redproof.config import TriageSettings
 from redproof.diagnose.causes.dependency.formats import versions_in
 from redproof.diagnose.causes.dependency.versions import Versions, drifts
 from redproof.errors import BadInput
-from redproof.forge.base import JUnitFile
-from redproof.model.sweep import Reading
+from redproof.forge.base import JUnitFile, Log, matrix_of
+from redproof.model.sweep import Reading, SeenJob, SeenRun
 from redproof.model.triage import Failure, Triage
 from redproof.redact import redact
-from redproof.sweep.step_script import as_loop, failed_script
+from redproof.sweep.logged_steps import JobLog
+from redproof.sweep.passes import tally_of
+from redproof.sweep.step_script import as_loop
 from redproof.text import decode, one_line, printable
 from redproof.triage.clean import clean
 from redproof.triage.signature import sign
 from redproof.triage.sources import recovered_tests, triage_stream
 
 MAX_FAILURES, MAX_DRIFTS, MAX_EXCERPT = 20, 30, 15
+MAX_STEPS = 30  # of one job
 _INSTALL_BYTES = 4 << 20  # packages are installed early
 # How triage words a step that failed without any error.
 _SILENT = re.compile(r"(?:`.*`|The job) failed (?:after: |and printed nothing)")
@@ -35,14 +38,38 @@ def storable(text: str, limit: int = 200) -> str:
 def read(data: bytes, settings: TriageSettings) -> tuple[str, Reading]:
     """The log's signature and reading. Raises BadInput if it is no log."""
     found = triage_stream(io.BytesIO(data), "The log", settings=settings)
-    reading = _reading([found])
-    if reading.command:
-        return found.signature, reading
-    script = failed_script(data)
+    return found.signature, _reading([found])
+
+
+def of_job(
+    run: SeenRun, job: SeenJob, log: Log, settings: TriageSettings
+) -> tuple[SeenJob, Reading]:
+    """A failed job, with what its log adds. Raises BadInput if that is no log."""
+    signature, reading = read(log.data, settings)
+    steps = JobLog.read(log.data)
+    reading = replace(reading, complete=reading.complete and not log.cut)
+    if job.ending == "time-limit" and not any(each.tool for each in reading.failures):
+        signature = sign("time-limit", run.workflow_id, matrix_of(job.name))
+        summary = "The job reached its time limit"
+        reading = Reading(kind="other", summary=summary, vague=True, excerpt=reading.excerpt)
+    # Of several, an earlier one may be allowed to fail, and a later one may only report.
+    tested = (step for step in reversed(steps.failed) if (t := tally_of(step.output)) and t[1])
+    failed = next(tested, steps.failed[-1] if steps.failed else None)
+    job = replace(
+        job,
+        signature=signature,
+        script=failed.digest if failed else "",
+        passed=tuple(dict.fromkeys((*job.passed, *steps.got_past[-MAX_STEPS:]))),
+        tally=tally_of(failed.output if failed else steps.lines),
+    )
+    return job, reading if reading.command or not failed else _with_script(reading, failed.script)
+
+
+def _with_script(reading: Reading, script: list[str]) -> Reading:
     if command := as_loop(script):
-        return found.signature, replace(reading, command=command)
+        return replace(reading, command=command)
     kept = tuple(printable(line)[:300] for line in redact("\n".join(script)).splitlines())
-    return found.signature, replace(reading, script=kept[:MAX_EXCERPT])
+    return replace(reading, script=kept[:MAX_EXCERPT])
 
 
 def read_reports(files: Sequence[JUnitFile]) -> tuple[str, Reading] | None:

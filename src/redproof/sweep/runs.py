@@ -1,5 +1,6 @@
 """Which runs a watch remembers, and how a forge's list is merged into them. No effects."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
@@ -8,16 +9,15 @@ from typing import Literal
 
 from msgspec.structs import replace
 
-from redproof.forge.base import Job, JUnitFile, Run
+from redproof.forge.base import FAILED, Job, JUnitFile, Run
 from redproof.model.moment import parse_time, timestamp
 from redproof.model.sweep import SeenJob, SeenRun, Watch
 from redproof.sweep.history import Sighting, is_ignored, workflows
-from redproof.sweep.readings import storable
+from redproof.sweep.readings import MAX_STEPS, storable
 
 DEPTH = 50  # runs that every beat lists, for reruns and late arrivals
 MAX_RUNS = 100  # remembered for each workflow
 FIRST_LOOK = timedelta(days=8)  # far enough back to meet a weekly workflow
-MAX_SKIPPED = 30  # steps of one job
 MAX_OLD = 10  # runs of each workflow that the first look examines
 ABANDONED = timedelta(days=35)  # a workflow that no longer runs will never go green
 
@@ -35,20 +35,22 @@ def wants_more(watch: Watch, resting: bool, listed: list[Run]) -> bool:
 def take_in(watch: Watch, listed: list[Run]) -> bool:
     """Whether any of `listed`, which is newest first, is news."""
     first_look, news = not watch.cursor, False
-    # A cancelled run matters only while no other follows it.
+    # A cancelled run may hide a failed job. Of those before the first look, the last is enough.
     last = {run.workflow_id: run for run in reversed(listed) if run.conclusion != "skipped"}
     for run in listed:
         known, seen = watch.runs.get(run.id), _seen(run)
         if run.own or is_ignored(watch.ignore, seen.workflow):
             continue
-        stands = seen.cancelled and last[run.workflow_id] is run
-        tells = seen.result != "neither" or run.attempt > 1 or stands
+        stands = seen.cancelled and (not first_look or last[run.workflow_id] is run)
+        tells = seen.result != "neither" or run.attempt > 1 or stands or seen.blocked
         if known is None and run.id >= watch.floor and tells:
             watch.runs[run.id] = replace(seen, old=first_look)
         elif known and _is_a_rerun(known, seen) and run.conclusion != "pending":
-            kept = {"jobs": known.jobs, "recovered": known.recovered, "wanted": True}
+            kept = {"jobs": known.jobs, "recovered": known.recovered, "wanted": not seen.blocked}
             watch.runs[run.id] = replace(seen, **kept)
         else:
+            if known and not known.path:  # it was stored without one
+                watch.runs[run.id] = replace(known, path=seen.path)
             continue
         news = True
     if first_look:
@@ -65,7 +67,9 @@ def with_jobs(run: SeenRun, listed: Sequence[Job]) -> SeenRun:
     """What was read of earlier attempts is kept: some forges overwrite a job when it is rerun."""
     jobs = {(job.id, job.attempt): job for job in run.jobs}
     for job in listed:
-        seen = _seen_job(job, excused=job.failed and _excused(run, job, listed))
+        if job.failed and _excused(run, job, listed):
+            job = dataclasses.replace(job, allowed_to_fail=True)
+        seen = _seen_job(job)
         earlier = [known for known in run.jobs if known.id == job.id]
         if earlier and earlier[-1].result != seen.result and earlier[-1].attempt >= job.attempt:
             seen = replace(seen, attempt=earlier[-1].attempt + (earlier[-1].result != "neither"))
@@ -78,9 +82,11 @@ def with_jobs(run: SeenRun, listed: Sequence[Job]) -> SeenRun:
 
 def wants_log(sighting: Sighting) -> bool:
     """Of a failure that was over before the first look, only a flake's error is worth knowing."""
-    if sighting.reading and not sighting.job.problem:
+    if (sighting.reading and not sighting.job.problem) or sighting.job.ending == "unpaid":
         return False
-    return not (sighting.run.old and sighting.cured_by and not sighting.passed_later)
+    is_over = sighting.run.old and sighting.cured_by and not sighting.passed_later
+    # And the last error of each job, to tell whether the pass after it ran that check.
+    return not is_over or not any(turn.failed for turn in sighting.after)
 
 
 def reports_by_job(
@@ -125,6 +131,7 @@ def forget(watch: Watch) -> None:
     watch.floor = max([watch.floor, *(i + 1 for i in watched)])
     watch.runs = {run.id: run for run in sorted(kept, key=lambda run: run.id)}
     used = {job.signature for run in kept for job in run.jobs}
+    watch.reruns = {run: said for run, said in watch.reruns.items() if run in watch.runs}
     watch.readings = {name: each for name, each in watch.readings.items() if name in used}
 
 
@@ -156,12 +163,14 @@ def _seen(run: Run) -> SeenRun:
         attempt=run.attempt,
         workflow=storable(run.workflow),
         workflow_id=storable(run.workflow_id),
+        path=storable(run.path),
         event=storable(run.event, 50),
         url=run.url,
         title=storable(run.title, 100),
         started=timestamp(run.started) if run.started else "",
         created=timestamp(run.created) if run.created and run.attempt > 1 else "",
         cancelled=run.conclusion == "cancelled",
+        blocked=run.conclusion == "blocked",
         wanted=run.failed or run.attempt > 1,
     )
 
@@ -172,19 +181,25 @@ def _excused(run: SeenRun, job: Job, listed: Sequence[Job]) -> bool:
     return run.result == "passed" and last.failed and last.attempt >= run.attempt
 
 
-def _seen_job(job: Job, *, excused: bool) -> SeenJob:
-    result = _result(job.failed and not excused, job.conclusion)
+def _seen_job(job: Job) -> SeenJob:
+    result = _result(job.failed, job.conclusion)
     seen = SeenJob(id=job.id, name=storable(job.name), result=result, attempt=job.attempt)
-    if result == "passed":
-        return replace(seen, skipped=tuple(map(storable, job.skipped_steps[:MAX_SKIPPED])))
+    if job.conclusion == "cancelled":
+        return replace(seen, ending="cancelled")
     if result == "neither":
+        return replace(seen, tolerated=job.conclusion in FAILED or None)
+    seen = replace(seen, skipped=tuple(map(storable, job.skipped_steps[:MAX_STEPS])))
+    if result == "passed":
         return seen
     return replace(
         seen,
         url=job.url,
         step=storable(job.failed_step),
-        reason=storable(job.reason),
+        passed=tuple(map(storable, job.passed_steps[:MAX_STEPS])),
+        reason=storable(job.reason, 300),
         infrastructure=job.infrastructure,
+        ending="unpaid" if job.unpaid else "time-limit" if job.conclusion == "timed_out" else "",
+        tolerated=job.allowed_to_fail,
     )
 
 

@@ -37,6 +37,7 @@ class Session:
     now: datetime
     branch: str = ""
     forgets: bool = False  # a CI runner with no state branch
+    is_aside: bool = False  # the team's shared report is about another branch
     is_cut_off: bool = False  # from the state branch, so it may only look and report
     promotion: Promotion = field(default_factory=Promotion)
     # What the beat has to tell:
@@ -63,7 +64,9 @@ class Session:
 
         def attempt() -> Result:
             with self._editing() as state:
-                return edit(state, watch_of(state, self.source, self.branch))
+                watch = watch_of(state, self.source, self.branch)
+                watch.aside = self.is_aside
+                return edit(state, watch)
 
         if self.is_cut_off:
             return attempt()

@@ -4,16 +4,12 @@ Any test can print what looks like a step, and people paste without reading. So 
 loop only if it plainly calls build tools or the project's own files, and ships nothing.
 """
 
-import io
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 
 from redproof.redact import redact
-from redproof.triage.log import load
-from redproof.triage.steps import read_job
 
-MAX_CALLS, MAX_LINES = 6, 60
+MAX_CALLS = 6
 
 _FILE = r"(?:\./)?\w[\w./-]*"
 _PLAIN_CALL = re.compile(
@@ -29,18 +25,6 @@ _PLAIN_CALL = re.compile(
     re.ASCII | re.IGNORECASE,
 )
 _IDLE = re.compile(r"#.*|set [-+][\w -]+|echo [^|>;&]*|(?:source|\.) \.?venv/bin/activate|")
-
-
-def failed_script(data: bytes) -> list[str]:
-    log = load(io.BytesIO(data))
-    script = next((step.script for step in read_job(log).steps), range(0))
-    lines = [log.lines[at] for at in script[:MAX_LINES]]
-    if lines and lines[0].startswith("##[group]Run "):
-        # The heading repeats the first line. An action has its inputs there, and no shell.
-        own = list(takewhile(lambda line: not line.startswith("shell: "), lines[1:]))
-        is_an_action = len(own) == len(lines) - 1 and (len(own) > 1 or "@" in lines[0])
-        return [] if is_an_action else own or [lines[0].removeprefix("##[group]Run ")]
-    return [line.removeprefix("$ ") for line in lines]
 
 
 def as_loop(script: Sequence[str]) -> str | None:

@@ -19,7 +19,8 @@ _NEEDED = ("Evidence", "Why it matters", "Suggested fix (not applied)", "Entry")
 _COUNTS = ("duration_s", "items_found", "actions_taken", "escalations", "tokens_estimate")
 _HEADING = re.compile(r"## (\d+) · (\w+)")
 _FACT = re.compile(r"- \*\*([^*]+):\*\* ?(.*)")
-_CITED = re.compile(r"<!-- jobs: ([\d/ ]*) -->")
+_CITED = re.compile(r"<!-- (jobs|followers): ([\d/ ]*) -->")
+_CHECKS = ("test", "lint", "type", "format")
 
 
 @dataclass
@@ -34,6 +35,7 @@ class _Claim:
     class_: str
     facts: dict[str, str] = field(default_factory=dict)
     cited: list[str] = field(default_factory=list)
+    followers: list[str] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)
 
     @property
@@ -50,6 +52,8 @@ def grade(*, report: str, state: str, log_line: Data, evidence: Data) -> Grade:
             *_format(claim, claims[:at]),
             *_in_state(claim, state),
             *_class(claim, runs, evidence),
+            *_followers(claim, runs, evidence),
+            *_last_green(claim, runs),
         ]
     return result
 
@@ -72,7 +76,7 @@ def _claims(report: str) -> Iterator[_Claim]:
         elif claim and (fact := _FACT.fullmatch(line)):
             claim.facts.setdefault(fact[1], fact[2].strip())
         elif claim and (cited := _CITED.fullmatch(line)):
-            claim.cited = cited[1].split()
+            (claim.cited if cited[1] == "jobs" else claim.followers).extend(cited[2].split())
 
 
 def _format(claim: _Claim, earlier: list[_Claim]) -> Iterator[str]:
@@ -112,19 +116,68 @@ def _in_log(line: Data, claims: list[_Claim]) -> Iterator[str]:
 
 
 def _left_out(claims: list[_Claim], runs: list[Data], evidence: Data) -> Iterator[str]:
-    cited = {key for claim in claims for key in claim.cited}
+    cited = {key for claim in claims for key in (*claim.cited, *claim.followers)}
     if evidence["problem"] and not any(c.class_ == "unknown" and not c.cited for c in claims):
         yield "The branch could not be read, and no entry says so."
-    for run in {run.get("workflow_id"): run for run in runs}.values():
-        failed = [job for job in run.get("jobs", ()) if job["result"] == "failed"]
-        names = [run.get("workflow", "")]
-        if run["result"] != "failed" or _ignored(names, evidence):
-            continue
-        last = {job["name"]: job.get("attempt", 1) for job in run.get("jobs", ())}
-        failed = [job for job in failed if job.get("attempt", 1) >= last[job["name"]]]
-        for job in failed or [{"id": 0, "name": names[0], "attempt": run.get("attempt", 1)}]:
-            if _key(run, job) not in cited and not _ignored([job["name"]], evidence):
-                yield f"{job['name']} failed in run {run['id']}, and no entry has it."
+    watched = [run for run in runs if not _ignored([run.get("workflow", "")], evidence)]
+    for run in {run.get("workflow_id"): run for run in watched}.values():
+        whole = {"id": 0, "attempt": run.get("attempt", 1)}
+        if run["result"] == "failed" and not _failed(run) and _key(run, whole) not in cited:
+            yield f"Run {run['id']} failed, and no entry has it."
+    last = {(r.get("workflow_id"), j["name"]): (r, j) for r in watched for j in _failed(r)}
+    for run, job in last.values():
+        if _key(run, job) not in cited and not _may_be_left_out(run, job, runs, evidence):
+            yield f"{job['name']} failed in run {run['id']}, and no entry has it."
+
+
+def _may_be_left_out(run: Data, job: Data, runs: list[Data], evidence: Data) -> bool:
+    same = [each for each in runs if each.get("workflow_id") == run.get("workflow_id")]
+    for later in (each for each in same if each["id"] >= run["id"]):
+        checks = [check for j in _named(later, job) for check in j.get("checks", {}).values()]
+        gone = later.get("removed", {}).get(job["name"]) or "removed" in checks
+        moment = (run["id"], job.get("attempt", 1))
+        if gone or any((later["id"], at) > moment for at in _passes(later, job)):
+            return True
+    others = [each for each in run["jobs"] if each["name"] != job["name"]]
+    was_tolerated = job.get("tolerated") is None and any(
+        each.get("tolerated") for r in same if r["id"] < run["id"] for each in _named(r, job)
+    )
+    # What it followed may have been cancelled, be ignored, or have been reported and be over.
+    has_leader = any(each["result"] == "failed" or each.get("ending") for each in others)
+    is_excused = has_leader and (was_tolerated or not _has_own_error(job, evidence))
+    return is_excused or _ignored([job["name"]], evidence)
+
+
+def _followers(claim: _Claim, runs: list[Data], evidence: Data) -> Iterator[str]:
+    for key in claim.followers:
+        run = _run_of(key, runs)
+        job = next((each for each in _failed(run) if _key(run, each) == key), None)
+        if job is None or not any(_run_of(each, runs) is run for each in claim.cited):
+            yield "It lists a job under it that did not fail in the same run."
+        elif _has_own_error(job, evidence):
+            yield f"It lists {job['name']} under it, though that has an error of its own."
+
+
+def _last_green(claim: _Claim, runs: list[Data]) -> Iterator[str]:
+    commit = claim.facts.get("Last green", "")
+    run = _run_of(claim.cited[0], runs) if claim.cited else {}
+    job = next((each for each in _failed(run) if _key(run, each) == claim.cited[0]), None)
+    if job and re.fullmatch(r"[0-9a-f]+", commit):
+        same = (each for each in runs if each.get("workflow_id") == run.get("workflow_id"))
+        if not any(_passes(each, job) for each in same if each["commit"].startswith(commit)):
+            yield "No run of its last green commit ran the failing check and passed it."
+
+
+def _only_followed(run: Data, job: Data, evidence: Data) -> bool:
+    lost = (each for each in _failed(run) if each.get("attempt", 1) == job.get("attempt", 1))
+    waited = any(each["name"] in (job.get("needs") or ()) for each in lost)
+    is_plain = job.get("signature") and not (job.get("ending") or job.get("infrastructure"))
+    return waited and bool(is_plain) and not _has_own_error(job, evidence)
+
+
+def _has_own_error(job: Data, evidence: Data) -> bool:
+    log = evidence["readings"].get(job.get("signature"), {})
+    return any(each["tool"] and each["kind"] in _CHECKS for each in log.get("failures", ()))
 
 
 def _class(claim: _Claim, runs: list[Data], evidence: Data) -> Iterator[str]:
@@ -144,6 +197,14 @@ def _class(claim: _Claim, runs: list[Data], evidence: Data) -> Iterator[str]:
         for _, j in latest
     ]
     blamed = bool(latest) and all(job.get("infrastructure") for _, job in latest)
+    if whole and claim.class_ == "real" and _run_of(whole[-1], runs).get("defect"):
+        return
+    if (
+        claim.class_ in ("real", "unknown")
+        and latest
+        and all(_only_followed(*each, evidence) for each in latest)
+    ):
+        yield "It failed only because a job that it waited for did."
     if claim.class_ == "unknown" or (claim.class_ == "infrastructure" and blamed):
         clear = logs and all(log and _is_telling(log) for log in logs)
         if claim.class_ == "unknown" and clear and not any(run.get("problem") for run in runs):
@@ -189,21 +250,40 @@ def _flaky(
 def _passed(
     run: Data, job: Data, runs: list[Data], *, later: bool = False, same_run: bool = False
 ) -> bool:
-    """Whether every job of that name passed in some other attempt on the same commit."""
+    """Whether its check passed in some other attempt on the same commit."""
     for other in runs:
         twin = run["commit"] and all(other.get(k) == run.get(k) for k in ("commit", "workflow_id"))
         if other is not run and (same_run or not twin):
             continue
-        results: dict[int, set[str]] = {}
-        for each in (each for each in other.get("jobs", ()) if each["name"] == job["name"]):
-            result = "skipped" if job.get("step") in each.get("skipped", ()) else each["result"]
-            results.setdefault(each.get("attempt", 1), set()).add(result)
-        if other.get("looked_up") and not other.get("jobs"):
-            results[other.get("attempt", 1)] = {other["result"]}
         moment = (run["id"], job.get("attempt", 1)) if later else (0, 0)
-        if any(got == {"passed"} and (other["id"], at) > moment for at, got in results.items()):
+        if any((other["id"], at) > moment for at in _passes(other, job)):
             return True
     return False
+
+
+def _passes(run: Data, job: Data) -> list[int]:
+    """The attempts of `run` in which every job of that name ran the failed step, and passed it."""
+    attempts: dict[int, bool] = {}
+    for each in _named(run, job):
+        got_past = {job.get("step"), job.get("script")} & {*each.get("passed", ())}
+        is_other_error = each.get("signature") != job.get("signature") or not each.get("signature")
+        passed = each["result"] == "passed" or bool(got_past and is_other_error)
+        ran = each.get("checks", {}).get(job.get("signature"), "ran") == "ran"
+        green = passed and ran and job.get("step") not in each.get("skipped", ())
+        attempts[each.get("attempt", 1)] = green and attempts.get(each.get("attempt", 1), True)
+    return [attempt for attempt, green in attempts.items() if green]
+
+
+def _failed(run: Data) -> list[Data]:
+    return [job for job in run.get("jobs", ()) if job["result"] == "failed"]
+
+
+def _named(run: Data, job: Data) -> list[Data]:
+    return [each for each in run.get("jobs", ()) if each["name"] == job["name"]]
+
+
+def _run_of(key: str, runs: list[Data]) -> Data:
+    return next((run for run in runs if str(run["id"]) == key.partition("/")[0]), {})
 
 
 def _is_telling(log: Data) -> bool:
