@@ -28,6 +28,14 @@ def test_a_green_run_that_did_not_pass_the_check_is_green_for_nothing(clone, hub
     assert not clone.sweep().failures
 
 
+def test_a_matrix_with_one_cell_mended_is_told_once(clone, hub):
+    clone.sweep()
+    hub.add_run(sha(1), {"test (a)": RED, "test (b)": RED})
+    hub.add_run(sha(2), {"test (a)": PASS, "test (b)": SKIPPED})
+    found = clone.sweep()
+    assert (classes(found), found.closed) == ([("real", "test (b)")], ())
+
+
 def test_a_pass_whose_log_cannot_be_fetched_closes_it_once_it_can(clone, hub):
     hub.add_run(sha(1), {"test": RED})
     clone.sweep()

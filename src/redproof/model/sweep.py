@@ -172,6 +172,11 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     pull_request: str | None = None
     notes: tuple[str, ...] = ()
 
+    @property
+    def runs(self) -> list[int]:
+        """Oldest first."""
+        return sorted({int(key.partition("/")[0]) for key in self.sightings})
+
 
 class Watch(msgspec.Struct, kw_only=True):
     """One branch of one repository."""

@@ -68,7 +68,7 @@ def good_commit(entry: Entry) -> str | None:
 def _why(entry: Entry, branch: str) -> str:
     if not entry.jobs:
         return f"Nothing is known of new runs, so {branch} may be red."
-    runs = len({key.partition("/")[0] for key in entry.sightings})
+    runs = len(entry.runs)
     extent = f"{count(len(entry.jobs), 'job')}, in {count(runs, 'run')}"
     if entry.class_ == "flaky":
         return f"It turns {branch} red by chance ({extent}), and teaches people to ignore red."
@@ -85,7 +85,7 @@ def _fix_by_ending(entry: Entry, group: Sequence[Sighting]) -> str:
     if not group:
         return ""
     run, job = group[-1].run, group[-1].job
-    runs = len({each.run.id for each in group})
+    runs = len(entry.runs)
     if job.ending == "unpaid":
         return "Raise the spending limit, or settle the account. Until then no rerun will start."
     if job.ending == "time-limit" and entry.class_ == "unknown":

@@ -32,8 +32,7 @@ def contain(session: Session, entries: Sequence[Entry]) -> None:
 def _actions(
     forge: Forge, allowed: Sequence[str], entry: Entry, listed: list[Run]
 ) -> Iterator[tuple[Action, Run]]:
-    failed = int(entry.sightings[-1].partition("/")[0])
-    red = next((run for run in listed if run.id == failed), None)
+    red = next((run for run in listed if run.id == entry.runs[-1]), None)
     if red is None:
         return
     if "pause-schedule" in allowed and red.event == "schedule":

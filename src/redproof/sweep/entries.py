@@ -66,10 +66,15 @@ def entries_of(watch: Watch, loop: str | None) -> Entries:
             entry = _entry(name, group, everything, watch, loop)
             is_news = is_news or (name in closed and closed[name].new)
             closed[name] = replace(entry, status="closed", new=is_news, notes=(_ending(group),))
-    still = {entry.id for entry in opened}
+    still = {entry.id: entry.runs for entry in opened}
     if watch.problem:
         opened.append(_unlisted(watch, loop))
-    ended = tuple(entry for entry in closed.values() if entry.new or entry.id not in still)
+    # An earlier spell of an open entry is news of its own, but a mended cell of it is not.
+    ended = tuple(
+        entry
+        for name, entry in closed.items()
+        if name not in still or (entry.new and entry.runs[-1] < still[name][0])
+    )
     return Entries(tuple(sorted(opened, key=_rank)), ended, told)
 
 
@@ -243,5 +248,5 @@ def _unlisted(watch: Watch, loop: str | None) -> Entry:
 
 def _rank(entry: Entry) -> tuple[int, bool, int, int, str]:
     """Within a class: what still fails, in most jobs, and then what began last."""
-    began = int(entry.sightings[0].partition("/")[0]) if entry.sightings else 0
+    began = entry.runs[0] if entry.sightings else 0
     return RANKS.index(entry.class_), entry.outdated, -len(entry.jobs), -began, entry.id

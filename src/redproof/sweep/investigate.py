@@ -118,7 +118,7 @@ def _heal(
 def _red_commit(session: Session, entries: Sequence[Entry]) -> str:
     """At L1 the commit that failed. At L2 the tip, since a fix is only of use there."""
     git = session.git
-    red = max(entries, key=lambda entry: int(entry.sightings[-1].partition("/")[0])).last_red
+    red = max(entries, key=lambda entry: entry.runs[-1]).last_red
     tip = None
     if session.promotion.level == "L2":
         tip = fetch_tip(git, session.branch)

@@ -19,7 +19,7 @@ def wanted_reruns(watch: Watch, entries: Sequence[Entry]) -> tuple[SeenRun, ...]
         key
         for entry in entries
         if entry.class_ in ("flaky", "infrastructure")
-        and (entry.class_ == "flaky" or len(_runs_of(entry)) < LASTING)
+        and (entry.class_ == "flaky" or len(entry.runs) < LASTING)
         for key in (*entry.sightings, *entry.follower_sightings)
     }
     return tuple(
@@ -45,7 +45,7 @@ def rerun(session: Session, runs: Sequence[SeenRun]) -> None:
 
 
 def notes_on(watch: Watch, entry: Entry) -> list[str]:
-    return [watch.reruns[run] for run in _runs_of(entry)[-1:] if run in watch.reruns]
+    return [watch.reruns[run] for run in entry.runs[-1:] if run in watch.reruns]
 
 
 def _rerun(session: Session, run: SeenRun) -> str:
@@ -73,7 +73,3 @@ def _record(session: Session, run: SeenRun, said: str) -> None:
 
 def _failed(run: SeenRun) -> list[SeenJob]:
     return [job for job in last_attempts(run) if job.result == "failed"]
-
-
-def _runs_of(entry: Entry) -> list[int]:
-    return sorted({int(key.partition("/")[0]) for key in entry.sightings})
