@@ -21,7 +21,7 @@ from pathlib import Path
 
 from playwright.sync_api import CDPSession, sync_playwright
 
-from redproof.dashboard.history import IN_FULL
+from redproof.chain.history import IN_FULL
 from redproof.model.incident import new_incident_id
 from redproof.model.moment import timestamp, utc_now
 

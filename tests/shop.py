@@ -103,10 +103,10 @@ class Shop(Repo):
         (result,) = self.heal_all(*args, **options)
         return result
 
-    def heal_again(self, meanwhile=lambda: None, committed=True):
+    def heal_again(self, meanwhile=lambda: None, committed=True, culprit="HEAD"):
         """`heal` for the first incident's cause, made again by HEAD, without finding it again."""
         found = load_progress(self.memory, self.records[0].id).diagnosis
-        found = replace(found, commit=self.git("rev-parse", "HEAD") if committed else None)
+        found = replace(found, commit=self.git("rev-parse", culprit) if committed else None)
 
         def diagnose(*_):
             meanwhile()

@@ -192,6 +192,7 @@ DENIED = {
     ],
     PERSON: [
         "redproof approve INC-1 --by Ada",
+        "redproof dismiss",
         "redproof review INC-1 --pass --by Ada",
         ".venv/bin/redproof learn INC-1 --fix HEAD --by Ada",
         "redproof promote --by Ada --yes",

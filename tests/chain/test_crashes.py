@@ -81,6 +81,19 @@ def test_killed_at_each_later_step_it_resumes_to_one_record_and_one_branch(stopp
         args = ["resume"]  # which is killed in its turn, a step further on
 
 
+def test_an_interrupted_heal_says_what_it_left_and_the_next_one_takes_its_place(shop):
+    started = shop.outside / "started"
+    line = f"test -e {started} || {{ touch {started}; sleep 300; }}"
+    command = [sys.executable, "-m", "redproof", "heal", "--", line]
+    with subprocess.Popen(command, cwd=shop.root, stderr=subprocess.PIPE, text=True) as chain:
+        while chain.poll() is None and not started.exists():
+            time.sleep(0.05)
+        chain.terminate()
+        assert "`redproof resume` records it" in chain.communicate()[1]
+    assert (chain.returncode, len(list_progress(shop.memory))) == (130, 1)
+    assert (shop.heal_all(line, tries=1), list_progress(shop.memory)) == ([], [])
+
+
 def test_five_chains_at_once_with_two_repairs_counted_deliver_one(known):
     known.remember_repairs(2)
     known.commit({"cart.py": BAD})

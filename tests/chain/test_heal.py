@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from redproof.chain import heal as chain
-from redproof.chain.next_steps import after_chain
+from redproof.chain.next_steps import Here, after_chain
 from redproof.errors import BadInput
 from redproof.memory.progress import list_progress, load_progress
 from shop import BAD, GOOD, LOOP, TESTS
@@ -32,7 +32,7 @@ def test_the_first_sight_stops_and_its_printed_commands_close_the_circle(shop):
         assert said in report
     assert "shipping is charged" in report
 
-    apply, learn, approve = found["next"]
+    approve, apply, learn = found["next"]
     assert "approve" in approve
     for line in (apply, learn):
         assert shop.paste(line).returncode == 0
@@ -103,7 +103,7 @@ def test_an_uncommitted_cause_in_a_subfolder_can_be_learnt_after_it_is_gone(shop
     shop.commit({"cart.py": None, "test_cart.py": None, "app/cart.py": GOOD})
     shop.write({"app/cart.py": BAD, "app/test_cart.py": TESTS})
     found = redproof("heal", "--json", "--", LOOP, cwd=shop.root / "app").json
-    apply, learn, _ = found["next"]
+    _, apply, learn = found["next"]
     assert shop.paste(apply, "app").returncode == 0
     shop.git("gc", "--quiet", "--prune=now")
     assert shop.paste(learn, "app").returncode == 0
@@ -126,5 +126,5 @@ def test_a_secret_in_the_command_is_kept_nowhere_and_one_in_the_patch_is_pointed
 def test_a_patch_that_comes_with_advice_is_not_offered_for_pasting(stopped):
     progress = load_progress(stopped.memory, stopped.records[0].id)
     advised = replace(progress.diagnosis, suggestion="Commit it inside the submodule.")
-    steps = after_chain(replace(progress, diagnosis=advised), stopped.root, stopped.root)
+    steps = after_chain(replace(progress, diagnosis=advised), Here(stopped.root, stopped.root))
     assert "git apply" not in str(steps) and "redproof learn" in str(steps)

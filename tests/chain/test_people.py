@@ -111,7 +111,7 @@ def test_approval_waives_the_radius_only_when_asked_and_only_as_shown(shop):
     assert first.incident.blast_radius == "high"
     assert shop.approve().incident.stop_reason == "high-radius"
     shop.commit({"cart.py": "raise SystemExit\n"})  # the repair is of the state that failed
-    assert shop.paste(first.next_steps[-1][1]).returncode == 0
+    assert shop.paste(first.next_steps[0][1]).returncode == 0
     record = shop.records[-1]
     assert (record.outcome, record.continues) == ("fixed", first.incident.id)
     assert (record.classification, record.blast_radius) == ("novel", "high")

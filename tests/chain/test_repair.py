@@ -5,10 +5,13 @@ from datetime import timedelta
 
 import pytest
 
-from redproof.chain import resume
+from redproof.chain import cooldown
 from redproof.chain.breaker import breaker_status
+from redproof.chain.heal import heal
+from redproof.git.command import Git
 from redproof.model.moment import utc_now
-from shop import BAD, FAIL, GOOD, LOOP, OTHER_FIX, PASS
+from redproof.model.request import Request, Unwatched
+from shop import BAD, FAIL, GOOD, LOOP, OTHER_FIX, PASS, TESTS
 
 
 def test_a_known_cause_is_repaired_on_a_side_branch_once(known):
@@ -26,6 +29,9 @@ def test_a_known_cause_is_repaired_on_a_side_branch_once(known):
     assert known.git("rev-parse", f"{found['branch']}^") == head
     assert known.git("diff", "--name-only", head, found["branch"]) == "cart.py"
     assert known.untouched() == before
+    message = known.git("log", "-1", "--format=%B", found["branch"])
+    assert message.startswith(f"Restore shipping in cart.py, broken by {head[:7]}\n\nReplace `if ")
+    assert f'Fixes: {head[:12]} ("' in message
     kept = known.root / ".harness/incidents" / found["id"]
     assert "FAILED" in (kept / "loop-red.log").read_text()
     assert "OK" in (kept / "loop-green.log").read_text()
@@ -37,16 +43,59 @@ def test_a_known_cause_is_repaired_on_a_side_branch_once(known):
     assert (known.root / "cart.py").read_text() == moved + GOOD
 
 
-def test_uncommitted_work_is_kept_apart_on_the_branch_and_its_secrets_left_out(known):
+def test_a_branch_holds_only_the_untracked_files_that_the_failure_needs(known):
     known.commit({"cart.py": BAD})
-    known.write({"draft.txt": "half done\n", ".env": "NAME=value\n"})
+    needs = "import helper\n" + TESTS
+    known.write({"test_cart.py": needs, "helper.py": "", "draft.txt": "half\n", ".env": "A=b\n"})
     before = known.untouched()
     result = known.heal_again()
     assert known.untouched() == before
     changed = [known.git("diff", "--name-only", f"{result.branch}~{n}^!") for n in (0, 1)]
-    assert changed == ["cart.py", "draft.txt"]
+    assert changed == ["cart.py", "helper.py\ntest_cart.py"]
     assert known.paste(result.next_steps[0][1]).returncode == 0
     assert (known.root / "cart.py").read_text() == GOOD
+
+
+def test_stray_files_leave_the_fix_a_plain_merge_and_conflict_markers_stop_it(known):
+    head = known.commit({"cart.py": BAD, "notes.txt": "mine\n"})
+    known.write({"notes.txt": "<<<<<<< HEAD\nmine\n=======\ntheirs\n>>>>>>> topic\n"})
+    refused = known.heal_again().incident
+    assert (refused.stop_reason, known.branches) == ("undeliverable", [])
+    assert "notes.txt holds conflict markers" in refused.gated_on
+    known.git("mv", "notes.txt", "notes.orig")
+    known.git("reset", "--quiet")
+    known.git("checkout", "notes.txt")
+    result = known.heal_again()
+    assert known.git("rev-parse", f"{result.branch}^") == head
+    assert result.next_steps[0][1].startswith("git merge")
+
+
+def test_a_suite_that_cannot_start_verifies_nothing(stopped):
+    stopped.configure(verify='suite = "./no-such-script"')
+    refused = stopped.approve().incident
+    assert (refused.stop_reason, stopped.branches) == ("unverified", [])
+    assert "did not run to its end" in refused.gated_on
+
+
+def test_a_fix_that_is_squashed_in_and_undone_fails_the_run_that_ends_its_cooldown(stopped):
+    stopped.configure(cooldown=1e-6)
+    cooling = stopped.approve()
+    stopped.git("merge", "--squash", cooling.branch)
+    stopped.commit(message="Take the fix")
+    head = stopped.commit({"cart.py": BAD})
+    found = stopped.command("status", "--json").json
+    assert found["ended"] == [{"id": cooling.incident.id, "outcome": "stopped-at-gate"}]
+    assert f"red again on {head[:10]}" in stopped.records[-1].gated_on
+
+
+def test_any_heal_ends_a_cooldown_in_the_worktree_where_it_began(stopped):
+    stopped.configure(cooldown=1e-6)
+    cooling = stopped.approve().incident
+    other = stopped.outside / "other"
+    stopped.git("worktree", "add", "--detach", str(other))
+    assert heal(Git(other), other, Request(command="true"), "", Unwatched()) == []
+    assert (stopped.records[-1].id, stopped.records[-1].outcome) == (cooling.id, "fixed")
+    assert not (other / ".harness").exists()
 
 
 def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
@@ -57,13 +106,17 @@ def test_a_cooldown_is_a_deadline_that_resume_ends(stopped, monkeypatch):
     (line,) = stopped.command("resume", "--json").json_lines
     assert (line["state"], len(stopped.records)) == ("cooldown", 1)
 
-    monkeypatch.setattr(resume, "utc_now", lambda: utc_now() + timedelta(minutes=31))
+    def deadline_passes():
+        monkeypatch.setattr(cooldown, "utc_now", lambda: utc_now() + timedelta(minutes=31))
+        during.extend(stopped.resume())
+
     during = []
-    assert stopped.heal_again(meanwhile=lambda: during.extend(stopped.resume())).repeated
+    assert stopped.heal_again(meanwhile=deadline_passes).repeated
     assert [result.state for result in during] == ["cooldown"]  # that failure might be a new one
     (ended,) = stopped.resume()
     assert (ended.incident.outcome, ended.incident.verified) == ("fixed", True)
     assert (stopped.records[1:], stopped.resume()) == ([ended.incident], [])
+    assert "OK" in ended.report.with_name("loop-cooldown.log").read_text()
     assert breaker_status(stopped.memory).count == 1
 
 

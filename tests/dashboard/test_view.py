@@ -5,14 +5,14 @@ from datetime import timedelta
 import pytest
 from msgspec.structs import replace
 
+from redproof.chain.history import Item, headline_of
 from redproof.dashboard.branch import verdict_on
 from redproof.dashboard.flaky import flakes
-from redproof.dashboard.history import Item
-from redproof.dashboard.outcomes import headline_of, label_of
+from redproof.dashboard.outcomes import label_of
 from redproof.dashboard.page import render
 from redproof.dashboard.view import gather
 from redproof.git.command import Git
-from redproof.memory.progress import Progress, list_progress, save_progress
+from redproof.memory.progress import Progress, save_progress
 from redproof.model.diagnosis import Diagnosis, Rate
 from redproof.model.incident import Incident
 from redproof.model.moment import timestamp, utc_now
@@ -94,7 +94,7 @@ def test_only_the_last_word_on_a_recent_failure_waits(kept):
 
 def test_a_record_cannot_put_its_own_command_up_for_copying(kept):
     kept.keep(stop("x; touch y", loop="rm -rf z", diff="$(touch y)", cause_proven=False))
-    ((_, line),) = kept.view().tasks[0].steps
+    (_, line), _ = kept.view().tasks[0].steps
     assert line.startswith("redproof learn 'x; touch y' --fix HEAD")
 
 
@@ -137,14 +137,27 @@ def test_a_chain_whose_process_died_waits_to_be_resumed(stopped):
     assert stopped.records[-1].stop_reason == "crash"
 
 
-def test_a_cooldown_waits_only_once_it_is_over(stopped):
-    (chain,) = list_progress(stopped.memory)
-    incident = replace(chain.incident, id="cooling", continues=chain.incident.id, stop_reason=None)
-    deadline = NOW + timedelta(hours=1)
-    cooling = replace(chain, incident=incident, state="cooldown", deadline=deadline, branch="fix")
-    save_progress(stopped.memory, cooling)
-    assert tasks_of(stopped, NOW) == []
-    assert tasks_of(stopped, deadline)[0].steps[-1][1] == "redproof resume"
+def test_a_repair_waits_for_its_merge_all_through_its_cooldown(stopped):
+    stopped.configure(cooldown=30)
+    cooling = stopped.approve()
+    assert [task.title for task in tasks_of(stopped)] == ["Merge a repair"]
+    stopped.git("merge", "--squash", cooling.branch)
+    stopped.commit()
+    assert tasks_of(stopped) == []
+    assert tasks_of(stopped, cooling.progress.deadline)[0].steps[-1][1] == "redproof resume"
+
+
+def test_a_stop_whose_patch_was_taken_offers_that_commit_also_in_a_fresh_clone(stopped):
+    culprit, fix = stopped.git("rev-parse", "HEAD"), stopped.commit({"cart.py": GOOD})
+    stopped.commit({"README.md": "Unrelated\n"})
+    stopped.git("clone", ".", "../clone")
+    for root in (stopped.root, stopped.outside / "clone"):
+        (task,) = gather(Git(root), utc_now()).tasks
+        assert (task.title, "git apply" in str(task.steps)) == ("Teach a fix", False)
+        assert f"--fix {fix[:12]}" in task.steps[0][1]
+        record = task.item.incident
+        assert (record.commit, record.cause_proven) == (culprit, True)
+        assert record.commit_subject.startswith("Tidy")
 
 
 def test_damaged_state_is_named_and_hides_no_incident(stopped):
@@ -203,6 +216,7 @@ def test_a_cause_recurs_only_by_sightings_that_stand(kept):
     learnt = {"verified": True, "reviewer_verdict": "PASS"}
     kept.keep(
         *(stop(f"moved {n}", cause_key="k1") for n in range(3)),
+        *(stop(f"one break {n}", cause_key="k2", commit="abc") for n in range(3)),
         stop("fix", cause_key="k1", continues="moved 0", **learnt),
         *(stop(f"guess {n}", cause="Perhaps", cause_proven=False) for n in range(2)),
         stop("b", cause="The disk was full."),

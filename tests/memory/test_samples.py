@@ -10,6 +10,7 @@ from loopback import serve
 from redproof.chain.breaker import breaker_status, check_breaker
 from redproof.config import NotifySettings, Settings
 from redproof.errors import BadInput
+from redproof.memory.origins import origin_of
 from redproof.memory.progress import list_progress
 from redproof.memory.store import INCIDENTS, JOURNAL
 from redproof.memory.tokens import tokens_used
@@ -62,6 +63,11 @@ def test_journal(memory, sample):
 def test_progress(memory, name):
     stored = place(f"progress-{name}.json", memory.private / "chains/a.json")
     assert_whole(stored, msgspec.to_builtins(list_progress(memory)))
+
+
+def test_origin(memory):
+    (stored,) = place("origin-1.json", memory.private / "origins/a.json")
+    assert_whole(stored, msgspec.to_builtins(origin_of(memory, "a")))
 
 
 def test_breaker(memory):

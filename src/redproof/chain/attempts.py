@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.chain.gating import decide_on, self_modification, with_decision
+from redproof.chain.uncommitted import Undeliverable, changes_to_keep
 from redproof.config import committed_settings
 from redproof.diagnose.rates import clean_runs_needed
 from redproof.git.patches import DoesNotApply, adds_mask, apply_diff, diff_between
@@ -23,7 +24,7 @@ from redproof.repair.proposers.base import Declined, Failed, Proposer, Task
 from redproof.repair.proposers.table import proposers_for
 from redproof.repair.review import is_same_mind, review
 from redproof.repair.reviewers.table import reviewers_for
-from redproof.repair.verify import NotRed, Verifier
+from redproof.repair.verify import Unverifiable, Verifier
 from redproof.text import count
 
 MAX_ATTEMPTS = 3
@@ -90,26 +91,35 @@ def review_step(case: Case, progress: Progress) -> Progress:
 
 
 def verify_step(case: Case, progress: Progress) -> Progress:
+    verified = replace(progress, step="immunise" if progress.author else "deliver")
+    shown, patch = case.shown, progress.attempts[-1].patch
+    if shown and shown.verification and (shown.red, shown.patch) == (progress.red, patch):
+        return replace(verified, verification=shown.verification)
+    problem, kept, reason = None, None, None
     red = failure_of(progress)[1]
     with verifier_for(case, progress) as verifier:
-        tree = apply_diff(verifier.workspace.git, red.tree, progress.attempts[-1].patch)
+        tree = apply_diff(verifier.workspace.git, red.tree, patch)
         try:
-            problem, unverifiable = verifier.problem_with(tree), False
-        except NotRed as error:
-            problem, unverifiable = str(error), True
+            problem = verifier.problem_with(tree)
+            if problem is None and not progress.author:
+                kept = changes_to_keep(verifier, red, tree, progress.staged)
+        except (Unverifiable, Undeliverable) as error:
+            problem = str(error)
+            reason = "unverified" if isinstance(error, Unverifiable) else "undeliverable"
         found = Verification(
             isolation=verifier.workspace.isolation_used,
             checks=tuple(verifier.checks),
             still_failing=verifier.still_failing,
             in_suite=verifier.in_suite,
+            kept=kept,
         )
     progress = noted(replace(progress, verification=found), isolation=found.isolation)
     if problem is None:
         case.watcher.found("Verified: red without the fix, green with it, and the suite no worse.")
-        return replace(progress, step="immunise" if progress.author else "deliver")
-    if unverifiable:
-        return stop(progress, "unverified", problem)
-    return _fail(case, progress, "verify", (problem,))
+        return replace(progress, step=verified.step)
+    return (
+        stop(progress, reason, problem) if reason else _fail(case, progress, "verify", (problem,))
+    )
 
 
 @contextmanager
@@ -174,13 +184,18 @@ def _ask_reviewers(case: Case, progress: Progress, test: str) -> Progress:
         reviewer_findings=found.findings,
         weaker_control=bool(reviewers) and all(is_same_mind(builder, r.name) for r in reviewers),
     )
-    case.watcher.found(f"Review: {found.verdict}")
+    if reviewers:
+        case.watcher.found(f"Review: {found.verdict}")
     if found.verdict == "PASS":
         return replace(progress, step="verify")
     if found.verdict == "FAIL":
         return _fail(case, progress, "review", found.findings or ("The reviewer failed it.",))
+    if case.attended:  # so that the person is asked only about a fix that works
+        progress = verify_step(case, progress)
+        if progress.step not in ("deliver", "immunise"):
+            return progress
     waiting = f"No verdict, so the fix waits for a person's review. {' '.join(found.findings)}"
-    return replace(noted(progress, gated_on=waiting), state="awaiting-review")
+    return replace(noted(progress, gated_on=waiting), state="awaiting-review", step="review")
 
 
 def _fail(case: Case, progress: Progress, step: str, problems: tuple[str, ...]) -> Progress:

@@ -12,6 +12,8 @@ from redproof.chain import records
 from redproof.config import Settings, load_settings
 from redproof.git.command import Git
 from redproof.loop.snapshot import Snapshot
+from redproof.memory import state_branch
+from redproof.memory.origins import origin_of
 from redproof.memory.progress import Progress
 from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
@@ -28,11 +30,25 @@ class Case:
     settings: Settings  # the user's own: no patch is ever applied to their tree
     watcher: Watcher
     person: PersonReviewer | None = None  # reviews in place of those in the settings
+    attended: bool = False  # a person is at the terminal, to be asked where no reviewer answers
+    shown: Progress | None = None  # what this process has verified, and shown to that person
     snapshot: Snapshot | None = None  # of the red state, while steps are being taken
 
     @classmethod
     def open(cls, git: Git, cwd: Path, watcher: Watcher) -> "Case":
         return cls(git, cwd, Memory.open(git), load_settings(git.root), watcher)
+
+    def where_it_ran(self, progress: Progress) -> "Case":
+        """A chain's record belongs beside its report and logs, which may be in another worktree."""
+        worktree = origin_of(self.memory, progress.incident.id).worktree
+        if not worktree or Path(worktree) == self.git.root or state_branch.was_used(self.memory):
+            return self
+        git = Git(Path(worktree))
+        is_there = (git.root / ".git").exists() and git.succeeds("rev-parse", "--git-dir")
+        if not is_there or (memory := Memory.open(git)).private != self.memory.private:
+            return self
+        settings = load_settings(git.root)
+        return dataclasses.replace(self, git=git, memory=memory, settings=settings, snapshot=None)
 
     @contextmanager
     def holding(self, red: RedState) -> Iterator["Case"]:

@@ -8,9 +8,11 @@ from msgspec.structs import replace
 from redproof.chain.breaker import breaker_status, ledger_path, reserve
 from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.chain.fix_key import fix_key
+from redproof.chain.since import is_merged
 from redproof.errors import Denied
 from redproof.fence import Fence
 from redproof.git.patches import apply_diff
+from redproof.memory.origins import note_origin
 from redproof.memory.progress import Progress, list_progress, progress_path, save_progress
 from redproof.memory.state_branch import transact
 from redproof.model.diagnosis import Diagnosis
@@ -26,6 +28,7 @@ _CUT_SHORT = ("breaker", "unreadable-memory", "error", "crash", "duplicate")
 def deliver_step(case: Case, progress: Progress) -> Progress:
     """Safe to run again after a crash at any point."""
     red, incident = failure_of(progress)[1], progress.incident
+    kept = progress.verification and progress.verification.kept
     branch = progress.branch or branch_name(case.git, incident.id)
     if Fence.load(case.git, red.commit).deny_command(f"git push origin {branch}"):
         raise Denied(f"The branch {branch} is fenced, so the fix was not delivered.")
@@ -36,7 +39,7 @@ def deliver_step(case: Case, progress: Progress) -> Progress:
         # With a state branch the place counts only once it is pushed: other runners want it too.
         if refused := transact(case.memory, claim, undo=written):
             return refused
-        deliver(case.git, case.private, red, tree, incident, branch)
+        deliver(case.git, case.private, red, tree, incident, branch, kept or ())
     case.watcher.found(f"Delivered on the branch {branch}.")
     now, wait = utc_now(), timedelta(minutes=case.settings.verify.cooldown_minutes)
     return replace(
@@ -44,6 +47,7 @@ def deliver_step(case: Case, progress: Progress) -> Progress:
         state="cooldown" if wait else "running",
         step="immunise",
         branch=branch,
+        tip=case.git.commit(f"refs/heads/{branch}"),
         delivered=now,
         deadline=now + wait,
     )
@@ -73,11 +77,16 @@ def on_offer(case: Case, progress: Progress) -> Progress | None:
 
 
 def in_review(case: Case, progress: Progress) -> Progress | None:
-    """The chain whose own fix for this failure, in these very files, awaits a verdict."""
+    """The chain whose own fix for this very failure awaits a verdict."""
     diagnosis, red = failure_of(progress)
     for other in list_progress(case.memory):
-        waits = other.state == "awaiting-review" and not other.author and other.red == red
-        if waits and other.diagnosis and _same_break(other.diagnosis, diagnosis):
+        waits = other.state == "awaiting-review" and not other.author
+        if (
+            waits
+            and (diagnosis.commit or other.red == red)
+            and other.diagnosis
+            and _same_break(other.diagnosis, diagnosis)
+        ):
             return other
     return None
 
@@ -116,6 +125,8 @@ def _claim(case: Case, progress: Progress, branch: str) -> Progress | None:
     if not has_branch(case.git, branch) and (refused := _take_place(case, progress)):
         return refused
     save_progress(case.memory, replace(progress, branch=branch))
+    if progress.branch is None:  # or another process made this chain, perhaps elsewhere
+        note_origin(case.memory, progress.incident.id)
     return None
 
 
@@ -148,8 +159,5 @@ def _same_break(first: Diagnosis, second: Diagnosis) -> bool:
 
 
 def _unmerged(case: Case, chain: Progress) -> bool:
-    if not chain.branch or not has_branch(case.git, chain.branch):
-        return False
-    return not case.git.succeeds(
-        "merge-base", "--is-ancestor", f"refs/heads/{chain.branch}", "HEAD"
-    )
+    is_there = chain.branch is not None and has_branch(case.git, chain.branch)
+    return is_there and not is_merged(case.git, chain)

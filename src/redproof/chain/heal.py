@@ -10,27 +10,33 @@ from msgspec.structs import replace
 from redproof.chain import records
 from redproof.chain.breaker import breaker_status, note_remediations
 from redproof.chain.case import Case, noted, stop
-from redproof.chain.delivery import in_review, is_disturbed_by, on_offer, swept_before
-from redproof.chain.handled import Handled, status
-from redproof.chain.steps import advance, failed
+from redproof.chain.cooldown import end_due_cooldowns, void_cooldowns
+from redproof.chain.delivery import in_review, on_offer, swept_before
+from redproof.chain.handled import Handled, hand_over, hand_over_again, status
+from redproof.chain.lineage import lineage_of
+from redproof.chain.repeats import folded, standing_stop
+from redproof.chain.steps import advance, begin, failed, take_steps, told_if_interrupted
+from redproof.chain.uncommitted import staged_files
 from redproof.diagnose.engine import checked, diagnose_snapshot
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.loop.snapshot import Snapshot
 from redproof.memory.files import Busy
+from redproof.memory.origins import drop_origin
 from redproof.memory.progress import (
     Progress,
     drop_progress,
+    has_died,
     hold,
     list_progress,
     load_progress,
-    save_progress,
 )
 from redproof.memory.states import store_state
-from redproof.model.diagnosis import Diagnosis
+from redproof.model.incident import Incident
 from redproof.model.journal import require_person
 from redproof.model.moment import utc_now
 from redproof.model.request import Request, Watcher
+from redproof.redact import redact
 
 __all__ = ["Handled", "heal"]
 
@@ -44,6 +50,10 @@ def heal(
     """
     case, started = Case.open(git, cwd, watcher), utc_now()
     resolved = checked(git, request)
+    if not request.swept:
+        for ended in end_due_cooldowns(case):
+            watcher.found(f"The cooldown of {ended.incident.id} is over. {ended.cooldown_ending}")
+        _drop_interrupted(case, request)
     incident = records.with_containment(records.opened(request.command, symptom), contained)
     first = Progress(incident=incident, step="diagnose", request=request)
     with ExitStack() as held:
@@ -53,23 +63,37 @@ def heal(
             latest = ", ".join(breaker.remediations[-breaker.limit :])
             said = f"{breaker.reason} The latest: {latest}." if latest else breaker.reason
             return [advance(case, stop(first, "breaker", said))]
-        save_progress(case.memory, first)
+        begin(case, first)
         try:
-            snapshot = held.enter_context(Snapshot.take(git, cwd, request.revision))
-            case = dataclasses.replace(case, snapshot=snapshot)
-            chains = _diagnosed(case, snapshot, first, resolved)
+            with told_if_interrupted(case, first.incident.id):
+                snapshot = held.enter_context(Snapshot.take(git, cwd, request.revision))
+                case = dataclasses.replace(case, snapshot=snapshot)
+                chains = _diagnosed(case, snapshot, first, resolved)
         except BadInput:
-            drop_progress(case.memory, first.incident.id)
+            _drop(case, first)
             raise
         except Exception as error:
             return [advance(case, failed(first, error))]
         if not chains:
-            drop_progress(case.memory, first.incident.id)
+            _drop(case, first)
         for chain in chains[1:]:
             held.enter_context(hold(case.memory, chain.incident.id))
         for chain in chains:  # all of them at once, so that a crash in one loses no other
-            save_progress(case.memory, chain)
+            begin(case, chain)
         return [_carry_on(case, chain, started) for chain in chains]
+
+
+def _drop_interrupted(case: Case, request: Request) -> None:
+    """A diagnosis of this command that was cut short has nothing to record that this one lacks."""
+    for chain in list_progress(case.memory):
+        is_same = chain.step == "diagnose" and chain.incident.loop == redact(request.command)
+        if is_same and not chain.is_swept and has_died(case.memory, chain):
+            _drop(case, chain)
+
+
+def _drop(case: Case, chain: Progress) -> None:
+    drop_progress(case.memory, chain.incident.id)
+    drop_origin(case.memory, chain.incident.id)
 
 
 def _diagnosed(case: Case, snapshot: Snapshot, first: Progress, request: Request) -> list[Progress]:
@@ -78,6 +102,7 @@ def _diagnosed(case: Case, snapshot: Snapshot, first: Progress, request: Request
     if found.status == "green":
         return []
     secret_files = store_state(snapshot.git, case.memory, red)
+    staged = staged_files(case.git, snapshot.git, red)
     diagnoses = [replace(found, others=()), *found.others]
     incidents = [first.incident, *(records.opened(request.command) for _ in found.others)]
     return [
@@ -88,6 +113,7 @@ def _diagnosed(case: Case, snapshot: Snapshot, first: Progress, request: Request
             diagnosis=diagnosis,
             red=red,
             secret_files=secret_files,
+            staged=staged,
             beside=tuple(other.symptom for other in diagnoses if other is not diagnosis),
         )
         for incident, diagnosis in zip(incidents, diagnoses, strict=True)
@@ -99,24 +125,42 @@ def _carry_on(case: Case, chain: Progress, started: datetime) -> Handled:
     assert diagnosis
     if earlier := swept_before(case, chain):
         return _repeated(case, chain, earlier)
-    if not diagnosis.loop_built:
-        tried = " ".join([*diagnosis.narrowed, diagnosis.would_prove or ""])
-        return advance(case, stop(chain, diagnosis.stop_reason or "no-loop", tried))
+    standing = None
     try:
-        earlier = None if breaker_status(case.memory).tripped else on_offer(case, chain)
-        if earlier and earlier.state != "running":
-            return _repeated(case, chain, earlier)
-        if again := _review_again(case, chain):
-            return again
-        _end_cooldowns(case, chain.incident.id, diagnosis, started)
+        standing = None if chain.is_swept else standing_stop(case, chain)
+        if not diagnosis.loop_built:
+            tried = " ".join([*diagnosis.narrowed, diagnosis.would_prove or ""])
+            chain = stop(chain, diagnosis.stop_reason or "no-loop", tried)
+        elif taken_up := _taken_up(case, chain, standing):
+            return taken_up
+        else:
+            void_cooldowns(case, (standing or chain.incident).id, diagnosis, started)
     except Exception as error:
         chain = failed(chain, error)
-    return advance(case, chain)
+    ended = take_steps(case, noted(chain, continues=standing.id) if standing else chain)
+    if standing and (same := folded(case, standing, ended)):
+        with suppress(Busy), hold(case.memory, standing.id):
+            _drop(case, chain)
+            return hand_over_again(case, same)
+    return hand_over(case, ended)
+
+
+def _taken_up(case: Case, chain: Progress, standing: Incident | None) -> Handled | None:
+    """The answer of an earlier chain that has a fix for this failure, delivered or in review."""
+    offered = None if breaker_status(case.memory).tripped else on_offer(case, chain)
+    if offered and offered.state != "running":
+        return _repeated(case, chain, offered)
+    if again := _review_again(case, chain):
+        return again
+    waiting = lineage_of(case.memory, standing.id).unfinished if standing else None
+    if waiting and waiting.state == "awaiting-review":
+        return _repeated(case, chain, waiting)
+    return None
 
 
 def _repeated(case: Case, chain: Progress, earlier: Progress) -> Handled:
-    drop_progress(case.memory, chain.incident.id)
-    return dataclasses.replace(status(case, earlier), repeated=True)
+    _drop(case, chain)
+    return dataclasses.replace(status(case.where_it_ran(earlier), earlier), repeated=True)
 
 
 def _review_again(case: Case, chain: Progress) -> Handled | None:
@@ -128,22 +172,10 @@ def _review_again(case: Case, chain: Progress) -> Handled | None:
     with suppress(Busy), hold(case.memory, waiting.incident.id):
         latest = load_progress(case.memory, waiting.incident.id)
         if latest and latest.state == "awaiting-review":
-            drop_progress(case.memory, chain.incident.id)
+            _drop(case, chain)
             if chain.is_swept:  # it runs only the loop that it has just made from the settings
                 latest = replace(latest, diagnosis=chain.diagnosis, request=chain.request)
-            result = advance(case, replace(noted(latest, gated_on=""), state="running"))
+            resumed = replace(noted(latest, gated_on=""), state="running")
+            result = advance(case.where_it_ran(latest), resumed)
             return dataclasses.replace(result, repeated=result.state == "awaiting-review")
     return None
-
-
-def _end_cooldowns(case: Case, incident_id: str, diagnosis: Diagnosis, seen: datetime) -> None:
-    """A new failure leaves every fix that is cooling down unverified."""
-    said = f"A new failure, {incident_id}, came inside its cooldown, so the fix is not verified."
-    for other in list_progress(case.memory):
-        if not is_disturbed_by(case, other, diagnosis, seen):
-            continue
-        with suppress(Busy), hold(case.memory, other.incident.id):
-            latest = load_progress(case.memory, other.incident.id)
-            if latest and latest.state == "cooldown":
-                advance(case, stop(latest, "new-failure", said))
-                case.watcher.found(f"This leaves {other.incident.id}, in cooldown, unverified.")

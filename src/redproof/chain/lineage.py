@@ -14,6 +14,7 @@ from redproof.text import one_line
 @dataclass(frozen=True)
 class Lineage:
     original: str
+    members: tuple[str, ...]
     named: Progress
     unfinished: Progress | None
     fixed: Incident | None
@@ -45,6 +46,7 @@ def lineage_of(memory: Memory, incident_id: str) -> Lineage:
     original = _root(parents, incident_id)
     return Lineage(
         original,
+        tuple(name for name in parents if name and _root(parents, name) == original),
         progress,
         next((c for c in chains if _root(parents, c.incident.id) == original), None),
         next(

@@ -3,7 +3,7 @@
 import dataclasses
 import posixpath
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,33 +11,48 @@ from msgspec.structs import replace
 from redproof.chain import records
 from redproof.chain.attempts import verifier_for, with_attempt
 from redproof.chain.case import Case, failure_of, noted, stop
+from redproof.chain.cures import is_worth_a_run, recheck
 from redproof.chain.handled import Handled
 from redproof.chain.lineage import Lineage, lineage_of
-from redproof.chain.steps import advance, failed
+from redproof.chain.since import since_stop
+from redproof.chain.steps import advance, begin, failed
 from redproof.code.reapply import file_diffs
 from redproof.errors import BadInput
 from redproof.fence import Fence
 from redproof.git.command import Git
 from redproof.git.patches import apply_diff, diff_between
 from redproof.git.trees import tree_of
-from redproof.memory.progress import Progress, hold, save_progress
-from redproof.model.journal import require_person
+from redproof.memory.progress import Progress, hold
+from redproof.model.journal import JournalEntry, require_person
 from redproof.model.repair import Approval, Attempt, RedState
 from redproof.model.request import Watcher
 from redproof.repair.persons_fix import readings
 from redproof.repair.reviewers.base import Review
 from redproof.repair.reviewers.person import PersonReviewer
-from redproof.repair.verify import NotRed
+from redproof.repair.verify import Unverifiable
 from redproof.text import one_line
 
 
-def learn(git: Git, cwd: Path, incident_id: str, watcher: Watcher, *, fix: str, by: str) -> Handled:
-    """Put a person's own fix through review and verification, which makes its cause known."""
-    case, by = Case.open(git, cwd, watcher), _person("teach a fix", by)
-    commit = git.commit(fix)
+def learn(
+    git: Git,
+    cwd: Path,
+    incident_id: str,
+    watcher: Watcher,
+    *,
+    fix: str | None,
+    by: str,
+    attended: bool = False,
+) -> Handled:
+    """Put a person's own fix through review and verification, which makes its cause known.
+
+    Without `fix`, it is the commit that turned the loop green.
+    """
+    case, by = _open(git, cwd, watcher, attended), _person("teach a fix", by)
     with _alone(case, incident_id) as lineage:
         waiting = lineage.unfinished
         _refuse_settled(lineage, unless="awaiting-review")
+        fix = fix or _cure(case, lineage.named)
+        commit = git.commit(fix)
         # A record kept by hand does not say what failed; it is what its fix was made on.
         progress = _continuation(case, lineage.named, git.find_commit(f"{commit}^"))
         progress = replace(progress, author=by, step="propose")
@@ -58,9 +73,9 @@ def learn(git: Git, cwd: Path, incident_id: str, watcher: Watcher, *, fix: str, 
         if waiting:
             said = f"{by} offered another fix in its place, in {progress.incident.id}."
             with hold(case.memory, waiting.incident.id):
-                advance(case, stop(waiting, "superseded", said))
+                advance(case.where_it_ran(waiting), stop(waiting, "superseded", said))
         with hold(case.memory, progress.incident.id):
-            save_progress(case.memory, progress)
+            begin(case, progress)
             try:
                 progress = _with_own_fix(case, progress, commit, patches)
             except Exception as error:
@@ -77,9 +92,10 @@ def approve(
     by: str,
     reason: str = "",
     accept_radius: bool = False,
+    attended: bool = False,
 ) -> Handled:
     """Let a stopped incident go on to a repair, though its cause is novel."""
-    case, by = Case.open(git, cwd, watcher), _person("approve a repair", by)
+    case, by = _open(git, cwd, watcher, attended), _person("approve a repair", by)
     with _alone(case, incident_id) as lineage:
         _refuse_settled(lineage)
         named = lineage.named
@@ -95,7 +111,9 @@ def approve(
         )
         approval = Approval(by=by, accepted=shown if accept_radius else ())
         with hold(case.memory, progress.incident.id):
-            return advance(case, replace(progress, approval=approval, step="classify"))
+            progress = replace(progress, approval=approval, step="classify")
+            begin(case, progress)
+            return advance(case, progress)
 
 
 def review(
@@ -107,16 +125,18 @@ def review(
     by: str,
     passed: bool,
     reason: str = "",
+    shown: Progress | None = None,
 ) -> Handled:
-    """A person's verdict on the diff that is waiting for one."""
-    case, by = Case.open(git, cwd, watcher), _person("review a fix", by)
+    """A person's verdict on the diff that is waiting for one.
+
+    `shown` is the chain as this process has just verified it and shown it to them.
+    """
+    case, by = _open(git, cwd, watcher, shown is not None), _person("review a fix", by)
     with _alone(case, incident_id) as lineage:
-        waiting = lineage.unfinished
-        if waiting is None or waiting.state != "awaiting-review":
-            raise BadInput(
-                f"{incident_id} has no fix waiting for review.",
-                "`redproof resume` lists what waits.",
-            )
+        waiting = _awaiting_review(lineage)
+        if shown and shown.patch != waiting.patch:
+            raise BadInput("Another diff has taken that one's place.", "Run `redproof review`.")
+        case = case.where_it_ran(waiting)
         findings = (reason.strip(),) if reason.strip() else ()
         answer = Review("PASS" if passed else "FAIL", findings)
         with hold(case.memory, waiting.incident.id):
@@ -129,7 +149,64 @@ def review(
             )
             person = PersonReviewer(by, waiting.attempts[-1].patch, answer)
             resumed = replace(noted(waiting, gated_on=""), state="running")
-            return advance(dataclasses.replace(case, person=person), resumed)
+            return advance(dataclasses.replace(case, person=person, shown=shown), resumed)
+
+
+def prepare_review(git: Git, cwd: Path, incident_id: str, watcher: Watcher) -> Handled:
+    """Verify the diff that waits, for a person who is at the terminal to give their verdict."""
+    require_person("review a fix")
+    case = _open(git, cwd, watcher, attended=True)
+    with _alone(case, incident_id) as lineage:
+        waiting = _awaiting_review(lineage)
+        with hold(case.memory, waiting.incident.id):
+            resumed = replace(noted(waiting, gated_on=""), state="running")
+            return advance(case.where_it_ran(waiting), resumed)
+
+
+def dismiss(
+    git: Git, cwd: Path, incident_id: str, watcher: Watcher, *, by: str, reason: str = ""
+) -> JournalEntry:
+    """Close an incident and all that continues it. No cause becomes known, and no trip is reset."""
+    case, by = Case.open(git, cwd, watcher), _person("dismiss an incident", by)
+    with _alone(case, incident_id) as lineage, ExitStack() as held:
+        if lineage.named.incident.outcome == "breaker-tripped":
+            advice = "See `redproof breaker status`."
+            raise BadInput(f"{incident_id} is a halt, which only a reset ends.", advice)
+        chain = lineage.unfinished
+        if chain and chain.state == "running":
+            raise BadInput(f"{incident_id} has a repair in progress.", "Run `redproof resume`.")
+        if chain:
+            held.enter_context(hold(case.memory, chain.incident.id))
+        reason = reason.strip() or "It was meant, or no longer matters."
+        decision = case.memory.decide("dismiss", by=by, reason=reason, subjects=lineage.members)
+        if chain:
+            said = f"{by} dismissed it: {reason}"
+            advance(case.where_it_ran(chain), stop(chain, "dismissed", said))
+    return decision
+
+
+def _open(git: Git, cwd: Path, watcher: Watcher, attended: bool) -> Case:
+    return dataclasses.replace(Case.open(git, cwd, watcher), attended=attended)
+
+
+def _awaiting_review(lineage: Lineage) -> Progress:
+    if lineage.unfinished is None or lineage.unfinished.state != "awaiting-review":
+        name = lineage.named.incident.id
+        raise BadInput(f"{name} has no fix waiting for review.", "See `redproof status`.")
+    return lineage.unfinished
+
+
+def _cure(case: Case, named: Progress) -> str:
+    if is_worth_a_run(case, named):
+        recheck(case, named)
+    since = since_stop(case.git, case.memory, named.incident, named)
+    if since.commit is None:
+        raise BadInput(
+            f"No commit was found that cures {named.incident.id}.",
+            "Commit your fix, or name its commit with --fix.",
+        )
+    case.watcher.found(since.told)
+    return since.commit
 
 
 def _person(action: str, name: str) -> str:
@@ -150,11 +227,11 @@ def _alone(case: Case, incident_id: str) -> Iterator[Lineage]:
 def _refuse_settled(lineage: Lineage, unless: str = "") -> None:
     name, chain = lineage.named.incident.id, lineage.unfinished
     if chain and chain.state == "awaiting-review" != unless:
-        advice = f"Run `redproof review {name} --pass --by NAME`, or `--fail`."
+        advice = f"Run `redproof review {name}`, with `--pass` or `--fail`."
         raise BadInput(f"{name} has a fix waiting for review.", advice)
     if chain and chain.state != unless:
         doing = f"in cooldown on {chain.branch}" if chain.state == "cooldown" else "in progress"
-        raise BadInput(f"{name} has a repair {doing}.", "Run `redproof resume`.")
+        raise BadInput(f"{name} has a repair {doing}.", "See `redproof status`.")
     if correction := lineage.withdrawn_by:
         advice = "Run `redproof heal` where it fails, and name the incident that it prints."
         raise BadInput(f"The diagnosis of {name} was withdrawn by {correction}.", advice)
@@ -179,6 +256,7 @@ def _continuation(case: Case, named: Progress, red_commit: str | None) -> Progre
         request=named.request,
         red=red,
         secret_files=named.secret_files,
+        staged=named.staged,
         beside=named.beside,
     )
 
@@ -221,6 +299,6 @@ def _cures(case: Case, progress: Progress, patch: str) -> bool:
     with case.holding(failure_of(progress)[1]) as held, verifier_for(held, progress) as verifier:
         tree = apply_diff(verifier.workspace.git, verifier.workspace.red.tree, patch)
         try:
-            return verifier.cures(verifier.see_red(), tree)
-        except NotRed:
+            return verifier.cures(verifier.symptom_on(held.red.tree), tree)
+        except Unverifiable:
             return False  # verification will say so

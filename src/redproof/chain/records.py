@@ -52,6 +52,7 @@ def with_diagnosis(incident: Incident, diagnosis: Diagnosis) -> Incident:
         cause_key=diagnosis.cause_key,
         family=diagnosis.family,
         commit=diagnosis.commit,
+        commit_subject=diagnosis.commit_subject,
         evidence=", ".join(places),
         rejected=diagnosis.rejected,
     )
@@ -84,6 +85,7 @@ def diagnosis_of(incident: Incident, patch: str | None) -> Diagnosis:
         cause=incident.cause or None,
         cause_key=incident.cause_key,
         commit=incident.commit,
+        commit_subject=incident.commit_subject,
         evidence=tuple(
             Evidence(path, int(line), int(line), "")
             for path, line in re.findall(r"([^,\s][^,]*):(\d{1,9})", incident.evidence[:10_000])

@@ -3,9 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from redproof.chain.case import Case, stop
+from redproof.chain.cooldown import end_if_due
 from redproof.chain.handled import Handled, status
 from redproof.chain.steps import advance
 from redproof.git.command import Git
@@ -14,11 +13,9 @@ from redproof.memory.progress import (
     REPEATABLE,
     Progress,
     hold,
-    is_held,
     list_progress,
     load_progress,
 )
-from redproof.model.moment import parse_time, utc_now
 from redproof.model.request import Watcher
 from redproof.notify import retry_pending
 
@@ -39,26 +36,10 @@ def resume(git: Git, cwd: Path, watcher: Watcher, *, only_died: bool = False) ->
 
 
 def _resumed(case: Case, progress: Progress) -> Handled:
+    case = case.where_it_ran(progress)
     if progress.state == "running" and progress.step not in REPEATABLE:
         said = f"The process ended in the step `{progress.step}`. Nothing was delivered."
         return advance(case, stop(progress, "crash", said))
     if progress.state == "running":
         return advance(case, progress)
-    if _has_cooled(case, progress):
-        # Whatever step is stored: that may come from the state branch, and must start no loop.
-        return advance(case, replace(progress, state="running", step="immunise"))
-    return status(case, progress)
-
-
-def _has_cooled(case: Case, progress: Progress) -> bool:
-    """Not while a failure from inside the cooldown is being diagnosed: it may prove to be new."""
-    deadline = progress.deadline
-    if progress.state != "cooldown" or deadline is None or utc_now() < deadline:
-        return False
-    return not any(
-        other.state == "running"
-        and other.step in ("diagnose", "classify")
-        and (parse_time(other.incident.ts) or deadline) < deadline
-        and is_held(case.memory, other.incident.id)
-        for other in list_progress(case.memory)
-    )
+    return end_if_due(case, progress) or status(case, progress)

@@ -1,7 +1,7 @@
 """The order of the steps after a diagnosis. A chain is saved before each of them."""
 
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from msgspec.structs import replace
 
@@ -11,7 +11,8 @@ from redproof.chain.delivery import deliver_step, immunise_step
 from redproof.chain.gating import classify_step
 from redproof.chain.handled import Handled, hand_over
 from redproof.errors import Denied, RedproofError
-from redproof.memory.progress import Progress, save_progress
+from redproof.memory.origins import note_origin
+from redproof.memory.progress import REPEATABLE, Progress, load_progress, save_progress
 from redproof.model.journal import require_person
 from redproof.model.repair import RedState
 
@@ -25,9 +26,18 @@ _STEPS: dict[str, Callable[[Case, Progress], Progress]] = {
 }
 
 
+def begin(case: Case, progress: Progress) -> None:
+    save_progress(case.memory, progress)
+    note_origin(case.memory, progress.incident.id)
+
+
 def advance(case: Case, progress: Progress) -> Handled:
-    """Carry a chain on until it ends or has to wait. The caller holds it."""
-    with ExitStack() as held:
+    """Carry a chain on until it ends or has to wait, and report on it. The caller holds it."""
+    return hand_over(case, take_steps(case, progress))
+
+
+def take_steps(case: Case, progress: Progress) -> Progress:
+    with ExitStack() as held, told_if_interrupted(case, progress.incident.id):
         while progress.state == "running":
             save_progress(case.memory, progress)
             if progress.step == "remember":
@@ -41,16 +51,31 @@ def advance(case: Case, progress: Progress) -> Handled:
                 progress = _STEPS[progress.step](case, progress)
             except Exception as error:
                 progress = failed(progress, error)
-    return hand_over(case, progress)
+    return progress
+
+
+@contextmanager
+def told_if_interrupted(case: Case, incident_id: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if saved := load_progress(case.memory, incident_id):
+            is_verified = saved.step in REPEATABLE and saved.verification
+            left = "Its fix is verified" if is_verified else "Nothing was delivered"
+            then = "finishes" if saved.step in REPEATABLE else "records"
+            case.watcher.found(
+                f"Interrupted in the step `{saved.step}` of {incident_id}. {left}, and your files "
+                f"are as they were. `redproof resume` {then} it."
+            )
+        raise
 
 
 def _on(progress: Progress, red: RedState) -> Progress:
-    """A file that the working tree lends may have changed. Only what was verified is delivered."""
-    if red == progress.red:
-        return progress
-    return replace(
-        progress, red=red, step="verify" if progress.step == "deliver" else progress.step
-    )
+    """Only what was verified is delivered, and a file that the working tree lends may change."""
+    is_sorted_out = progress.verification and progress.verification.kept is not None
+    if progress.step == "deliver" and red.dirty and not (red == progress.red and is_sorted_out):
+        progress = replace(progress, step="verify")
+    return replace(progress, red=red)
 
 
 def failed(progress: Progress, error: Exception) -> Progress:

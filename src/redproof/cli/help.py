@@ -11,7 +11,10 @@ from typer.core import TyperCommand, TyperGroup
 
 SECTIONS = {
     "Find the cause": ("diagnose", "probe", "triage", "demo"),
-    "Repair": ("heal", "learn", "approve", "review", "resume", "classify", "breaker", "memory"),
+    "Repair": (
+        *("status", "heal", "approve", "review", "learn", "dismiss"),
+        *("resume", "classify", "breaker", "memory"),
+    ),
     "Watch CI": (
         *("init", "doctor", "sweep", "dashboard"),
         *("serve", "promote", "pause", "sync", "fleet"),

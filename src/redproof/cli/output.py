@@ -16,6 +16,11 @@ from redproof.text import printable
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 
 
+def at_terminal() -> bool:
+    """Whether a person is there to read a question and answer it."""
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def show_json(value: object, *, redacted: bool = False) -> None:
     plain = msgspec.to_builtins(value)
     # ASCII-only, so that any terminal and any byte in a file name survive.

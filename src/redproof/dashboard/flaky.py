@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from redproof.dashboard.history import Item
+from redproof.chain.history import Item
 from redproof.model.sweep import FlakyTest
 
 

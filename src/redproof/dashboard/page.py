@@ -9,12 +9,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from redproof.chain.history import PATIENCE
 from redproof.dashboard.branch import FRESH
 from redproof.dashboard.outcomes import GROUPS
 from redproof.dashboard.payload import blocks
 from redproof.dashboard.story import Storyteller
 from redproof.dashboard.view import View, gather
-from redproof.dashboard.waiting import PATIENCE
 from redproof.git.command import Git
 from redproof.model.moment import parse_time, timestamp, utc_now
 from redproof.model.sweep import MAX_RUNS, MAX_TOKENS

@@ -13,11 +13,11 @@ from typing import Any
 import msgspec
 from markupsafe import Markup
 
-from redproof.dashboard.history import Item
-from redproof.dashboard.outcomes import byline_of, group_of, headline_of, label_of, tags_of
+from redproof.chain.history import Item, byline_of, group_of, headline_of
+from redproof.chain.waiting import Task
+from redproof.dashboard.outcomes import label_of, tags_of
 from redproof.dashboard.story import Storyteller
 from redproof.dashboard.trends import Recurring
-from redproof.dashboard.waiting import Task
 from redproof.model.incident import Record
 from redproof.model.moment import timestamp
 from redproof.redact import redact_fields

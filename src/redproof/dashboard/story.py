@@ -7,8 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from redproof.dashboard.history import IN_FULL, Item
-from redproof.dashboard.outcomes import headline_of
+from redproof.chain.history import IN_FULL, Item, headline_of
 from redproof.memory.store import Memory
 from redproof.model.incident import Record
 from redproof.report.document import Code, Facts, Heading, Paragraph, Part, Title

@@ -5,9 +5,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from redproof.dashboard.history import Item
-from redproof.dashboard.outcomes import GROUPS, group_of
-from redproof.gate.known import normalise
+from redproof.chain.history import Item, cause_of, group_of
+from redproof.dashboard.outcomes import GROUPS
 from redproof.memory.jsonl import fingerprint
 from redproof.model.incident import could_make_known
 
@@ -87,23 +86,16 @@ def _round_up(number: int) -> int:
     return max(4, -(-number // step) * step)
 
 
-def cause_of(item: Item) -> str:
-    """Equal for two incidents with one cause. A guess is no cause."""
-    incident = item.incident
-    if incident.cause_proven is False or item.withdrawn:
-        return ""
-    return incident.cause_key or normalise(incident.cause)
-
-
 def recurring_causes(items: Sequence[Item]) -> list[Recurring]:
-    """Most frequent first. Work that continues an incident is not another sighting."""
+    """Most frequent first. One culprit commit is one sighting, as is all work on one incident."""
     by_cause: dict[str, list[Item]] = defaultdict(list)
     for item in items:
         if cause := cause_of(item):
             by_cause[cause].append(item)
     found = []
     for cause, same in by_cause.items():
-        sightings = [item for item in same if not item.incident.continues]
+        firsts = (item for item in reversed(same) if not item.incident.continues)
+        sightings = [*{item.incident.commit or item.key: item for item in firsts}.values()][::-1]
         if len(sightings) > 1:
             known = any(could_make_known(item.incident) for item in same if item.line)
             found.append(

@@ -3,14 +3,14 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from pathlib import Path
 
 from redproof.chain.breaker import BreakerStatus, breaker_status
+from redproof.chain.history import Item, group_of, read_history
+from redproof.chain.waiting import Task, waiting
 from redproof.dashboard.branch import BranchVerdict, newest_commit, verdict_on
 from redproof.dashboard.flaky import Flake, flakes
-from redproof.dashboard.history import Item, read_history
-from redproof.dashboard.outcomes import group_of
 from redproof.dashboard.trends import Chart, Recurring, chart_of, recurring_causes
-from redproof.dashboard.waiting import Task, waiting
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.memory.store import Memory
@@ -35,12 +35,12 @@ class View:
     problems: list[str]
 
 
-def gather(git: Git, now: datetime) -> View:
+def gather(git: Git, now: datetime, cwd: Path | None = None) -> View:
     memory = Memory.open(git)
     history, breaker = read_history(memory), breaker_status(memory, now)
     items = history.items
     status = _sweeper(git, now)
-    tasks = waiting(items, breaker, _unmerged(git), git.root, now)
+    tasks = waiting(git, items, breaker, now, cwd)
     counts = Counter(map(group_of, items))
     counts["waiting"] = sum(task.item is not None for task in tasks)
     return View(
@@ -65,11 +65,6 @@ def _sweeper(git: Git, now: datetime) -> SweeperStatus:
         return sweeper_status(git, now)
     except BadInput as error:  # the incidents are still worth showing
         return SweeperStatus(problem=str(error))
-
-
-def _unmerged(git: Git) -> set[str]:
-    listed = ("--format=%(refname:lstrip=2)", "--no-merged=HEAD", "refs/heads/redproof/")
-    return set(git.attempt("for-each-ref", *listed).stdout.decode(errors="replace").split())
 
 
 def commits_ahead(git: Git, status: SweeperStatus) -> int:

@@ -38,10 +38,12 @@ class Progress(msgspec.Struct, frozen=True, kw_only=True):
     step: str = ""
     diagnosis: Diagnosis | None = None
     branch: str | None = None
+    tip: str | None = None  # of the branch, as it was delivered
     deadline: datetime | None = None
     request: Request | None = None
     red: RedState | None = None
     secret_files: tuple[str, ...] = ()  # those whose uncommitted changes hold a secret
+    staged: tuple[str, ...] = ()  # the new files of the red state that were in the index
     beside: tuple[str, ...] = ()  # the symptoms of the same run's other failures
     decision: Decision | None = None
     approval: Approval | None = None
@@ -78,6 +80,7 @@ def save_progress(memory: Memory, progress: Progress) -> None:
         names = tuple(name for name in names if name not in _PATCHES)  # git has no copy of that
     for part in ("diagnosis", "red", "approval"):
         _keep_exact(stored[part], plain[part], names)
+    _keep_exact(stored, plain, ("secret_files", "staged"))
     for kept, attempt in zip(stored["attempts"], progress.attempts, strict=True):
         if "patch" in names and attempt.failed_at in (None, "radius"):  # others are only shown
             kept["patch"] = attempt.patch

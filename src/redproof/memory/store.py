@@ -102,8 +102,16 @@ class Memory:
         write_atomically(path, redact(text).encode(errors="surrogateescape"))
         return path
 
+    def share_only(self, incident_id: str, *names: str) -> None:
+        """Have git ignore the rest of an incident's folder, which no other clone has a use for."""
+        rules = "".join(["*\n", *(f"!{name}\n" for name in names)])
+        write_atomically(self._folder(incident_id) / ".gitignore", rules.encode())
+
     def file_path(self, incident_id: str, name: str) -> Path:
-        return self.root / ".harness" / "incidents" / file_name(incident_id) / file_name(name)
+        return self._folder(incident_id) / file_name(name)
+
+    def _folder(self, incident_id: str) -> Path:
+        return self.root / ".harness" / "incidents" / file_name(incident_id)
 
     def read_diff(self, incident: Incident) -> str | None:
         """The file that a record names as its diff, if it is a small one in the repository."""
@@ -160,6 +168,11 @@ class Memory:
     def acknowledged(self) -> set[str]:
         decisions = (found for found in self.journal() if found.action == "acknowledge")
         return {subject for decision in decisions for subject in decision.subjects}
+
+    def dismissals(self) -> dict[str, JournalEntry]:
+        """By the id of each incident that a person has closed."""
+        decisions = (found for found in self.journal() if found.action == "dismiss")
+        return {subject: decision for decision in decisions for subject in decision.subjects}
 
     def lock(self, name: str, seconds: float = _LOCK_SECONDS) -> AbstractContextManager[None]:
         """Exclude other processes, in every worktree. Not re-entrant."""

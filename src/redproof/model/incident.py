@@ -64,6 +64,7 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     corrects: str | None = None  # to find what is withdrawn, use `withdrawn_ids`
     continues: str | None = None
     commit: str | None = None
+    commit_subject: str | None = None
     family: str | None = None
     report: str | None = None
     red_commit: str | None = None  # HEAD when the loop was red

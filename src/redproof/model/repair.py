@@ -37,6 +37,7 @@ class Verification(msgspec.Struct, frozen=True, kw_only=True):
     checks: tuple[Check, ...]
     still_failing: tuple[str, ...] = ()  # tests that fail with and without the fix
     in_suite: bool = True  # the suite, too, shows the failure
+    kept: tuple[str, ...] | None = None  # the uncommitted changes that go on the branch, by path
 
 
 class Approval(msgspec.Struct, frozen=True, kw_only=True):

@@ -1,9 +1,13 @@
 """Is the suite any worse with a fix than without it? Pure."""
 
+import re
 from collections.abc import Iterable, Iterator
 
+from redproof.loop.calls import scripts
+from redproof.loop.green import doubt_about_suite
 from redproof.loop.outcome import Outcome
-from redproof.loop.symptom import ending
+from redproof.loop.symptom import CHECKS, ending
+from redproof.shell.steps import steps
 from redproof.text import count, one_line
 
 
@@ -16,12 +20,47 @@ def how_worse(before: Outcome, after: Outcome) -> str | None:
     return next(_losses(before, after), None)
 
 
+def how_incomplete(outcome: Outcome) -> str | None:
+    """Why a run cannot be taken to have tried every test. Only one that fails needs evidence."""
+    if outcome.timed_out:
+        return "it timed out"
+    if outcome.phase != "loop":
+        return f"its {outcome.phase} failed"
+    for report in outcome.reports:
+        if report.broken:
+            return f"{report.broken[0]} could not be loaded"
+        if report.tally and report.tally.failed and "--maxfail=0" in report.switches:
+            return f"{report.runner} stopped at a failure"
+    if outcome.kind not in CHECKS and (doubt := doubt_about_suite(outcome, outcome)):
+        return doubt
+    if outcome.exit_code == 0 or _failed_in_its_last_step(outcome):
+        return None
+    return f"it ends with code {outcome.exit_code}, and nothing shows that all of it ran"
+
+
 def summary(outcome: Outcome) -> str:
     if outcome.timed_out:
         return "timed out"
     if tally := outcome.tally:
         return f"{tally.passed} passed, {tally.failed} failed, {tally.skipped} skipped"
     return f"exit code {outcome.exit_code}"
+
+
+def _failed_in_its_last_step(outcome: Outcome) -> bool:
+    """A step that fails hides those after it, and nobody can see the steps of a script."""
+    lines = [outcome.command, *scripts(outcome.command, outcome.text)]
+    outer, inner = steps(lines[0]), steps(lines[-1])
+    if len(lines) > 2 or not outer or not inner:
+        return False
+    if len(lines) == 2 and any(scripts(step.text, outcome.text) for step in outer[:-1]):
+        return False
+    if report := outcome.last_report:
+        called = [call.words for call in outcome.called[report.runner]]
+        has_failed = report.tally is not None and report.tally.failed > 0
+        return has_failed and all(words in inner[-1].commands for words in called)
+    tools = {failure.tool for failure in outcome.failures}
+    named = [tools <= {*re.findall(r"[\w-]+", step.text)} for step in inner]
+    return outcome.kind in CHECKS and bool(tools) and named == [False] * len(named[1:]) + [True]
 
 
 def _losses(before: Outcome, after: Outcome) -> Iterator[str]:

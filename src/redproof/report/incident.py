@@ -10,7 +10,7 @@ from redproof.model.gate import Decision
 from redproof.model.incident import Incident
 from redproof.report.diagnosis import diagnosis_parts, title_of
 from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Title, Tone
-from redproof.report.repair import repair_parts
+from redproof.report.repair import outcome_facts, repair_parts
 
 # What it is for, and the shell line.
 NextStep = tuple[str, str]
@@ -34,7 +34,7 @@ def incident_parts(
     if diagnosis is None:
         halted = incident.outcome == "breaker-tripped"
         yield Facts((("Not run" if halted else "Loop", f"`{incident.loop}`"),))
-    elif whole or not (progress.fix or incident.continues):
+    elif whole or not (progress.fix or progress.approval or progress.author):
         yield from diagnosis_parts(_without_twin_patch(diagnosis, progress), whole=whole)
     else:  # the news is the fix, or the reader has seen the diagnosis already
         yield from diagnosis_parts(_in_brief(diagnosis), whole=False)
@@ -50,6 +50,16 @@ def incident_parts(
     if whole:
         yield Heading("Containment")
         yield Facts((("Stopped", incident.contained), ("Left alone", incident.left_alone)))
+    yield from next_parts(next_steps)
+
+
+def outcome_parts(progress: Progress, next_steps: Sequence[NextStep]) -> Iterator[Part]:
+    """For a reader who has just seen the diff and its verification."""
+    yield _title(progress.incident, progress.diagnosis, progress)
+    if progress.incident.stop_reason:
+        yield Paragraph(progress.incident.gated_on)
+    if facts := tuple(outcome_facts(progress)):
+        yield Facts(facts)
     yield from next_parts(next_steps)
 
 

@@ -30,7 +30,7 @@ def repair_parts(progress: Progress, *, whole: bool) -> Iterator[Part]:
         columns = ("run", "result", "output")[: 3 if whole else 2]
         rows = ((check.what, check.result, check.output) for check in progress.verification.checks)
         yield Table(columns, tuple(row[: len(columns)] for row in rows))
-    if facts := tuple(_facts(progress)):
+    if facts := tuple(outcome_facts(progress)):
         yield Heading("Outcome")
         yield Facts(facts)
 
@@ -58,7 +58,7 @@ def _diff(patch: str, whole: bool) -> str:
     return "\n".join(lines[:MAX_PATCH_LINES] + [f"… and {more} more lines"] * (more > 0))
 
 
-def _facts(progress: Progress) -> Iterator[tuple[str, str]]:
+def outcome_facts(progress: Progress) -> Iterator[tuple[str, str]]:
     incident = progress.incident
     if not progress.fix:
         return
@@ -67,7 +67,10 @@ def _facts(progress: Progress) -> Iterator[tuple[str, str]]:
     by = f" by {incident.reviewer_model}" if incident.reviewer_model else ""
     weaker = " A weaker control: its author reviewed it." if incident.weaker_control else ""
     found = "".join(f" {finding}" for finding in incident.reviewer_findings)
-    yield "Review", f"{incident.reviewer_verdict}{by}.{weaker}{found}"
+    if incident.reviewer_model:
+        yield "Review", f"{incident.reviewer_verdict}{by}.{weaker}{found}"
+    elif progress.state == "awaiting-review":
+        yield "Review", "None yet: no reviewer is set under [review], so it is a person's."
     if incident.isolation:
         yield "Isolation", incident.isolation
     if progress.branch:
@@ -75,7 +78,7 @@ def _facts(progress: Progress) -> Iterator[tuple[str, str]]:
     if progress.state == "cooldown" and progress.deadline:
         yield (
             "Cooldown",
-            f"Until {timestamp(progress.deadline)}; a new failure before then voids it.",
+            f"Until {timestamp(progress.deadline)}, then a last run. A new failure voids it.",
         )
     if incident.immunisation:
         yield "Guard", incident.immunisation

@@ -10,6 +10,7 @@ PEOPLE_ONLY = (
     "approve",
     "review",
     "learn",
+    "dismiss",
     "promote",
     "breaker reset",
     "memory acknowledge",

@@ -1,12 +1,16 @@
 """`redproof approve`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redproof.cli.incident_options import By, IncidentId, Reason
+from redproof.cli.incident_options import By, IncidentId, Reason, person
 from redproof.cli.output import JsonFlag
+
+if TYPE_CHECKING:
+    from redproof.chain.handled import Handled
+    from redproof.model.request import Watcher
 
 
 def register(app: typer.Typer) -> None:
@@ -14,8 +18,8 @@ def register(app: typer.Typer) -> None:
 
 
 def approve(
-    incident: IncidentId,
-    by: By,
+    incident: IncidentId = None,
+    by: By = None,
     accept_radius: Annotated[
         bool,
         typer.Option("--accept-radius", help="Also accept the blast radius in its report."),
@@ -25,19 +29,31 @@ def approve(
 ) -> None:
     """Let a stopped incident be repaired, though its cause is new.
 
-    The fence, the breaker and an unproven cause still stop it. Only a person may.
+    At a terminal, with no reviewer set, it shows the verified diff and asks for your review. The
+    fence, the breaker and an unproven cause still stop it. Only a person may.
 
-    Example: redproof approve INC-20260301T140500Z-3fa2c81d --by Ada
+    Examples:
+      redproof approve
+      redproof approve 3fa2c81d --accept-radius --by Ada
     """
     from redproof.chain import people
-    from redproof.cli.handled import show_handled
-    from redproof.cli.progress import progress
-    from redproof.cli.sharing import shared
+    from redproof.chain.naming import incident_meant
+    from redproof.cli.deciding import decide
     from redproof.git.command import Git
 
     git = Git.discover(Path.cwd())
-    with shared(git), progress() as watcher:
-        result = people.approve(
-            git, Path.cwd(), incident, watcher, by=by, reason=reason, accept_radius=accept_radius
+    name = person(git, by)
+
+    def act(watcher: "Watcher", attended: bool) -> "Handled":
+        return people.approve(
+            git,
+            Path.cwd(),
+            incident_meant(git, incident, ["stop"], "for approval"),
+            watcher,
+            by=name,
+            reason=reason,
+            accept_radius=accept_radius,
+            attended=attended,
         )
-    raise typer.Exit(show_handled([result], as_json=as_json))
+
+    raise typer.Exit(decide(git, act, by=name, as_json=as_json))

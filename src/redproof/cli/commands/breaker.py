@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import typer
 
-from redproof.cli.incident_options import By
+from redproof.cli.incident_options import By, person
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import Exit
 from redproof.git.command import Git
@@ -40,8 +40,8 @@ def status(as_json: JsonFlag = False) -> None:
 
 
 def reset(
-    by: By,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is safe to go on.")],
+    by: By = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Clear the trip and count from zero. Only a person may.
@@ -51,8 +51,8 @@ def reset(
     from redproof.chain.breaker import reset_breaker
     from redproof.cli.sharing import shared
 
-    with shared(Git.discover(Path.cwd())) as memory:
-        found = reset_breaker(memory, by=by, reason=reason)
+    with shared(git := Git.discover(Path.cwd())) as memory:
+        found = reset_breaker(memory, by=person(git, by), reason=reason)
     _finish(found, as_json)
 
 

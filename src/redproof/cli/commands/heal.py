@@ -37,6 +37,7 @@ def heal(
       redproof heal --good origin/release --symptom "checkout totals are off" -- npm test
     """
     from redproof.chain import heal as chain
+    from redproof.chain.catch_up import cured_stops
     from redproof.cli.handled import show_handled
     from redproof.cli.progress import progress
     from redproof.cli.sharing import shared
@@ -48,4 +49,5 @@ def heal(
     git = Git.discover(Path.cwd())
     with shared(git, required=False), progress() as watcher:
         results = chain.heal(git, Path.cwd(), request, symptom, watcher)
-    raise typer.Exit(show_handled(results, as_json=as_json))
+        cured = [] if results else cured_stops(git, Path.cwd(), request.command, watcher)
+    raise typer.Exit(show_handled(results, as_json=as_json, cured=cured))

@@ -1,12 +1,16 @@
 """`redproof learn`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redproof.cli.incident_options import By, IncidentId
+from redproof.cli.incident_options import By, IncidentId, person
 from redproof.cli.output import JsonFlag
+
+if TYPE_CHECKING:
+    from redproof.chain.handled import Handled
+    from redproof.model.request import Watcher
 
 
 def register(app: typer.Typer) -> None:
@@ -14,9 +18,12 @@ def register(app: typer.Typer) -> None:
 
 
 def learn(
-    incident: IncidentId,
-    fix: Annotated[str, typer.Option(metavar="REV", help="The commit that holds your fix.")],
-    by: By,
+    incident: IncidentId = None,
+    fix: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="Your fix. Without it, the commit that turned it green."),
+    ] = None,
+    by: By = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Teach redproof your own fix, so that its cause is known.
@@ -24,15 +31,20 @@ def learn(
     The fix is reviewed and verified. Exits 0 once it is learnt, and 1 if it fails or waits for
     review. Only a person may.
 
-    Example: redproof learn INC-20260301T140500Z-3fa2c81d --fix HEAD --by Ada
+    Examples:
+      redproof learn
+      redproof learn 3fa2c81d --fix HEAD --by Ada
     """
     from redproof.chain import people
-    from redproof.cli.handled import show_handled
-    from redproof.cli.progress import progress
-    from redproof.cli.sharing import shared
+    from redproof.chain.naming import incident_meant
+    from redproof.cli.deciding import decide
     from redproof.git.command import Git
 
     git = Git.discover(Path.cwd())
-    with shared(git), progress() as watcher:
-        result = people.learn(git, Path.cwd(), incident, watcher, fix=fix, by=by)
-    raise typer.Exit(show_handled([result], as_json=as_json))
+    name = person(git, by)
+
+    def act(watcher: "Watcher", attended: bool) -> "Handled":
+        meant = incident_meant(git, incident, ["stop", "review"], "for a fix")
+        return people.learn(git, Path.cwd(), meant, watcher, fix=fix, by=name, attended=attended)
+
+    raise typer.Exit(decide(git, act, by=name, as_json=as_json))

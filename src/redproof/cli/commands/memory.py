@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redproof.cli.incident_options import By, incident_ids
+from redproof.cli.incident_options import By, incident_ids, person
 from redproof.cli.output import JsonFlag, show_json
 from redproof.errors import BadInput, Exit
 from redproof.git.command import Git
@@ -78,11 +78,15 @@ def show(
 
     Example: redproof memory show INC-20260301T140500Z-3fa2c81d
     """
+    from redproof.chain.naming import ids_like
     from redproof.model.incident import read_incident, withdrawn_ids
     from redproof.report.records import record_page
 
-    found, later = [], []
-    for record in _records(_memory()):
+    memory, found, later = _memory(), [], []
+    if len(like := ids_like(memory, incident_id)) > 1:
+        raise BadInput(f"{incident_id!r} fits several records.", "Give more of the id.")
+    incident_id = like[0] if like else incident_id
+    for record in _records(memory):
         incident = read_incident(record)
         if incident.id == incident_id:
             found.append(redact_fields(record))
@@ -144,12 +148,12 @@ def check(as_json: JsonFlag = False) -> None:
 
 
 def acknowledge(
-    by: By,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why nothing is hidden.")],
     lines: Annotated[
         list[int] | None,
         typer.Argument(metavar="[LINE]...", help="Only these lines of the incident file."),
     ] = None,
+    by: By = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Accept what `memory check` reports. Only a person may.
@@ -163,7 +167,7 @@ def acknowledge(
 
     require_person("acknowledge a line")
     git = Git.discover(Path.cwd())
-    memory = latest(git)
+    by, memory = person(git, by), latest(git)
     problems = find_problems(memory, git)
     if lines:
         problems = [p for p in problems if p.path == INCIDENTS and p.line in lines]

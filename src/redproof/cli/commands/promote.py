@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from redproof.cli.incident_options import By, Reason
+from redproof.cli.incident_options import By, Reason, person
 from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import Denied
 
@@ -20,7 +20,7 @@ def register(app: typer.Typer) -> None:
 
 
 def promote(
-    by: By,
+    by: By = None,
     off: Annotated[bool, typer.Option("--off", help="Go back to reports alone (L1).")] = False,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask before promoting.")] = False,
     reason: Reason = "",
@@ -40,6 +40,7 @@ def promote(
     from redproof.sweep.status import status
 
     git = Git.discover(Path.cwd())
+    by = person(git, by)
     with shared(git):
         before = status(git)
         if not off and before.level != "L2":

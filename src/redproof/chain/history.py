@@ -3,19 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
 from redproof.errors import BadInput
+from redproof.gate.breaker import outcome_of
+from redproof.gate.known import normalise
 from redproof.memory.files import file_name
 from redproof.memory.progress import Progress, has_died, load_progress
 from redproof.memory.store import Memory
 from redproof.model.incident import Incident, Record, read_incident, withdrawn_ids
+from redproof.model.journal import JournalEntry
 from redproof.model.moment import parse_time
 
 # Older incidents show their record, without the diff and the picture that other files hold.
 IN_FULL = 5_000
+# People often fix a failure and tell nobody, so a stop cannot wait for ever.
+PATIENCE = timedelta(days=14)
 
+_RECORDED = ("fixed", "stopped-at-gate", "gave-up", "breaker-tripped")
 _WITHDRAWN = "Withdrawn by"
 _UNDATED = datetime.min.replace(tzinfo=UTC)
 
@@ -30,6 +36,7 @@ class Item:
     died: bool = False
     key: str = ""  # names it in a link
     withdrawn: bool = False
+    dismissed: JournalEntry | None = None
     related: tuple[tuple[str, str], ...] = ()  # how, and the other incident's id
     in_full: bool = False
     when: datetime | None = field(init=False)
@@ -64,9 +71,11 @@ def read_history(memory: Memory) -> IncidentHistory:
         items.append(Item(chain.incident, chain=chain, died=has_died(memory, chain)))
     _name(items)
     _relate(items)
+    dismissals = memory.dismissals()
     items.reverse()  # of two in one second, the later line is the newer
     items.sort(key=lambda item: item.when or _UNDATED, reverse=True)
     for place, item in enumerate(items):
+        item.dismissed = dismissals.get(item.incident.id)
         item.in_full = place < IN_FULL or item.chain is not None
         is_first_of_its_id = item.key == item.incident.id
         if item.in_full and not item.chain and is_first_of_its_id and file_name(item.key) in saved:
@@ -108,3 +117,43 @@ def _relate(items: list[Item]) -> None:
     for item in items:
         item.related += tuple(named_by.get(item.incident.id.strip(), ()))
         item.withdrawn = any(how == _WITHDRAWN for how, _ in item.related)
+
+
+def group_of(item: Item) -> str:
+    if item.problem:
+        return "unreadable"
+    if item.state != "done":
+        return "in-progress"
+    written = item.incident.outcome
+    outcome = written if written in _RECORDED else outcome_of(item.incident)
+    return outcome if outcome in _RECORDED else "other"
+
+
+def cause_of(item: Item) -> str:
+    """Equal for two incidents with one cause. A guess is no cause."""
+    incident = item.incident
+    if incident.cause_proven is False or item.withdrawn:
+        return ""
+    return incident.cause_key or normalise(incident.cause)
+
+
+def headline_of(item: Item) -> str:
+    if item.problem:
+        return f"Line {item.line} of the incident file {item.problem}."
+    incident = item.incident
+    others = (value for value in incident.extra.values() if isinstance(value, str))
+    cause = "" if incident.cause_proven is False else incident.cause  # a guess is no headline
+    said = cause or incident.symptom or _lead(item) or incident.gated_on or incident.loop
+    return said or max(others, key=len, default="") or "No cause or symptom was recorded."
+
+
+def byline_of(item: Item) -> str:
+    said = (item.incident.symptom, _lead(item))
+    return next((text for text in said if text and text != headline_of(item)), "")
+
+
+def _lead(item: Item) -> str:
+    incident = item.incident
+    return (
+        f"Best lead: {incident.cause}" if incident.cause and incident.cause_proven is False else ""
+    )
