@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from redproof.cli.commands.dashboard import dashboard
-from redproof.dashboard import history, story
+from redproof.chain import history
+from redproof.dashboard import story
 from redproof.dashboard.payload import BLOCK
 from redproof.errors import BadInput
 from redproof.model.incident import Incident
