@@ -44,8 +44,11 @@ RUNS = {
     "heal": ("red", 1, "no earlier record"),
     "learn": ("fixed", 1, "awaits review"),
     "approve": ("stopped", 1, "awaits review"),
-    "review": ("waiting", 0, "cooling down"),
+    "review": ("waiting", 2, ""),  # it asks, and nobody is at this terminal
+    "review ID --pass": ("waiting", 0, "cooling down"),
     "review ID --fail": ("waiting", 1, "Gave up"),
+    "status": ("stopped", 1, "main is red"),
+    "dismiss": ("stopped", 0, "Dismissed"),
     "resume": ("waiting", 1, "review"),
     "classify": ("red", 1, "novel"),
     "breaker": ("red", 0, "0 of 3"),
@@ -78,7 +81,7 @@ PLACEHOLDERS = {
     "TEXT": "KeyError",
     "URL": "git+https://code.example/octo/redproof@" + "1" * 40,
 }
-SAMPLE_ID = re.compile(r"INC-\d{8}T\d{6}Z-\w+")
+SAMPLE_ID = re.compile(r"INC-\d{8}T\d{6}Z-\w+|3fa2c81d")
 
 
 def filled(line):
@@ -124,7 +127,7 @@ def test_the_flags_in_the_manuals_tables_exist():
 
 
 def test_a_wrong_line_would_be_noticed():
-    page = "```sh\nredproof learn ID\n```\n`redproof heel`, `redproof heal --fast -- make -j`"
+    page = "```sh\nredproof classify\n```\n`redproof heel`, `redproof heal --fast -- make -j`"
     short, misspelt, flag = in_markdown(page, "")
     assert short.to_paste
     assert not is_whole(short)
