@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from redproof.cli.commands.dashboard import dashboard
 from redproof.chain import history
+from redproof.cli.commands.dashboard import dashboard
 from redproof.dashboard import story
 from redproof.dashboard.payload import BLOCK
 from redproof.errors import BadInput

@@ -16,14 +16,14 @@ from redproof.redact import redact
 from redproof.report.incident import NextStep
 
 # Where nobody is at a terminal, a decision must name its person.
-BY_ME = ' --by "$(git config user.name || whoami)"'
-BY_AUTHOR = ' --by "$(git log -1 --format=%an)"'
+BY_ME = '--by "$(git config user.name || whoami)"'
+BY_AUTHOR = '--by "$(git log -1 --format=%an)"'
 
 RESET_THE_BREAKER = (
     ("See which repairs tripped it:", "redproof breaker status"),
     (
         "Once you have checked them, let it run again:",
-        f"redproof breaker reset{BY_ME} --reason 'Repairs checked'",
+        f"redproof breaker reset {BY_ME} --reason 'Repairs checked'",
     ),
 )
 CHECK_THE_MEMORY = (("See the line, and how to acknowledge it:", "redproof memory check"),)
@@ -71,8 +71,8 @@ def after_chain(progress: Progress, here: Here, since: Since = UNKNOWN) -> list[
         review = f"redproof review {shlex.quote(incident.id)}"
         then = "learnt" if progress.author else "put on a side branch"
         return [
-            (f"If the diff is right, have it verified and {then}:", f"{review} --pass{BY_ME}"),
-            ("If it is not:", f"{review} --fail{BY_ME}"),
+            (f"If the diff is right, have it verified and {then}:", f"{review} --pass {BY_ME}"),
+            ("If it is not:", f"{review} --fail {BY_ME}"),
         ]
     if progress.branch and incident.stop_reason is None:
         return _delivered(progress, progress.branch, here)
@@ -110,7 +110,7 @@ def after_record(incident: Incident, since: Since) -> list[NextStep]:
 
 
 def dismissal(incident: Incident) -> list[NextStep]:
-    line = f"redproof dismiss {shlex.quote(incident.id)}{BY_ME}"
+    line = f"redproof dismiss {shlex.quote(incident.id)} {BY_ME}"
     return [("If it was meant, or no longer matters:", line)] * _can_be_named(incident)
 
 
@@ -123,14 +123,14 @@ def _can_be_named(incident: Incident) -> bool:
 
 
 def _learn_head(incident: Incident) -> str:
-    return f"redproof learn {shlex.quote(incident.id)} --fix HEAD{BY_AUTHOR}"
+    return f"redproof learn {shlex.quote(incident.id)} --fix HEAD {BY_AUTHOR}"
 
 
 def _teach_the_cure(incident: Incident, since: Since) -> list[NextStep]:
     if since.commit is None:
         return []
     purpose = "Teach that fix" if since.state == "green" else "If that cured it, teach it"
-    line = f"redproof learn {shlex.quote(incident.id)} --fix {since.commit[:12]}{BY_ME}"
+    line = f"redproof learn {shlex.quote(incident.id)} --fix {since.commit[:12]} {BY_ME}"
     return [(f"{purpose} to redproof:", line)]
 
 
@@ -158,7 +158,7 @@ def _repair_it(progress: Progress, diagnosis: Diagnosis, here: Here) -> list[Nex
         return by_hand
     is_wide = incident.blast_radius == "high"
     purpose = "Have it verified and put on a side branch" + ", accepting its blast radius" * is_wide
-    approve = f"redproof approve {shlex.quote(incident.id)}{BY_ME}" + " --accept-radius" * is_wide
+    approve = f"redproof approve {shlex.quote(incident.id)} {BY_ME}" + " --accept-radius" * is_wide
     (first, line), *rest = by_hand
     return [(f"{purpose}:", approve), (f"Or {first[0].lower()}{first[1:]}", line), *rest]
 

@@ -60,7 +60,7 @@ def _to_type(part: Part) -> Part:
     """At a terminal a command needs no name, and only the end of an id."""
     if not (isinstance(part, Code) and part.language == "sh" and at_terminal()):
         return part
-    line = part.text.replace(BY_ME, "").replace(BY_AUTHOR, "")
+    line = part.text.replace(f" {BY_ME}", "").replace(f" {BY_AUTHOR}", "")
     return Code(_OUR_COMMAND.sub(lambda found: f"{found[1]} {short_id(found[2])}", line), "sh")
 
 
