@@ -48,7 +48,7 @@ def stored(tmp_path):
 
 
 def test_each_try_gets_further_and_the_proof_is_fresh(history, tmp_path):
-    first = cut_short(history, 5)
+    first = cut_short(history, 4)
     assert (first["stop_reason"], first["family"], first["commit"]) == ("budget", "code", None)
     assert first["cause"].startswith("It is green at ")
     assert first["cause"].endswith(" are left.")
@@ -63,13 +63,13 @@ def test_each_try_gets_further_and_the_proof_is_fresh(history, tmp_path):
     last = diagnosis_of(history, history.loop, good=history.commits[0])
     assert (last["status"], last["commit"]) == ("proven", history.commits[5])
     assert sum(step["runs"] for step in last["toggle"]) == 5
-    assert last["runs"] == 3 + 2 + 5  # the red state and control, two commits, and the proof
+    assert last["runs"] == 2 + 2 + 5  # the red state and control, two commits, and the proof
     assert not stored(tmp_path)
 
 
 def test_runs_from_an_outage_do_not_mislead_the_next_diagnosis(history):
     history.outage.touch()
-    assert "red back to" in cut_short(history, 4)["cause"]
+    assert "red back to" in cut_short(history, 3)["cause"]
     history.outage.unlink()
     found = diagnosis_of(history, history.loop, good=history.commits[0])
     assert (found["status"], found["commit"]) == ("proven", history.commits[5])

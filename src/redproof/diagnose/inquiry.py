@@ -91,6 +91,11 @@ class Inquiry:
         """Without a remembered run, which counts in no proof and no rate."""
         return [self.verdict(t) for t in self.experiments.past(world) if not t.remembered]
 
+    def reds_in_a_row(self, world: World) -> int:
+        """Its fresh red runs, with the control's. None count if one had to be waited for."""
+        seen = [*self.fresh_verdicts(world), *self.fresh_verdicts(replace(world, place="tree"))]
+        return 0 if "green" in seen else seen.count("red")
+
     def confirm(self, world: World) -> None:
         """Run a world again if all that is known of it is remembered."""
         if self.verdicts(world) and not self.fresh_verdicts(world):
@@ -101,7 +106,8 @@ class Inquiry:
         return judge(self.symptom, self.experiments.past(world)[-1].outcome).reason
 
     def trace_of(self, world: World) -> trace.Trace:
-        traces = (trial.trace for trial in self.experiments.past(world))
+        places = (world, replace(world, place="tree"))
+        traces = (trial.trace for each in places for trial in self.experiments.past(each))
         return next(filter(None, traces), trace.Trace())
 
     @property

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from redproof.diagnose import trace
-from redproof.diagnose.causes.twin.control import confirm_red
+from redproof.diagnose.causes.twin.control import confirm_red, is_red_in_the_tree
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.minimise import minimise
@@ -41,7 +41,7 @@ def one_test_each(symptom: Symptom) -> list[Symptom]:
 def build_loop(inquiry: Inquiry) -> None:
     """Make `inquiry.red` the smallest loop that is red, and tell whether it is steadily so."""
     try:
-        if not _narrow(inquiry):
+        if not (_narrow(inquiry) or is_red_in_the_tree(inquiry)):
             _see_again(inquiry, inquiry.red)
         if {"red", "green"} <= set(inquiry.verdicts(inquiry.red)):
             raise Unsteady

@@ -40,7 +40,7 @@ def toggle(inquiry: Inquiry, candidate: Candidate) -> Toggle:
         "green": _Side(candidate.off, candidate.off_label),
         "red": _Side(on, candidate.on_label),
     }
-    reds_before = inquiry.fresh_verdicts(on).count("red")
+    reds_before = inquiry.reds_in_a_row(on)
     steady = inquiry.rate is None or candidate.pinned
     if candidate.on and inquiry.rate:
         reds_before = 0  # this red side, too, was picked for its answer

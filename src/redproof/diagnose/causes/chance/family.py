@@ -31,7 +31,7 @@ def lead(inquiry: Inquiry) -> Lead:
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
-    claim, seen = "Chance alone explains it", inquiry.verdicts(inquiry.red)
+    claim, seen = "Chance alone explains it", inquiry.fresh_verdicts(inquiry.red)
     if inquiry.cured is None:
         return Ruling("untested", "it was not run often enough to tell")
     if inquiry.rate:

@@ -71,7 +71,8 @@ def _may_matter(inquiry: Inquiry, sources: Sources, seeded: Callable[[int], Worl
                 return True
         return False
     # Each run so far drew a seed of its own. An error that reads the same is not about an order.
-    runs = [*inquiry.experiments.past(inquiry.suite), *inquiry.experiments.past(inquiry.red)]
+    worlds = (inquiry.suite, inquiry.red, replace(inquiry.red, place="tree"))
+    runs = [trial for world in worlds for trial in inquiry.experiments.past(world)]
     return uses_hashes(sources) and len({_wording(inquiry, trial) for trial in runs}) > 1
 
 

@@ -1,8 +1,9 @@
 """Hold a checkout's answer against the user's own tree. If the two disagree, that is the answer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
+from redproof.diagnose import trace
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import minimal
@@ -43,6 +44,17 @@ def confirm_red(inquiry: Inquiry) -> None:
             f"{_ADVICE if touched.startswith('it lacks') else _ELSEWHERE} If this is the failure "
             "that you meant, give its text to --expect.",
         )
+
+
+def is_red_in_the_tree(inquiry: Inquiry) -> bool:
+    """Make the control now, traced, so that it serves as the second look at the red state too."""
+    experiments, world = inquiry.experiments, replace(inquiry.red, place="tree")
+    if inquiry.red.toggled or experiments.past(world):
+        return False
+    trial = _control(experiments, world, trace.INJECT)
+    if trial is None or inquiry.verdict(trial) == "other":  # perhaps only for being traced
+        experiments.discard(experiments.past(world))
+    return "red" in inquiry.verdicts(world)
 
 
 def red_only_in_the_tree(experiments: Experiments) -> tuple[World, Trial] | None:
@@ -86,12 +98,14 @@ def _shows(trial: Trial, wanted: list[Symptom], expect: str | None) -> bool:
     )
 
 
-def _control(experiments: Experiments, world: World) -> Trial | None:
+def _control(
+    experiments: Experiments, world: World, inject: Mapping[str, str] | None = None
+) -> Trial | None:
     """None if there can be no control, which the run itself may show."""
     workspace = experiments.workspace
     if workspace.why_no_control():
         return None
-    trial = experiments.run(world, IN_THE_TREE + ", built" * (world.place == "built tree"))
+    trial = experiments.run(world, IN_THE_TREE + ", built" * (world.place == "built tree"), inject)
     return None if workspace.why_no_control() else trial
 
 
@@ -99,6 +113,8 @@ def _in_the_tree(inquiry: Inquiry) -> Verdict | None:
     """Red if it is ever red there. None if there is no control."""
     experiments, workspace = inquiry.experiments, inquiry.experiments.workspace
     plain, built = (replace(inquiry.red, place=place) for place in ("tree", "built tree"))
+    if "red" in inquiry.verdicts(plain):
+        return "red"
     for turn in range(TURNS * inquiry.clean_runs):
         world = built if turn == 1 else plain
         if (trial := _control(experiments, world)) is None:
