@@ -49,7 +49,7 @@ def heal(
     `contained` says what the caller stopped because of the failure, and how to undo that.
     """
     case, started = Case.open(git, cwd, watcher), utc_now()
-    resolved = checked(git, request)
+    resolved = replace(checked(git, request), reuse=True)
     if not request.swept:
         for ended in end_due_cooldowns(case):
             watcher.found(f"The cooldown of {ended.incident.id} is over. {ended.cooldown_ending}")

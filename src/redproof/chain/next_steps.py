@@ -60,8 +60,12 @@ def after_diagnosis(diagnosis: Diagnosis, request: Request) -> list[NextStep]:
         again = command_line("diagnose", replace(request, tries=30))
         return [(purpose, again)] * (not request.tries)
     if diagnosis.status == "proven":
-        saved = "the patch and this report" if diagnosis.patch else "this report"
-        return [(f"Record it, and save {saved}:", command_line("heal", request))]
+        if not diagnosis.patch:
+            return [("Record it, and save this report:", command_line("heal", request))]
+        return [
+            ("Apply the patch to your files:", command_line("diagnose --apply", request)),
+            ("Or record it, to have it repaired on a side branch:", command_line("heal", request)),
+        ]
     return _unproven(diagnosis, request)
 
 
@@ -215,4 +219,4 @@ def command_line(name: str, request: Request) -> str:
         "--jobs": request.jobs,
     }
     options = [word for flag, value in given.items() if value for word in (flag, str(value))]
-    return shlex.join(["redproof", name, *options, "--", request.command])
+    return shlex.join(["redproof", *name.split(), *options, "--", request.command])

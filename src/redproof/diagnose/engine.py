@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from redproof.config import Settings
+from redproof.diagnose import proven_before
 from redproof.diagnose.aftermath import aftermath
 from redproof.diagnose.causes.base import Family
 from redproof.diagnose.causes.dependency.freeze import read_freeze
@@ -65,7 +66,12 @@ def diagnose_snapshot(
             withhold_tokens=request.withhold_tokens,
         ) as workspace:
             memory = RememberedRuns(snapshot, workspace)
-            return diagnose_in(Experiments(workspace, request, watcher, memory, started), families)
+            experiments = Experiments(workspace, request, watcher, memory, started)
+            if request.reuse and (found := proven_before.recall(experiments, memory)):
+                return found
+            found = diagnose_in(experiments, families)
+            proven_before.keep(experiments, memory, found)
+            return found
     except Denied as denial:
         return _no_loop(request, "denied", denial.problem, denial.next_step)
 

@@ -63,7 +63,7 @@ class RememberedRuns:
             return None
         with suppress(sqlite3.Error, OSError, zlib.error, msgspec.DecodeError), self._open() as db:
             query = "SELECT run FROM runs WHERE context = ? AND world = ?"
-            for (packed,) in db.execute(query, (self._context, key)):
+            for (packed,) in db.execute(query, (self.context, key)):
                 folder = self._workspace.git.common_dir() / f"remembered-{key}"
                 return _unpacked(zlib.decompress(packed), folder)
         return None
@@ -72,7 +72,7 @@ class RememberedRuns:
         """False if the cache cannot be written."""
         packed = ((_digest(world), _packed(outcome, verdict)) for world, outcome, verdict in runs)
         rows = [
-            (self._context, world, time.time(), zlib.compress(run, 1))
+            (self.context, world, time.time(), zlib.compress(run, 1))
             for world, run in packed
             if len(run) <= MAX_RUN_BYTES
         ]
@@ -93,7 +93,7 @@ class RememberedRuns:
         if self._worlds:
             self._worlds.clear()
             with suppress(sqlite3.Error, OSError), self._open() as db:
-                db.execute("DELETE FROM runs WHERE context = ?", (self._context,))
+                db.execute("DELETE FROM runs WHERE context = ?", (self.context,))
 
     @cached_property
     def _worlds(self) -> set[str]:
@@ -101,12 +101,12 @@ class RememberedRuns:
             with suppress(sqlite3.Error, OSError), self._open() as db:
                 # Working the context out has a cost, which an empty cache is spared.
                 if db.execute("SELECT 1 FROM runs").fetchone():
-                    rows = db.execute("SELECT world FROM runs WHERE context = ?", (self._context,))
+                    rows = db.execute("SELECT world FROM runs WHERE context = ?", (self.context,))
                     return {world for (world,) in rows}
         return set()
 
     @cached_property
-    def _context(self) -> str:
+    def context(self) -> str:
         """All that a run depends on, beside its world."""
         workspace, root = self._workspace, self._snapshot.user.root
         words = (*_TOOLS, *re.findall(r"[\w./-]+", workspace.red.command)[:20])

@@ -22,6 +22,7 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     budget_minutes: float | None = None  # None, here and below: as in the settings
     timeout_seconds: float | None = None
     jobs: int | None = None
+    reuse: bool = False  # what was proven on this very state is checked, and not sought again
     revision: str | None = None  # this commit is the red state, and not the user's tree
     withhold_tokens: bool = False  # no run gets a forge's token
     swept: bool = False  # the sweeper asked

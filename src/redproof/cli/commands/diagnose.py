@@ -1,7 +1,7 @@
 """`redproof diagnose`"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -10,6 +10,7 @@ from redproof.cli.output import JsonFlag, show_json, show_parts
 from redproof.errors import Exit
 
 if TYPE_CHECKING:
+    from redproof.chain.apply import Application
     from redproof.model.diagnosis import Diagnosis
     from redproof.model.request import Request
 
@@ -27,16 +28,24 @@ def diagnose(
     budget: options.Budget = None,
     timeout: options.Timeout = None,
     jobs: options.Jobs = None,
+    apply: Annotated[
+        bool, typer.Option("--apply", help="Apply the proven patch to your working tree.")
+    ] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Prove why a command fails, and record nothing.
 
-    Exits 0 if the cause is proven or the command is green, and 1 if it is unproven.
+    Exits 0 if the cause is proven or the command is green, and 1 if it is unproven, or if
+    --apply could apply nothing.
 
     Examples:
       redproof diagnose -- pytest
+      redproof diagnose --apply -- pytest
       redproof diagnose --good v2.1 --expect KeyError -- 'make build && make test'
     """
+    from msgspec import structs, to_builtins
+
+    from redproof.chain.apply import apply_proven
     from redproof.cli.progress import progress
     from redproof.config import load_settings
     from redproof.diagnose import engine
@@ -47,15 +56,20 @@ def diagnose(
     )
     git = Git.discover(Path.cwd())
     with progress() as watcher:
-        diagnosis = engine.diagnose(git, Path.cwd(), request, load_settings(git.root), watcher)
+        asked = structs.replace(request, reuse=apply)
+        diagnosis = engine.diagnose(git, Path.cwd(), asked, load_settings(git.root), watcher)
+    is_red = diagnosis.status != "green"
+    applied = apply_proven(git, Path.cwd(), diagnosis) if apply and is_red else None
     if as_json:
-        show_json(diagnosis, redacted=True)
+        fields = {"applied": applied.files, "not_applied": applied.problem} if applied else {}
+        show_json(to_builtins(diagnosis) | fields, redacted=True)
     else:
-        _show(diagnosis, request)
-    raise typer.Exit(Exit.STOP if diagnosis.status == "unproven" else Exit.DONE)
+        _show(diagnosis, request, applied)
+    is_stop = diagnosis.status == "unproven" or (applied and applied.problem)
+    raise typer.Exit(Exit.STOP if is_stop else Exit.DONE)
 
 
-def _show(diagnosis: "Diagnosis", request: "Request") -> None:
+def _show(diagnosis: "Diagnosis", request: "Request", applied: "Application | None") -> None:
     from redproof.chain.next_steps import after_diagnosis
     from redproof.report.diagnosis import diagnosis_parts, title_of
     from redproof.report.document import Title
@@ -67,4 +81,10 @@ def _show(diagnosis: "Diagnosis", request: "Request") -> None:
         if diagnosis.others:
             title = Title(f"Failure {number} of {len(every)}. {title.text}", title.tone)
         show_parts([title, *diagnosis_parts(each, whole=False)])
-    show_parts(next_parts(after_diagnosis(diagnosis, request)))
+    if applied and applied.problem:
+        show_parts([Title(f"Nothing was applied: {applied.problem}", "warning")])
+    elif applied:
+        done = Title(f"Applied to {', '.join(applied.files)}", "good")
+        show_parts([done, *next_parts(applied.next_steps)])
+    if not (applied and diagnosis.patch):
+        show_parts(next_parts(after_diagnosis(diagnosis, request)))
