@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from redproof.loop.run_setup import INJECT
+from redproof.loop.injection import INJECT
 from workspace_support import TOOLS, make_venv
 
 

@@ -42,7 +42,7 @@ def test_two_that_only_pollute_together_keep_their_key_when_lines_move(repo):
     repo.commit({"test_flags.py": tests})
     found = diagnose(repo, "python -m unittest")
     assert found["status"] == "proven"
-    assert found["loop"].split()[-4:] == ["-v", *(f"test_flags.T.test_{name}" for name in "bez")]
+    assert found["loop"].split()[-3:] == [f"test_flags.T.test_{name}" for name in "bez"]
     assert "together" in found["cause"]
     repo.commit({"test_flags.py": f"# Flags\n\n{tests}"})
     assert diagnose(repo, "python -m unittest discover", jobs=3)["cause_key"] == found["cause_key"]

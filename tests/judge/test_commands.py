@@ -85,6 +85,33 @@ def test_a_finding_is_gone_when_its_checker_finished_without_it(run):
         assert judge(symptom, run(command, {"a.py": source})).verdict == verdict, source
 
 
+UNKNOWN = {
+    "failing": "  ✔ first\n  ✘ [fail]: adds up\n\n  1 test passed\n  1 test failed\n",
+    "fixed": "  ✔ first\n  ✔ adds up\n\n  2 tests passed\n",
+    "skipped": "  ✔ first\n  - [skip] adds up\n\n  1 test passed\n  1 test skipped\n",
+    "replaced": "  ✔ first\n  ✔ another\n\n  2 tests passed\n",
+}
+QUIET = {
+    "failing": "1) adds up\n  Message:\n    boom\n\n2 specs, 1 failure\n",
+    "fixed": "2 specs, 0 failures\n",
+    "skipped": "2 specs, 0 failures, 1 pending spec\n",
+    "deleted": "1 spec, 0 failures\n",
+}
+
+
+@pytest.mark.parametrize("outputs", [UNKNOWN, QUIET], ids=["names", "counts"])
+def test_a_runner_that_we_do_not_know_must_still_run_the_test(run, outputs):
+    runs = [printed(run, text, int(state == "failing")) for state, text in outputs.items()]
+    [symptom] = symptoms(runs[0], None)
+    assert [judge(symptom, each).verdict for each in runs] == ["red", "green", "other", "other"]
+
+
+def test_a_long_output_waits_on_disk(run):
+    outcome = run("seq 100000")
+    assert outcome.text.split() == [str(number) for number in range(1, 100001)]
+    assert len(repr(vars(outcome))) < 5000
+
+
 TALLIES = {
     "maven": "[INFO] Tests run: {ran}, Failures: {failed}, Errors: 0, Skipped: {skipped}",
     "gradle": "{ran} tests completed, {failed} failed, {skipped} skipped",

@@ -37,7 +37,7 @@ def test_one_error_groups_tests_and_a_handful_are_run(run):
     red = run(PYTEST, {"test_a.py": tests.format(3, "raise OSError('no')")})
     many, *rest = symptoms(red, None)
     assert [len(each.tests) for each in (many, *rest)] == [8, 1, 1]
-    fixed = run(narrow(PYTEST, many, red), {"test_a.py": tests.format(3, "pass")})
+    fixed = run(narrow(many), {"test_a.py": tests.format(3, "pass")})
     assert fixed.order == many.focus
     assert judge(many, fixed).verdict == "green"
     assert judge(many, run(PYTEST, {"test_a.py": tests.format(2, "pass")})).verdict == "other"
@@ -61,21 +61,21 @@ def test_only_the_runner_is_rewritten_wherever_its_rootdir_is(run):
     )
     red = run(line.format(" tests/test_*.py"), files)
     symptom = symptoms(red, None)[0]
-    narrowed = narrow(red.command, symptom, red)
+    narrowed = narrow(symptom)
     assert narrowed == line.format(" tests/test_a.py::test_ours")
     assert run(narrowed).order == symptom.tests
 
 
 def test_an_option_keeps_a_value_that_equals_a_path(run):
     red = run(f"{PYTEST} tests --confcutdir tests", {"tests/test_a.py": TWO.format(3)})
-    line = narrow(red.command, symptoms(red, None)[0], red)
+    line = narrow(symptoms(red, None)[0])
     assert line == f"{PYTEST} --confcutdir tests tests/test_a.py::test_ours"
 
 
 def test_workers_are_recorded_once_and_switched_off(run):
     red = run(f"{PYTEST} -p xdist -n 1", {"test_a.py": TWO.format(3)})
     assert len(red.reports) == 1
-    line = in_order(red.command, red.order[::-1], red)
+    line = in_order(red.order[::-1], red)
     assert " -n0 " in line
     assert run(line).order == ("test_a.py::test_unrelated", "test_a.py::test_ours")
 
@@ -85,7 +85,7 @@ def test_thousands_of_tests_run_in_the_order_asked(run):
     red = run(PYTEST, {"test_a.py": tests.format("long_name" * 8)})
     wanted = red.order[:0:-1]
     assert sum(map(len, wanted)) > 128 << 10
-    assert run(in_order(PYTEST, wanted, red)).order == wanted
+    assert run(in_order(wanted, red)).order == wanted
 
 
 def test_sessions_started_by_a_test_are_left_alone(run):
@@ -145,7 +145,7 @@ def test_tests_outside_the_rootdir_keep_their_ids(run):
         f"{PYTEST} -c ci/pytest.ini tests", {"ci/pytest.ini": "", "tests/test_a.py": TWO.format(3)}
     )
     symptom = symptoms(red, None)[0]
-    assert run(narrow(red.command, symptom, red)).order == ("tests/test_a.py::test_ours",)
+    assert run(narrow(symptom)).order == ("tests/test_a.py::test_ours",)
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,6 @@
 import pytest
 
 from diagnose_support import diagnosis_of
-from redproof.ecosystems.jvm.runners.filed import filed_results, keep_results
 from support import needs
 from workspace_support import output, workspace_for
 
@@ -38,13 +37,6 @@ def test_gradle_shares_no_daemon_and_no_results(repo, monkeypatch):
         assert output(workspace) == "-Xmx1g -Dorg.gradle.daemon=false -Dorg.gradle.caching=false"
 
 
-def test_ruby_is_given_its_hooks(repo):
-    repo.commit({"cart.rb": "\n"})
-    line = 'set -- $SPEC_OPTS; ls "$2" "${RUBYLIB##*:}/minitest/redproof_plugin.rb" && echo found'
-    with workspace_for(repo, line) as workspace:
-        assert output(workspace) == "found"
-
-
 @needs("rspec")
 def test_an_example_with_no_name_is_followed_from_raising_to_passing(repo):
     spec = 'require "cart"\nRSpec.describe("Cart") { it { expect(total).to eq(5) } }\n'
@@ -65,17 +57,3 @@ def test_another_minitest_passing_in_its_place_is_not_green(repo):
     repo.commit({"test/cart_test.rb": tests, "chosen": "old\n"})
     repo.commit({"chosen": "new\n"})
     assert diagnosis_of(repo, "ruby test/cart_test.rb")["status"] == "unproven"
-
-
-def test_rows_that_gradle_names_alike_keep_their_worst_result(tmp_path):
-    rows = {"[1] 1": ("<failure/>", ""), "[2] 2": ("<skipped/>", ""), "[3] 3": ("", "")}
-    cases = "".join(
-        f'<testcase classname="Cart" name="{name}">{mark}</testcase>'
-        for name, marks in rows.items()
-        for mark in marks
-    )
-    report = tmp_path / "build/test-results/test/TEST-Cart.xml"
-    report.parent.mkdir(parents=True)
-    report.write_text(f"<testsuite>{cases}</testsuite>")
-    keep_results(tmp_path, ["build.gradle"], tmp_path)
-    assert list(filed_results(tmp_path).values()) == ["failed", "skipped", "passed"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from redproof.loop import processes
+from redproof.loop import capped_log
 from support import PYTHON
 from workspace_support import output, workspace_for
 
@@ -109,8 +109,8 @@ def test_an_interrupted_lab_is_cleared_by_itself_or_the_next(repo, daemon, how):
 
 
 def test_the_log_keeps_its_head_and_tail(repo, monkeypatch):
-    monkeypatch.setattr(processes, "LOG_HEAD_BYTES", 100)
-    monkeypatch.setattr(processes, "LOG_TAIL_BYTES", 100)
+    monkeypatch.setattr(capped_log, "LOG_HEAD_BYTES", 100)
+    monkeypatch.setattr(capped_log, "LOG_TAIL_BYTES", 100)
     repo.commit()
     with workspace_for(repo, "echo first; seq 100000; echo last >&2") as workspace:
         log = workspace.run(workspace.red, timeout=60).text

@@ -11,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from diagnose_support import diagnosis_of
+from redproof.loop import injection
 from redproof.loop import run_setup as job
 from support import needs
 from workspace_support import at, contents, make_venv, output, shell, workspace_for
@@ -162,7 +163,8 @@ def test_an_indirect_pnpm_package_is_found_in_the_lock_files_history(repo, regis
 def test_node_is_traced_where_redproof_is_installed_in_the_projects_environment(repo, monkeypatch):
     repo.commit({".gitignore": ".venv\n"})
     installed = shutil.copytree(job.INJECT, make_venv(repo.root / ".venv") / "inject")
-    monkeypatch.setattr(job, "INJECT", installed)
+    for module in (job, injection):
+        monkeypatch.setattr(module, "INJECT", installed)
     monkeypatch.setenv("PATH", str(repo.root / ".venv/bin"), prepend=os.pathsep)
     with workspace_for(repo, "node -p process.env.NODE_OPTIONS") as workspace:
         run = workspace.run(workspace.red, timeout=60, inject={"redproof_trace": ""})

@@ -95,7 +95,7 @@ def _only(world: World, failures: Sequence[Symptom]) -> World:
     """A world whose command runs these failures' tests, and as little else as can be."""
     joined = _joined(failures)
     few = len(joined.tests) <= HANDFUL and all(each.tests for each in failures)
-    command = narrow(joined.red.command, joined, joined.red) if few else None
+    command = narrow(joined) if few else None
     return replace(world, command=command or joined.red.command)
 
 

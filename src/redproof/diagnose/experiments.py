@@ -9,18 +9,15 @@ from functools import cached_property
 from importlib.resources import files
 
 from redproof.diagnose.remembered import RememberedRuns
+from redproof.diagnose.time_limits import TimeLimits
 from redproof.diagnose.trace import Trace, read_trace
 from redproof.loop.outcome import Outcome
+from redproof.loop.patience import Patience
 from redproof.loop.symptom import Symptom
 from redproof.loop.workspace import Workspace
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
 from redproof.model.request import Request, Watcher
-
-# Unless a time-out is set, a run may take this many times as long as the first one did, since
-# undoing code can make it loop.
-SLOWDOWN = 10
-MIN_TIMEOUT_SECONDS = 30
 
 _INJECTABLE = files("redproof.loop") / "inject"
 
@@ -63,10 +60,10 @@ class Experiments:
         # For the progress lines. Until there is a symptom, a run can only pass or fail.
         self.verdict_of: Callable[[Trial], str] = _ending
         self.misled = False  # a remembered run has gone otherwise when it was run again
+        self.limits = TimeLimits(self.settings)
         self._memory = memory
         self._started = started or time.monotonic()
         self._deadline = self._started + self.budget
-        self._timeout = workspace.timeout()
         self._past: dict[World, list[Trial]] = defaultdict(list)
         self._lock = threading.Lock()
 
@@ -77,19 +74,27 @@ class Experiments:
     def past(self, world: World) -> list[Trial]:
         return list(self._past.get(_experiment(world), ()))
 
-    def run(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
+    def run(
+        self,
+        world: World,
+        what: str,
+        inject: Mapping[str, str] | None = None,
+        patience: Patience | None = None,
+    ) -> Trial:
         line = self._start(what)
         modules = {**_asked_for(world), **(inject or {})}
         outcome = self.workspace.run(
-            world, timeout=self._timeout, inject=modules, deadline=self._deadline
+            world,
+            timeout=self.limits.timeout,
+            inject=modules,
+            deadline=self._deadline,
+            patience=patience or self.limits.later(world.command),
         )
         self._check(outcome)
         trial = Trial(outcome)
         with self._lock:
             self.blind = self.blind or outcome.blind
-            if not self._past and not self.settings.loop.timeout_seconds:
-                scaled = max(MIN_TIMEOUT_SECONDS, SLOWDOWN * outcome.duration)
-                self._timeout = min(self._timeout, scaled)
+            self.limits.learn(outcome)
             past = self._past[_experiment(world)]
             if past and past[0].remembered:
                 self.misled |= self.verdict_of(past.pop()) != self.verdict_of(trial)
@@ -140,7 +145,7 @@ class Experiments:
     def tree_after(self, world: World, what: str) -> tuple[Outcome, str]:
         """Run a command that edits files, and return the tree that it leaves."""
         line = self._start(what)
-        run, tree = self.workspace.tree_after(world, timeout=self._timeout, deadline=self._deadline)
+        run, tree = self.workspace.tree_after(world, deadline=self._deadline)
         self._check(run)
         self._finish(line, "no edits" if tree == world.tree else "edited files", run)
         return run, tree
@@ -163,6 +168,8 @@ class Experiments:
 
 def _ending(trial: Trial) -> str:
     code = trial.outcome.exit_code
+    if trial.outcome.pace.cut_short:
+        return "stopped after a failure"
     return "timed out" if code is None else f"exit code {code}"
 
 

@@ -9,7 +9,7 @@ from redproof.diagnose.experiments import Experiments, Trial
 from redproof.diagnose.rates import clean_runs_needed, describe, rate_of
 from redproof.diagnose.search import in_parallel
 from redproof.loop.judge import judge
-from redproof.loop.symptom import Symptom
+from redproof.loop.symptom import Symptom, allowing_for
 from redproof.loop.world import World
 from redproof.model.diagnosis import Rate, Verdict
 
@@ -33,6 +33,7 @@ class Inquiry:
     suite: World  # the red state under the command as given
     red: World  # the red state under the minimised loop
     alone: Verdict | None = None  # the failing tests by themselves; None if not tried
+    by_itself: World | None = None  # the world that showed that
     rate: Rate | None = None  # None while the failure has been steady
     can_trace: bool = True
     last_green: str | None = None  # a commit that passes with today's packages and environment
@@ -134,9 +135,21 @@ class Inquiry:
     def rerun(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
         """A fresh run. Raises Unsteady if a steady failure's world changes its answer."""
         trial = self.experiments.run(world, what, inject)
+        if world == self.red:
+            self.allow_for(trial)
         if self.rate is None and {"red", "green"} <= set(self.verdicts(world)):
             raise Unsteady
         return trial
+
+    def allow_for(self, trial: Trial) -> None:
+        """Widen the symptom, if this run of the red state shows it with other values."""
+        if self.verdict(trial) == "other":
+            self.symptom = allowing_for(self.symptom, trial.outcome)
+            if self.verdict(trial) == "red":
+                start = f", starting `{self.symptom.steady}`" if self.symptom.steady else ""
+                self.learn(
+                    f"The error's values change from run to run. Red is any such error{start}."
+                )
 
     def is_as_red_again(self, world: World, what: str) -> bool:
         """Whether fresh runs fail about as often as the red state does, and not by a rare flake."""
@@ -148,6 +161,8 @@ class Inquiry:
         """Measure how often a world is red."""
         jobs = self.experiments.jobs
         while True:
+            for trial in self.experiments.past(world)[-jobs:] if world == self.red else ():
+                self.allow_for(trial)
             seen = self.fresh_verdicts(world)
             red = seen.count("red")
             if len(seen) >= MAX_RUNS or (len(seen) >= MIN_RUNS and red >= MIN_RED):

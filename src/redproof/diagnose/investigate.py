@@ -16,6 +16,7 @@ from redproof.diagnose.reproduce import build_loop
 from redproof.diagnose.toggle import Toggle, toggle
 from redproof.diagnose.trail import trail
 from redproof.diagnose.unproven import Standing, unfinished, with_best_lead
+from redproof.loop.symptom import HANDFUL
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
 OUT_OF_BUDGET = "the budget ran out"
@@ -157,6 +158,8 @@ class Investigation:
             command=inquiry.suite.command,
             symptom=inquiry.symptom.text,
             tests=inquiry.symptom.tests,
+            fingerprints=inquiry.symptom.fingerprints[:HANDFUL],
+            steady_wording=inquiry.symptom.steady,
             last_green=inquiry.last_green,
             scenario=inquiry.scenario,
             search=trail(inquiry, self.since, self.until),

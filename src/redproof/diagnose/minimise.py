@@ -17,6 +17,7 @@ from redproof.diagnose.search import boundary, minimal
 from redproof.git.trees import Entry, edit_tree, list_tree, read_blobs, write_blob
 from redproof.loop.symptom import refocus
 from redproof.loop.world import World
+from redproof.shell.checks import only_checks
 from redproof.shell.steps import Step, rebuild, steps
 from redproof.text import count, one_line
 
@@ -26,20 +27,9 @@ _INSTANT = re.compile(
     r"|ulimit|exit|wait|nvm|conda|echo|printf|true|:|pwd|date|ls|cat|tee|which|mkdir|touch|rm|cp"
     r"|mv|ln|chmod)( |$)|\S+ (--version|-V)$)"
 )
-_LAUNCHER = (
-    r"(\w+=\S* )*((uv|poetry|pdm|pipenv) run (-\S+ )*|uvx |npx (-\S+ )*|pnpm (exec )?|yarn "
-    r"|\S*python[\d.]* (-\w )*-m )?(\S*/)?"
-)
-_ONLY_CHECKS = re.compile(
-    rf"{_LAUNCHER}(?!.* --(fix|write)\b)(sleep|pytest|unittest|jest|vitest|mocha|ruff check|flake8"
-    r"|pylint|mypy|pyright|eslint|shellcheck|go vet|cargo clippy|tsc .*--noEmit"
-    r"|(ruff format|black|isort|prettier|cargo fmt) .*--check(-only)?"
-    r"|(npm run|pnpm run|pnpm|yarn|make) (lint|typecheck))( |$)"
-)
 _BUILDS = re.compile(
     r"build|\bgen|codegen|compile|install|sync|setup|migrat|\b(make|tsc|ci|g?cc|javac)\b"
 )
-_WRITES_A_FILE = re.compile(r">\s*(?!&|\s|/dev/null)")
 _LIKELY = 100.0
 
 T = TypeVar("T", str, int)
@@ -87,7 +77,7 @@ class _Line:
 
     def without_idle_checks(self, ran: list[Step]) -> list[Step]:
         named = [step for step in ran if self._is_named(step)]
-        checks = [step for step in ran if _only_checks(step) and [step] != named]
+        checks = [step for step in ran if only_checks(step) and [step] != named]
 
         def keeping(some: Collection[Step]) -> list[Step]:
             return [step for step in ran if step in some or step not in checks]
@@ -123,7 +113,7 @@ def _cut_steps(inquiry: Inquiry, every: list[Step]) -> None:
     if not (inquiry.symptom.failures or inquiry.symptom.expect):
         return  # with a step gone, another failure could look the same
     for step in [step for step in kept if _works(step)][:-1]:
-        unknown = not (_only_checks(step) or _BUILDS.search(step.text))
+        unknown = not (only_checks(step) or _BUILDS.search(step.text))
         if unknown and line.is_red([other for other in kept if other != step]):
             inquiry.learn(
                 f"It also fails without {_listed([step])}, which stays in the loop in case it "
@@ -149,15 +139,6 @@ def _lines(step: Step) -> list[str]:
 
 def _works(step: Step) -> bool:
     return not all(map(_INSTANT.match, _lines(step)))
-
-
-def _only_checks(step: Step) -> bool:
-    lines = _lines(step)
-    return (
-        len(lines) == 1
-        and bool(_ONLY_CHECKS.match(lines[0]))
-        and not _WRITES_A_FILE.search(step.text)
-    )
 
 
 def _listed(dropped: Sequence[Step]) -> str:

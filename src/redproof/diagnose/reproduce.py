@@ -5,15 +5,18 @@ from dataclasses import dataclass, replace
 from redproof.diagnose import trace
 from redproof.diagnose.causes.twin.control import confirm_red, is_red_in_the_tree
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
+from redproof.diagnose.first_run import first_run
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.minimise import minimise
-from redproof.loop.narrowing import narrow
+from redproof.loop.judge import judge
+from redproof.loop.narrowing import naming_tests, narrowings, others_run
 from redproof.loop.outcome import Outcome
 from redproof.loop.symptom import Symptom, refocus, symptoms
 from redproof.loop.world import World
-from redproof.text import common_start, count
+from redproof.text import count
 
-MIN_STEADY_WORDING = 6
+# Behind a wrapper, only a run shows whether a narrowed command works.
+MAX_NARROWINGS = 3
 
 # Whoever asks has seen it fail, so one green run does not settle it...
 TRIES = 5
@@ -42,7 +45,7 @@ def build_loop(inquiry: Inquiry) -> None:
     """Make `inquiry.red` the smallest loop that is red, and tell whether it is steadily so."""
     try:
         if not (_narrow(inquiry) or is_red_in_the_tree(inquiry)):
-            _see_again(inquiry, inquiry.red)
+            _see_again(inquiry, inquiry.red, "the red state again")
         if {"red", "green"} <= set(inquiry.verdicts(inquiry.red)):
             raise Unsteady
         known = len(inquiry.narrowed)
@@ -58,46 +61,56 @@ def build_loop(inquiry: Inquiry) -> None:
 
 
 def _narrow(inquiry: Inquiry) -> bool:
-    symptom = inquiry.symptom
-    command = narrow(inquiry.red.command, symptom, symptom.red)
+    """Whether the loop is now another command, which has been seen to be red."""
+    symptom, tally = inquiry.symptom, inquiry.symptom.red.tally
+    commands = narrowings(symptom)[:MAX_NARROWINGS]
+    if not commands and symptom.tests and tally and tally.ran == len(symptom.tests):
+        inquiry.alone = "red"
+    for command in commands:
+        alone = replace(inquiry.red, command=command)
+        trial = _see_again(inquiry, alone)
+        others = others_run(symptom, trial.outcome)
+        if others and others >= others_run(symptom, symptom.red):
+            continue  # the runner never got the arguments
+        if inquiry.verdict(trial) == "green":
+            # Either other tests matter, or chance does; a second look tells most of them apart.
+            trial = inquiry.experiments.run(alone, "the failing test alone, again")
+        verdict = inquiry.verdict(trial)
+        if not others and (verdict != "other" or judge(symptom, trial.outcome).reached):
+            inquiry.alone, inquiry.by_itself = verdict, alone
+        if verdict == "red":
+            _adopt(inquiry, alone, trial)
+            if not others:
+                inquiry.learn("It fails with the other tests left out.", (alone, "red"))
+            return True
+        if inquiry.alone:
+            break
+    return _name_passes(inquiry)
+
+
+def _name_passes(inquiry: Inquiry) -> bool:
+    """Unless the runner names the tests that pass, one that is gone cannot be told from them."""
+    command = naming_tests(inquiry.symptom.red) if inquiry.symptom.tests else None
     if command is None:
-        tally = symptom.red.tally
-        if symptom.tests and tally and tally.passed + tally.failed == len(symptom.tests):
-            inquiry.alone = "red"
         return False
-    alone = replace(inquiry.red, command=command)
-    trial = _see_again(inquiry, alone)
-    if inquiry.verdict(trial) == "green":
-        # Either other tests matter, or chance does; a second look tells most of them apart.
-        trial = inquiry.experiments.run(alone, "the failing test alone, again")
-    inquiry.alone = inquiry.verdict(trial)
-    if inquiry.alone != "red":
-        return False
-    inquiry.red, inquiry.symptom = alone, refocus(inquiry.symptom, trial.outcome)
-    inquiry.learn("It fails with the other tests left out.", (alone, "red"))
-    return True
+    naming = replace(inquiry.red, command=command)
+    trial = _see_again(inquiry, naming, "the red state, naming every test")
+    if inquiry.verdict(trial) == "red":
+        _adopt(inquiry, naming, trial)
+    return inquiry.red == naming
 
 
-def _see_again(inquiry: Inquiry, world: World) -> Trial:
-    what = "the red state again" if world == inquiry.suite else "the failing test alone"
+def _adopt(inquiry: Inquiry, world: World, trial: Trial) -> None:
+    inquiry.red, inquiry.symptom = world, refocus(inquiry.symptom, trial.outcome)
+
+
+def _see_again(inquiry: Inquiry, world: World, what: str = "the failing test alone") -> Trial:
     trial = inquiry.experiments.run(world, what, trace.INJECT if inquiry.can_trace else None)
     if inquiry.verdict(trial) == "other" and inquiry.can_trace:
         trial = inquiry.experiments.run(world, f"{what}, untraced")
         inquiry.can_trace = inquiry.verdict(trial) == "other"
-    if inquiry.verdict(trial) == "other":
-        _allow_for_changing_values(inquiry, trial)
+    inquiry.allow_for(trial)
     return trial
-
-
-def _allow_for_changing_values(inquiry: Inquiry, trial: Trial) -> None:
-    """An error that quotes a random value never reads the same twice: go by its steady start."""
-    symptom = inquiry.symptom
-    again = [f for f in trial.outcome.failures if f.test and f.test in symptom.tests]
-    if again and symptom.failures and not symptom.expect:
-        start = common_start(symptom.failures[0].message, again[0].message)
-        if len(steady := start.rstrip("0123456789.-'\" ")) >= MIN_STEADY_WORDING:
-            inquiry.symptom = replace(symptom, expect=steady)
-            inquiry.learn(f"The error's values change from run to run; red means `{steady}…`.")
 
 
 @dataclass(frozen=True)
@@ -110,7 +123,7 @@ def first_red(experiments: Experiments) -> tuple[Trial, list[Symptom]]:
     """The first run that fails, or the last that was tried, with what it shows."""
     request, spent = experiments.request, 0.0
     insisted = request.tries or request.expect
-    trial = experiments.run(experiments.workspace.red, "the command as given")
+    trial = first_run(experiments)
     for _ in range(1, request.tries or TRIES):
         spent += trial.outcome.duration
         is_quick = spent + trial.outcome.duration < QUICK_SECONDS

@@ -21,6 +21,7 @@ class Ecosystem:
     test_files: tuple[str, ...] = ()
     litter: tuple[str, ...] = ()  # what its tools leave about, as in .gitignore
     launchers: tuple[str, ...] = ()  # programs that run the command in their arguments
+    checks: tuple[str, ...] = ()  # how commands start that only look at the code
     # What git ignores, by its name. See loop/ignored.py.
     environments: tuple[str, ...] = ()  # folders of installed packages, which a toolchain provides
     environment_marks: tuple[str, ...] = ()  # what shows that a folder of any name is one
@@ -38,6 +39,7 @@ class Ecosystem:
     # The parts below are named from the ecosystem's package, and loaded on first use.
     logs: str | None = None  # a `triage.finding.Readers`
     reports: tuple[str, ...] = ()  # functions that are a `triage.reports.source.ReportReader`
-    runners: tuple[str, ...] = ()  # modules that are a `runner.Runner`
+    runners: tuple[str, ...] = ()  # modules that have a `runner.Runner` as RUNNER
+    wrapper: str | None = None  # a `wrapper.Wrapper`
     carrier: str | None = None  # `module:NAME`, a `carrier.Carrier`
     toolchain: str | None = None  # `module:Class`, a `loop.toolchain.Toolchain`

@@ -1,24 +1,30 @@
 """What every test runner can tell us, and how its command is changed."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import Literal, Protocol
+from functools import cached_property, lru_cache
+from typing import Literal
 
-from redproof.shell.steps import Word
+from redproof.ecosystems.site import Site
+from redproof.model.triage import Failure
+from redproof.shell.edits import ArgumentEdit
+from redproof.shell.words import Word
+from redproof.spool import spooled
 
 Status = Literal["passed", "failed", "skipped", "unfinished"]
+FAILING: tuple[Status, ...] = ("failed", "unfinished")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Result:
     names: tuple[str, ...]  # the groups around the test, then its own name
     status: Status
     file: str = ""
     group: bool = False  # a suite, reported beside the tests in it
-    skipped_subtests: int = field(default=0, compare=False)
-    source: str = field(default="", compare=False)  # its file, where only a failure says that
+    # Checks within it that have a verdict each, but cannot be run alone.
+    subtests: tuple[tuple[str, Status], ...] = field(default=(), compare=False)
+    source: str = field(default="", compare=False)  # what `select` needs to find it, such as a file
 
     @property
     def id(self) -> str:
@@ -41,13 +47,33 @@ class Tally:
     failed: int = 0
     skipped: int = 0
 
+    @classmethod
+    def of(cls, statuses: Iterable[Status]) -> "Tally":
+        seen = list(statuses)
+        return cls(seen.count("passed"), seen.count("failed"), seen.count("skipped"))
+
+    @property
+    def ran(self) -> int:
+        return self.passed + self.failed
+
     def __add__(self, other: "Tally") -> "Tally":
         return Tally(
             self.passed + other.passed, self.failed + other.failed, self.skipped + other.skipped
         )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
+class Error:
+    """A failure at full length, as a runner recorded it."""
+
+    failure: Failure
+    raised: str = spooled()  # the exception
+    printed: str = spooled()  # its traceback and the test's output, where the runner keeps them
+    subtest: str = ""
+    message: str = ""  # as recorded, where `failure` is what triage read of it in the output
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Report:
     """One runner's account of a run."""
 
@@ -55,82 +81,69 @@ class Report:
     tally: Tally | None  # None: it started and never reached its summary
     results: tuple[Result, ...] = ()  # those that it named, in the order that they ran
     broken: tuple[str, ...] = ()  # files, packages and hooks that failed before their tests ran
+    errors: tuple[Error, ...] = ()
+    # Results from its files, where those spell a test differently from its output.
+    filed: Mapping[str, Status] = field(default_factory=dict)
     unit: Literal["tests", "packages"] = "tests"  # what the tally counts
+    folder: str | None = None  # where it ran, from the root, if it told us
     targets: tuple[str, ...] | None = None  # the arguments that it took for paths, if it told us
-    switches: tuple[str, ...] = ()  # what would make it run every test, serially and unshuffled
-    verbose: str = ""  # the option that makes it name every test
+    switches: tuple[str, ...] = ()  # what would make it run every test, serially and in this order
+    task: str = ""  # the part of a build that ran the failing tests
+    stopped_at_failure: bool = False  # so its tally may count only some of the tests
     counts_only: bool = False  # it names the tests that pass only in a narrowed run
 
     def called(self, name: str) -> list[Result]:
-        found = self._index.get(spelling(name), [])
+        found = _index(self).get(spelling(name), [])
         return [result for result in found if result.id == name] or found
-
-    @cached_property
-    def _index(self) -> dict[str, list[Result]]:
-        index: dict[str, list[Result]] = {}
-        for result in self.results:
-            for name in result.spellings:
-                index.setdefault(name, []).append(result)
-        return index
 
     @cached_property
     def names_passes(self) -> bool:
         """Whether a test that is not named can be taken not to have passed."""
         named = sum(result.status == "passed" for result in self.results)
-        return self.tally is not None and named >= self.tally.passed
+        return self.tally is not None and self.unit == "tests" and named >= self.tally.passed
 
 
-@dataclass(frozen=True, kw_only=True)
-class ArgumentEdit:
-    """A change to a runner's arguments."""
-
-    drop: Sequence[Word] = ()
-    first: Sequence[str] = ()
-    last: Sequence[str] = ()
-    variable: str = ""  # NAME=value, put before the command
-
-
-class Runner(Protocol):
-    NAME: str
-
-    def read(self, text: str) -> Report | None:
-        """Its account, or None if `text` holds none of its output."""
-
-    def find(self, words: Sequence[str]) -> int | None:
-        """Where its arguments start, or None if the command does not call it."""
-
-    def select(
-        self, arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-    ) -> ArgumentEdit | None:
-        """What makes it run only `tests` (if `ordered`, in their order), or None if nothing can."""
+@lru_cache(maxsize=16)  # it is several times the size of its report
+def _index(report: Report) -> dict[str, list[Result]]:
+    index: dict[str, list[Result]] = {}
+    for result in report.results:
+        for name in result.spellings:
+            index.setdefault(name, []).append(result)
+    return index
 
 
-def cannot_select(
-    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
-) -> ArgumentEdit | None:
-    return None
+Selector = Callable[[Sequence[Word], Sequence[Result], Report, bool], ArgumentEdit | None]
 
 
-def option(arguments: Sequence[Word], *names: str) -> list[Word]:
-    """Every use of an option that takes a value, with the value."""
-    found: list[Word] = []
-    for at, word in enumerate(arguments):
-        if word.text in names:
-            found += arguments[at : at + 2]
-        elif word.text.partition("=")[0] in names:
-            found.append(word)
-    return found
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Runner:
+    name: str
+    # Its account in a run's output, or None if there is none.
+    read: Callable[[str], Report | None]
+    # Where its arguments start, or None if the command does not call it.
+    find: Callable[[Sequence[str]], int | None] = lambda words: None
 
+    # Before a run: changes to the variables, which make it record each test.
+    attach: Callable[[Site, Mapping[str, str]], Mapping[str, str]] = lambda site, env: {}
+    # After it: its accounts from what it recorded, given the one in its output. None: that one.
+    collect: Callable[[Site, Report | None], list[Report] | None] = lambda site, read: None
+    # The tools whose findings in the output give way to the errors that it recorded.
+    replaces: tuple[str, ...] = ()
 
-def operands(arguments: Sequence[Word], flags: str) -> list[Word]:
-    """The words that are surely no option's value. `flags` matches options that take none."""
-    found, free = [], True
-    for word in arguments:
-        if word.text.startswith("-"):
-            free = "=" in word.text or re.fullmatch(flags, word.text) is not None
-        elif free:
-            found.append(word)
-    return found
+    # What makes it run only these tests (if the flag is set, in their order), if anything can.
+    select: Selector = lambda arguments, tests, report, ordered: None
+    # What makes it name the tests that pass.
+    name_all: Callable[[Sequence[Word]], ArgumentEdit] | None = None
+    # A variable that it takes these arguments from, whatever starts it, and the value.
+    as_variable: Callable[[Sequence[str]], tuple[str, str]] | None = None
+
+    options_come_first: bool = False  # after a path, it would take an option for another
+    groups_only_sum_up: bool = False  # a failed group's message is merely what it last logged
+    names_by_file: bool = False  # its tests' names start with the file that they are in
+    # Whether it prints no tally when it passes, given its output.
+    passes_silently: Callable[[str], bool] = lambda text: False
+    # Whether running no test is right, given the red run's failures and its output now.
+    may_have_no_tests: Callable[[Sequence[Failure], str], bool] = lambda failures, text: False
 
 
 def counted(lines: Iterable[str], *labels: str) -> int:
@@ -147,8 +160,12 @@ def labelled(lines: Iterable[str], *labels: str) -> int:
 
 def any_of(names: Iterable[str]) -> str:
     """A pattern for exactly these names, which JavaScript and Go read alike."""
-    escaped = [re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name) for name in dict.fromkeys(names)]
+    escaped = [literal(name) for name in dict.fromkeys(names)]
     return f"^{escaped[0]}$" if len(escaped) == 1 else f"^({'|'.join(escaped)})$"
+
+
+def literal(name: str) -> str:
+    return re.sub(r"[\\^$.*+?()[\]{}|/]", r"\\\g<0>", name)
 
 
 def merged(listed: list[Result], failed: list[Result]) -> tuple[Result, ...]:

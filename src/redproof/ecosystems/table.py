@@ -10,6 +10,7 @@ from redproof.ecosystems import c, dotnet, go, jvm, node, php, python, ruby, rus
 
 if TYPE_CHECKING:
     from redproof.ecosystems.runner import Runner
+    from redproof.ecosystems.wrapper import Wrapper
 
 ECOSYSTEMS = {
     package.__name__: package.ECOSYSTEM
@@ -40,5 +41,10 @@ def parts(field: str) -> list[Any]:
 
 
 @cache
+def wrappers() -> tuple["Wrapper", ...]:
+    return tuple(parts("wrapper"))
+
+
+@cache
 def runners() -> tuple["Runner", ...]:
-    return tuple(parts("runners"))
+    return tuple(module.RUNNER for module in parts("runners"))

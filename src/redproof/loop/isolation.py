@@ -2,7 +2,7 @@
 
 import os
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,15 +10,16 @@ from redproof.config import VerifySettings
 from redproof.ecosystems.table import gathered, named
 from redproof.errors import BadInput
 from redproof.git.trees import list_tree
+from redproof.loop.injection import MARKER
 from redproof.loop.mounts import Mount
-from redproof.loop.processes import MARKER, SHELL_NAME, Processes
+from redproof.loop.processes import SHELL_NAME, Processes
 from redproof.loop.project import Project
 from redproof.loop.sandbox import Sandbox, why_unavailable
 from redproof.loop.variables import NETWORK, allowed_variables
 from redproof.redact import is_dotenv
 
 _PACKAGES = named(gathered("environments"))
-_OURS = ("PWD", "REDPROOF_CHAIN", "REDPROOF_STARTUP", "REDPROOF_INJECT", "REDPROOF_PYTEST")
+_OURS = ("PWD", "REDPROOF_CHAIN", "REDPROOF_STARTUP", "REDPROOF_INJECT", "REDPROOF_RECORDING")
 _FOR_INSTALLS = (*NETWORK, *gathered("registry_variables"))
 
 
@@ -64,6 +65,7 @@ class IsolatedProcesses(Processes):
         log: Path,
         timeout: float,
         mounts: Sequence[Mount] = (),
+        watch: Callable[[int], bool] | None = None,
     ) -> int | None:
         installs = log.stem == "setup"
         checkout, folder = Path(env["REDPROOF_CHECKOUT"]), Path(env[MARKER])
@@ -72,7 +74,9 @@ class IsolatedProcesses(Processes):
             if path.is_file() and path.parent.resolve().is_relative_to(checkout):
                 path.unlink()
         if self._sandbox is None:
-            return super().run(command, cwd=cwd, env=env, log=log, timeout=timeout, mounts=mounts)
+            return super().run(
+                command, cwd=cwd, env=env, log=log, timeout=timeout, mounts=mounts, watch=watch
+            )
         home = self._project.mirror_of(checkout).parent
         writable = (home, folder)
         env |= {"TMPDIR": "/tmp", "XDG_CACHE_HOME": str(home / "cache")}
@@ -80,7 +84,9 @@ class IsolatedProcesses(Processes):
         line = shlex.join(["exec", *wrapper, self._shell, "-c", command, SHELL_NAME])
         links = _outward_links(writable)
         try:
-            return super().run(line, cwd=cwd, env=env, log=log, timeout=timeout, mounts=mounts)
+            return super().run(
+                line, cwd=cwd, env=env, log=log, timeout=timeout, mounts=mounts, watch=watch
+            )
         finally:
             # We write in these folders too, from outside the sandbox, and would follow a link.
             for link, _ in _outward_links(writable) - links:

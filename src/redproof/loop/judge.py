@@ -6,6 +6,7 @@ Red and green each need evidence. Whatever has neither is other.
 import re
 from dataclasses import dataclass
 
+from redproof.loop.fingerprint import fingerprint, is_among
 from redproof.loop.green import doubt_about_suite, doubt_about_tests
 from redproof.loop.outcome import Outcome
 from redproof.loop.symptom import CHECKS, Symptom, ending, holds, printing, raising, recurring
@@ -92,6 +93,8 @@ def _doubt(symptom: Symptom, outcome: Outcome) -> str | None:
     """Why a run that does not show the symptom is still not green."""
     red = symptom.red
     if symptom.tests:
+        if _subtests_passed(symptom, outcome):
+            return None
         tests = set(symptom.tests)
         for failure in outcome.failures:
             if failure.test in tests:
@@ -108,6 +111,21 @@ def _doubt(symptom: Symptom, outcome: Outcome) -> str | None:
     if outcome.exit_code == 0 or _only_old_tests_fail(symptom, outcome):
         return None
     return f"it fails another way{_because(red, outcome) or f': exit code {outcome.exit_code}'}"
+
+
+def _subtests_passed(symptom: Symptom, outcome: Outcome) -> bool:
+    """Whether it lay in subtests, which now pass beside others that were failing anyway."""
+    red = symptom.red
+    errors = [(f.test, error) for f in symptom.failures for error in red.recorded.get(f, ())]
+    if not errors or not all(error.subtest for _, error in errors):
+        return False
+    ended = [report for report in outcome.reports if report.tally]
+    parts = {(r.id, *part) for report in ended for r in report.results for part in r.subtests}
+    known = [fingerprint(failure, red) for failure in red.failures if failure.test in symptom.tests]
+    return all(
+        (test, error.subtest, "passed") in parts and (test, error.subtest, "failed") not in parts
+        for test, error in errors
+    ) and all(is_among(f, outcome, known) for f in outcome.failures if f.test in symptom.tests)
 
 
 def _new(red: Outcome, outcome: Outcome) -> list[Failure]:

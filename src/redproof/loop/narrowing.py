@@ -1,68 +1,95 @@
-"""Rewrite a shell line so that its test runner runs only some tests."""
+"""Rewrite a shell line so that its test runner runs only some tests.
 
-from __future__ import annotations
+The line stays one that a person can paste. Behind a wrapper it is a guess, which a run must check.
+"""
 
+import os
 import shlex
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator, Sequence
 
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Runner
-from redproof.ecosystems.table import runners
-from redproof.loop.calls import Call, calls, launches, scripts
+from redproof.ecosystems.ids import TestId
+from redproof.ecosystems.runner import FAILING, Report, Result, Runner, Status, Tally
+from redproof.ecosystems.wrapper import Route
+from redproof.loop.calls import calls
+from redproof.loop.outcome import Outcome
+from redproof.loop.recording import runner_of
+from redproof.loop.symptom import Symptom
+from redproof.shell.edits import ArgumentEdit, edited, extending
 from redproof.shell.steps import Word, commands
-
-if TYPE_CHECKING:  # both are built on this package
-    from redproof.loop.outcome import Outcome
-    from redproof.loop.symptom import Symptom
 
 MAX_COMMAND_BYTES = 120_000  # Linux takes 128 KiB in one argument, and the line is one
 
 _Editor = Callable[[Sequence[Word]], ArgumentEdit | None]
 
 
-def narrow(command: str, symptom: Symptom, outcome: Outcome) -> str | None:
-    """A line that runs only the symptom's tests. None if there is none, or nothing to gain."""
-    found = _locate(symptom.focus, outcome, ("failed", "unfinished"))
+def narrowings(symptom: Symptom) -> list[str]:
+    """Lines that may run only the symptom's tests, best first. None if there is nothing to gain."""
+    outcome = symptom.red
+    found = _locate(symptom.focus, outcome, FAILING)
     if found is None:
-        return None
+        return []
     report, tests = found
-    tally, select = report.tally, _runner_of(report).select
-    counts_all = report.unit == "tests" and "--maxfail=0" not in report.switches
-    is_alone = tally and counts_all and tally.passed + tally.failed <= len(tests)
+    select, ran = runner_of(report).select, _total(outcome, report).ran
+    counts_all = report.tally and report.unit == "tests" and not report.stopped_at_failure
     # Even then: a count of one does not show that the test which passed was ours.
-    if is_alone and not report.counts_only:
-        return None
-    line = _rewrite(command, report, outcome, lambda words: select(words, tests, report, False))
-    return None if line == command else line
+    if counts_all and ran <= len(tests) and not report.counts_only:
+        return []
+    lines = _rewrites(report, outcome, lambda words: select(words, tests, report, False))
+    return [line for line in dict.fromkeys(lines) if line != outcome.command]
 
 
-def in_order(command: str, tests: Sequence[str], outcome: Outcome) -> str | None:
+def narrow(symptom: Symptom) -> str | None:
+    return next(iter(narrowings(symptom)), None)
+
+
+def others_run(symptom: Symptom, outcome: Outcome) -> int:
+    """How many tests ran beside the symptom's, their other parameters and the tests around them."""
+    ours = [r for report in outcome.reports for test in symptom.focus for r in report.called(test)]
+    functions = {_function(result) for result in ours}
+    around = {result.names[:depth] for result in ours for depth in range(len(result.names))}
+    ran = [r for r in outcome.results if r.status != "skipped" and not r.group]
+    unnamed = max((outcome.tally or Tally()).ran - len(ran), 0)
+    return unnamed + sum(_function(r) not in functions and r.names not in around for r in ran)
+
+
+def _function(result: Result) -> tuple[str, tuple[str, ...], str]:
+    test = TestId.parse(result.id)
+    return test.file, test.groups, test.name.partition("(")[0].partition(" with data set ")[0]
+
+
+def in_order(tests: Sequence[str], outcome: Outcome) -> str | None:
     """A line that runs exactly these of `outcome.order`, in this order, or None.
 
-    JavaScript runners can only leave tests out, so for them the order must be that of the run.
-    Jest and Vitest keep each file apart, and for them the tests must share one.
+    Most runners can only leave tests out, so for them the order must be that of the run.
+    Jest, Vitest and Go keep each file or package apart, and for them the tests must share one.
     """
-    found = _locate(tests, outcome, ("passed", "failed", "unfinished"))
+    found = _locate(tests, outcome, ("passed", *FAILING))
     if found is None:
         return None
     report, results = found
-    select = _runner_of(report).select
-    return _rewrite(command, report, outcome, lambda words: select(words, results, report, True))
+    select = runner_of(report).select
+    lines = _rewrites(report, outcome, lambda words: select(words, results, report, True))
+    return next(lines, None)
 
 
-def naming_tests(command: str, outcome: Outcome) -> str | None:
+def naming_tests(outcome: Outcome) -> str | None:
     """The same run, made to name every test. None if it did, or cannot.
 
     Names fill `Outcome.order`, and show a deleted test more surely than a tally does.
     """
-    terse = [r for r in outcome.reports if r.verbose and not (r.names_passes and r.unit == "tests")]
-    if not terse:
-        return None
-    return _rewrite(command, terse[0], outcome, lambda _: ArgumentEdit(last=[terse[0].verbose]))
+    for report in outcome.reports:
+        if (name_all := runner_of(report).name_all) and not report.names_passes:
+            return next(_rewrites(report, outcome, name_all), None)
+    return None
+
+
+def _total(outcome: Outcome, like: Report) -> Tally:
+    tallies = (r.tally for r in outcome.reports if r.tally and r.runner == like.runner)
+    return sum(tallies, Tally())
 
 
 def _locate(
-    names: Sequence[str], outcome: Outcome, statuses: tuple[str, ...]
+    names: Sequence[str], outcome: Outcome, statuses: tuple[Status, ...]
 ) -> tuple[Report, list[Result]] | None:
     for report in outcome.reports if names else ():
         groups = [[r for r in report.called(name) if r.status in statuses] for name in names]
@@ -71,52 +98,68 @@ def _locate(
     return None
 
 
-def _rewrite(command: str, report: Report, outcome: Outcome, editor: _Editor) -> str | None:
-    found = calls(_runner_of(report), commands(command))
-    found = [call for call in found if all(word.text != "--version" for word in call.words)]
+def _rewrites(report: Report, outcome: Outcome, editor: _Editor) -> Iterator[str]:
+    command, runner = outcome.command, runner_of(report)
+    found = [call for call in calls(runner, commands(command)) if call.runs_tests]
     sessions = [each for each in outcome.reports if each.runner == report.runner]
-    line = None
+    lines: list[str | None] = []
     if not found:
-        line = _through_script(command, report, outcome, editor)
+        lines += _behind_wrappers(runner, report, outcome, editor)
     # Of several calls, only recorded sessions say which one ran the test.
-    elif len(sessions) <= len(found) and (len(found) == 1 or report.targets is not None):
+    elif len(sessions) <= len(found) and (len(found) == 1 or report.folder is not None):
         call = found[sessions.index(report)]
         edit = editor(call.arguments)
-        line = _apply(command, call, edit) if edit else None
-    return line if line and len(line.encode(errors="replace")) <= MAX_COMMAND_BYTES else None
+        lines.append(edited(command, call.words, call.at, edit) if edit else None)
+    return (line for line in lines if line and len(os.fsencode(line)) <= MAX_COMMAND_BYTES)
 
 
-def _through_script(command: str, report: Report, outcome: Outcome, editor: _Editor) -> str | None:
-    """Pass arguments through `npm test`, which appends them to its script."""
-    endings = [words for each in scripts(command, outcome.text) for words in commands(each)[-1:]]
-    launched, found = launches(command), calls(_runner_of(report), endings)
-    if len(launched) != 1 or len(found) != 1:
+def _behind_wrappers(
+    runner: Runner, report: Report, outcome: Outcome, editor: _Editor
+) -> Iterator[str | None]:
+    """A script that is left as it is comes first, since it may be what broke."""
+    command = outcome.command
+    routes = [each for each in outcome.routes if _leads_to(each[2], report)]
+
+    def replacing(start: int, end: int, route: Route) -> str | None:
+        text = _along(route, runner, editor)
+        return text and command[:start] + text + command[end:]
+
+    yield from (replacing(*each) for each in routes if each[2].takes != "call")
+    if assignments := _assignments(runner, editor(())):
+        is_one = len(commands(command)) == 1
+        yield f"{assignments} {command}" if is_one else f"export {assignments}; {command}"
+    yield from (replacing(*each) for each in routes if each[2].takes == "call")
+
+
+def _leads_to(route: Route, report: Report) -> bool:
+    return None in (route.folder, report.folder) or route.folder == report.folder
+
+
+def _assignments(runner: Runner, edit: ArgumentEdit | None) -> str:
+    if edit is None or (runner.as_variable is None and (edit.first or edit.last)):
+        return ""
+    added = runner.as_variable and extending(*runner.as_variable([*edit.first, *edit.last]))
+    return " ".join(filter(None, [edit.variable, added]))
+
+
+def _along(route: Route, runner: Runner, editor: _Editor) -> str | None:
+    """What takes the place of the wrapper's command."""
+    call = next(iter(calls(runner, commands(route.call)[-1:])), None)
+    edit = editor(call.arguments if call else ()) if call or not route.call else None
+    if edit is None:
         return None
-    (words, manager), arguments = launched[0], found[0].arguments
-    edit = editor(arguments)
-    # Nothing can be taken out of the script. A path that stays only loads more files.
-    if edit is None or edit.variable or any(word.text.startswith("-") for word in edit.drop):
+    if call and route.takes == "call":
+        return f"{route.start} {edited(route.call, call.words, call.at, edit)}".strip()
+    start, added = f"{edit.variable} {route.start}".strip(), [*edit.first, *edit.last]
+    if route.takes == "variable":
+        variable = runner.as_variable and runner.as_variable(added)
+        return variable and start + shlex.quote("=".join(variable))
+    kept = [word.text for word in call.arguments] if call else []
+    # Nothing can be taken out of a script. A path that stays only loads more files.
+    clashes = any(word.text.startswith("-") and word.text in added for word in edit.drop)
+    has_paths = any(not word.startswith("-") for word in kept)
+    if clashes or not added or (edit.first and has_paths and runner.options_come_first):
         return None
-    if edit.first and any(not word.text.startswith("-") for word in arguments):
-        return None  # after a path, an option would be read as another
-    added = [*(["--"] if manager == "npm" else []), *edit.first, *edit.last]
-    # Without `run`, pnpm takes the options for its own.
-    run = ["run"] if manager == "pnpm" and words[-2].text != "run" else []
-    return _apply(command, Call(words, len(words) - 1), ArgumentEdit(first=run, last=added))
-
-
-def _apply(command: str, call: Call, edit: ArgumentEdit) -> str:
-    changes = [(len(command[: word.start].rstrip(" \t")), word.end, "") for word in set(edit.drop)]
-    for word, added in ((call.words[call.at - 1], edit.first), (call.words[-1], edit.last)):
-        changes.append((word.end, word.end, "".join(f" {shlex.quote(each)}" for each in added)))
-    if edit.variable:
-        changes.append((call.words[0].start, call.words[0].start, f"{edit.variable} "))
-    line, position = "", 0
-    for start, end, text in sorted(changes, key=lambda change: change[:2]):
-        line += command[position:start] + text
-        position = end
-    return line + command[position:]
-
-
-def _runner_of(report: Report) -> Runner:
-    return next(runner for runner in runners() if report.runner == runner.NAME)
+    if route.takes == "value":
+        return start + shlex.quote(shlex.join(added).replace("$", "$$"))
+    return f"{start} {shlex.join(added)}"

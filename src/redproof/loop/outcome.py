@@ -4,26 +4,24 @@ import io
 import os
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
-import msgspec
-
 from redproof.config import TriageSettings
-from redproof.ecosystems.jvm.runners.filed import filed_results
-from redproof.ecosystems.runner import Report, Result, Status, Tally, spelling
-from redproof.ecosystems.table import runners
-from redproof.loop.calls import Call, calls, scripts
-from redproof.loop.recording import Error, read_sessions
-from redproof.loop.world import Phase, Run
+from redproof.ecosystems.runner import Error, Report, Result, Status, Tally
+from redproof.ecosystems.site import Site
+from redproof.ecosystems.table import runners, wrappers
+from redproof.loop.calls import Call, Routed, calls, routes, scripts
+from redproof.loop.failures import checks, joined, with_failed_tests
+from redproof.loop.recording import collect
+from redproof.loop.world import Pace, Phase, Run
 from redproof.model.triage import Failure, Kind
 from redproof.shell.steps import commands
+from redproof.spool import spooled
 from redproof.triage.clean import clean
-from redproof.triage.reader import read_log
 
 MAX_TEXT_BYTES = 8 << 20
-_LONG_LINE = re.compile(r"^(.{1000}).+", re.MULTILINE)
 
 # What a launcher adds to any failure of its command. It tells no two failures apart.
 LAUNCHER_LINE = re.compile(
@@ -32,7 +30,7 @@ LAUNCHER_LINE = re.compile(
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Outcome:
     command: str
     exit_code: int | None  # None: timed out
@@ -40,12 +38,14 @@ class Outcome:
     failures: tuple[Failure, ...] = ()
     kind: Kind = "none"
     summary: str = ""
-    text: str = field(default="", repr=False)  # not redacted
-    reports: tuple[Report, ...] = field(default=(), repr=False)
-    errors: tuple[Error, ...] = field(default=(), repr=False)  # of the failures that we recorded
-    filed: Mapping[str, Status] = field(default_factory=dict, repr=False, compare=False)
-    seconds: Mapping[Phase, float] = field(default_factory=dict, compare=False)
-    folder: Path = field(default=Path(os.devnull), compare=False)  # what injected modules wrote
+    text: str = spooled()  # not redacted
+    reports: tuple[Report, ...] = ()
+    errors: tuple[Error, ...] = ()  # of the failures that were recorded
+    checks: tuple[tuple[Failure, str], ...] = ()  # see failures.py
+    routes: tuple[Routed, ...] = ()
+    seconds: Mapping[Phase, float] = field(default_factory=dict)
+    pace: Pace = field(default_factory=Pace)
+    folder: Path = Path(os.devnull)  # what injected modules wrote
     blind: str | None = None  # why it evidently took the project's code from outside its checkout
 
     @property
@@ -56,6 +56,13 @@ class Outcome:
     @property
     def timed_out(self) -> bool:
         return self.exit_code is None
+
+    @cached_property
+    def recorded(self) -> dict[Failure, list[Error]]:
+        found: dict[Failure, list[Error]] = {}
+        for error in self.errors:
+            found.setdefault(error.failure, []).append(error)
+        return found
 
     @property
     def results(self) -> list[Result]:
@@ -86,7 +93,7 @@ class Outcome:
         """Where the command, or a package script that it ran, calls each runner."""
         lines = [self.command, *scripts(self.command, self.text)]
         every = [words for line in lines for words in commands(line)]
-        return {runner.NAME: calls(runner, every) for runner in runners()}
+        return {runner.name: calls(runner, every) for runner in runners()}
 
     @property
     def last_report(self) -> Report | None:
@@ -99,48 +106,57 @@ class Outcome:
 
 
 def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
-    roots = [re.escape(str(run.checkout))] if run.checkout != run.tree else []
-    if run.tree:  # a control must read as a checkout does, where borrowed packages keep their path
-        roots.append(rf"(?<![\w.-]){re.escape(str(run.tree))}(?!\S*/site-packages)")
-    inside = re.compile(rf"(?:file://)?(?:{'|'.join(roots)})(?:(/)|(?![\w-]))")
+    """The checkout must still be as the run left it."""
+    site = run.site
+    text = read_output(run.log, site)
+    reports = collect(site, text) if run.phase == "loop" else []
+    is_clean = run.exit_code == 0 and all(r.tally and not r.tally.failed for r in reports)
+    if site.in_place and is_clean:  # somebody is waiting, and nothing will be compared with it
+        return Outcome(
+            command=run.world.command,
+            exit_code=0,
+            text=text,
+            reports=tuple(reports),
+            seconds=run.seconds,
+        )
+    from redproof.triage.reader import read_log  # late, for that same run's sake
 
-    def relative(text: str) -> str:
-        return inside.sub(lambda match: "" if match[1] else ".", text)
-
-    text = relative(clean(_capped(run.log)).decode(errors="replace"))
     triage = read_log(io.BytesIO(text.encode()), settings=settings)
-    reports, errors = read_sessions(run.folder, relative) if run.phase == "loop" else ([], [])
-    short = _LONG_LINE.sub(r"\1", text)
-    # Tests print other runners' output, and a failed test's is shown.
-    quoted = [_LONG_LINE.sub(r"\1", error.printed) for error in errors[:50]]
-    failures = [f for f in triage.failures if f.tool or not LAUNCHER_LINE.match(f.message)]
-    if errors:
-        failures = _with_recorded(failures, errors)
-    reports += [
-        report
-        for runner in runners()
-        if not any(each.runner == runner.NAME for each in reports)
-        and (report := runner.read(short))
-        and not any(runner.read(printed) for printed in quoted)
-    ]
-    if any(report.runner == "rspec" for report in reports):
-        # Specs that merely load Minitest, as for its assertions, make it report an empty run.
-        reports = [r for r in reports if r.runner != "minitest" or r.tally != Tally()]
-    failures = [_as_reported(failure, reports) for failure in failures]
+    read = [f for f in triage.failures if f.tool or not LAUNCHER_LINE.match(f.message)]
+    reports = [with_failed_tests(report, read) for report in reports]
+    failures, errors = joined(read, reports, finished=run.exit_code is not None)
+    paths = (failure.path for failure in failures if failure.path)
     return Outcome(
         command=run.world.command,
-        exit_code=run.exit_code,
+        exit_code=1 if run.pace.cut_short else run.exit_code,
         phase=run.phase,
         failures=tuple(failures),
         kind="test" if errors and triage.kind in ("none", "other") else triage.kind,
         summary=failures[0].message if failures else triage.summary,
         text=text,
-        reports=tuple(reports),
+        reports=tuple(replace(report, errors=()) for report in reports),
         errors=tuple(errors),
-        filed=filed_results(run.folder),
+        checks=tuple(checks(failures, site).items()),
+        routes=routes(run.world.command, site, text, paths) if reports else (),
         seconds=run.seconds,
+        pace=run.pace,
         folder=run.folder,
     )
+
+
+def has_printed_failure(log: Path, site: Site, expect: str) -> bool:
+    """Whether a run that is still going has told all that it will of some failed test."""
+    text = read_output(log, site)
+    reports = collect(site, text) if expect in text else []
+    return any(report.errors or (report.tally and report.tally.failed) for report in reports)
+
+
+def read_output(log: Path, site: Site) -> str:
+    """As the runners printed it, with paths from the root."""
+    text = site.relative(clean(_capped(log)).decode(errors="replace"))
+    for wrapper in wrappers():
+        text = wrapper.plain(text)
+    return text
 
 
 def _capped(log: Path) -> bytes:
@@ -151,30 +167,3 @@ def _capped(log: Path) -> bytes:
             return head + file.read(MAX_TEXT_BYTES // 2)
         file.seek(tail)
         return head + b"\n" + file.read(MAX_TEXT_BYTES // 2)
-
-
-def _with_recorded(failures: list[Failure], errors: list[Error]) -> list[Failure]:
-    """Put pytest's own account in place of what was read from its output."""
-
-    def replaced(failure: Failure) -> bool:
-        return failure.tool in ("pytest", "python", "") or any(
-            failure.message in error.printed for error in errors
-        )
-
-    first = next((at for at, failure in enumerate(failures) if replaced(failure)), len(failures))
-    later = [failure for failure in failures[first:] if not replaced(failure)]
-    return [*failures[:first], *(error.failure for error in errors), *later]
-
-
-def _as_reported(failure: Failure, reports: list[Report]) -> Failure:
-    """Spell a test as `order` does. A file or hook that broke is no test: it will never pass."""
-    name = failure.test
-    if name is None:
-        return failure
-    named = {r.id for report in reports for r in report.called(name) if r.status == "failed"}
-    if named:
-        return msgspec.structs.replace(failure, test=named.pop() if len(named) == 1 else name)
-    broken = [each for report in reports for each in report.broken]
-    if name in broken or any(spelling(each).endswith(spelling(name)) for each in broken):
-        return msgspec.structs.replace(failure, test=None, path=failure.path or name)
-    return failure

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from redproof.ecosystems.jvm.runners.filed import keep_results
 from redproof.git.trees import list_tree
 from redproof.loop.checkout import Checkout
 from redproof.loop.ignored import is_installed
@@ -71,7 +70,6 @@ class PreparedCheckout:
             setup.preload_in_node("redproof_trace.cjs")
         run = setup.execute("loop", world.command, self._project.subfolder)
         self._lender.look_back(setup, run.exit_code)
-        keep_results(root, self.checkout.files, folder)
         return run
 
     def _prepare(self, setup: RunSetup, setup_key: object) -> None:

@@ -8,17 +8,16 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 import psutil
 
+from redproof.loop.capped_log import CappedLog
+from redproof.loop.injection import MARKER
 from redproof.loop.mounts import Mount, entering
 
-LOG_HEAD_BYTES = LOG_TAIL_BYTES = 4 << 20
 SHELL_NAME = "redproof-shell"  # its $0, which tells our shell's complaints from any other's
-MARKER = "REDPROOF_RUN"
 _POLL_SECONDS = 0.02
 
 
@@ -42,12 +41,15 @@ class Processes:
         log: Path,
         timeout: float,
         mounts: Sequence[Mount] = (),
+        watch: Callable[[int], bool] | None = None,
     ) -> int | None:
-        """The exit code, as a shell gives it, or None after a time-out. `env` holds the marker."""
+        """The exit code, as a shell gives it, or None after a time-out. `env` holds the marker.
+
+        `watch` is given the shell's process id now and then, and may end the run like a time-out.
+        """
         self.check_not_stopped()
         older = frozenset(psutil.pids())
-        with log.open("wb", buffering=0) as file:
-            capped = _CappedLog(file)
+        with CappedLog(log) as capped:
             process = subprocess.Popen(
                 [self._shell, "-c", command, SHELL_NAME],
                 cwd=cwd,
@@ -62,26 +64,35 @@ class Processes:
             pipe = process.stdout.fileno()
             try:
                 os.set_blocking(pipe, False)
-                code = self._follow(process, pipe, capped, time.monotonic() + timeout)
+                code = self._follow(process, pipe, capped, time.monotonic() + timeout, watch)
             finally:
                 _kill_family(process)
                 # What sits in the user's own tree, where a control runs, is not ours for that.
                 marker, checkout = Path(env[MARKER]), Path(env["REDPROOF_CHECKOUT"])
                 is_ours = checkout.is_relative_to(marker.parent)
                 kill_marked(marker, checkout if is_ours else marker, older=older)
-                capped.finish(pipe)
+                for _ in range(32):  # more than a pipe holds, yet finite if a writer escaped us
+                    if not _copy(pipe, capped):
+                        break
                 process.stdout.close()
         return code if code is None or code >= 0 else 128 - code
 
     def _follow(
-        self, process: "subprocess.Popen[bytes]", pipe: int, log: "_CappedLog", deadline: float
+        self,
+        process: "subprocess.Popen[bytes]",
+        pipe: int,
+        log: CappedLog,
+        deadline: float,
+        watch: Callable[[int], bool] | None,
     ) -> int | None:
         # The end of the output is no guide: a daemon may hold the pipe, or the command close it.
         with selectors.DefaultSelector() as selector:
             selector.register(pipe, selectors.EVENT_READ)
             while process.poll() is None and time.monotonic() < deadline:
                 self.check_not_stopped()
-                if selector.select(_POLL_SECONDS) and not log.read_from(pipe):
+                if watch and watch(process.pid):
+                    break
+                if selector.select(_POLL_SECONDS) and not _copy(pipe, log):
                     with contextlib.suppress(subprocess.TimeoutExpired):
                         process.wait(_POLL_SECONDS)
         return process.returncode
@@ -91,34 +102,13 @@ class Processes:
             raise KeyboardInterrupt
 
 
-class _CappedLog:
-    def __init__(self, file: BinaryIO) -> None:
-        self._file = file
-        self._room = LOG_HEAD_BYTES
-        self._tail = bytearray()
-        self._dropped = 0
-
-    def read_from(self, pipe: int) -> bool:
-        try:
-            data = os.read(pipe, 1 << 16)
-        except BlockingIOError:
-            return False
-        head = data[: self._room]
-        self._file.write(head)
-        self._room -= len(head)
-        self._tail += data[len(head) :]
-        if (excess := len(self._tail) - LOG_TAIL_BYTES) > 0:
-            del self._tail[:excess]
-            self._dropped += excess
-        return bool(data)
-
-    def finish(self, pipe: int) -> None:
-        for _ in range(32):  # more than a pipe holds, yet finite if a writer escaped us
-            if not self.read_from(pipe):
-                break
-        if self._dropped:
-            self._file.write(f"\n[redproof left out {self._dropped} bytes here]\n".encode())
-        self._file.write(self._tail)
+def _copy(pipe: int, log: CappedLog) -> bool:
+    try:
+        data = os.read(pipe, 1 << 16)
+    except BlockingIOError:
+        return False
+    log.add(data)
+    return bool(data)
 
 
 def _kill_family(process: "subprocess.Popen[bytes]") -> None:

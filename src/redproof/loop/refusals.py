@@ -5,9 +5,10 @@ from pathlib import Path
 
 from redproof.ecosystems.table import gathered
 from redproof.errors import BadInput
+from redproof.loop.injection import INJECT
 from redproof.loop.processes import SHELL_NAME
 from redproof.loop.project import Project
-from redproof.loop.run_setup import INJECT, OUTSIDE
+from redproof.loop.run_setup import OUTSIDE
 from redproof.loop.world import Run
 from redproof.shell.pieces import pieces
 from redproof.text import one_line
@@ -54,7 +55,7 @@ def refuse_missing_program(run: Run) -> None:
     found = _MISSING.search(log) if run.exit_code == 127 else _MISSING_RUNNER.fullmatch(log)
     found = found or _missing_script(run, log)
     if found:
-        name = one_line(found[found.lastindex or 0]).removeprefix(f"{run.checkout}/")
+        name = one_line(found[found.lastindex or 0]).removeprefix(f"{run.site.root}/")
         what = "The command" if run.phase == "loop" else f"The {run.phase} command"
         raise BadInput(
             f"{what} cannot start: {name} was not found.",
@@ -75,7 +76,7 @@ def outside_reason(run: Run, project: Project) -> str | None:
         return None
     if (run.folder / OUTSIDE).exists():
         return (run.folder / OUTSIDE).read_text(errors="replace").partition("\n")[0]
-    if run.tree:
+    if run.site.tree:
         return None
     # Any language's stack trace gives it away.
     frame = rf"(?<![\w.-]){re.escape(str(project.root))}/([^\n\":]+)(?::\d+|\", line \d+)"

@@ -1,29 +1,33 @@
 """One run while it is being prepared: what the toolchains read, and what they add to."""
 
-import json
+import math
 import os
-import re
 import shlex
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
+from redproof.ecosystems.site import Site
 from redproof.git.command import REPOSITORY_VARIABLES
 from redproof.loop.checkout import Checkout
+from redproof.loop.injection import INJECT, MARKER, with_preload, with_startup
 from redproof.loop.mounts import Mount, copy_on_write
-from redproof.loop.processes import MARKER, Processes
+from redproof.loop.outcome import has_printed_failure
+from redproof.loop.patience import Patience, Watch
+from redproof.loop.processes import Processes
 from redproof.loop.project import Project, relocate
+from redproof.loop.recording import attach
 from redproof.loop.variables import TOOL_VARIABLE
-from redproof.loop.world import Phase, Run, World
+from redproof.loop.world import Pace, Phase, Run, World
 
-INJECT = Path(__file__).parent / "inject"
 OUTSIDE = "outside.txt"  # in a run's folder: reasons to think that it missed the checkout's code
 # A run's time-out is scaled to the loop, and says nothing of how long an install takes.
 PREPARATION_SECONDS = 600
 # Set when redproof itself runs inside a loop, and meant for that loop alone.
-_OUTER_RUN_VARIABLES = ("REDPROOF_PYTEST_RECORDING", "REDPROOF_ORDER")
+_OUTER_RUN_VARIABLES = ("REDPROOF_ORDER",)
 
 
 def variables_for(
@@ -31,21 +35,14 @@ def variables_for(
 ) -> dict[str, str]:
     scrubbed = (*REPOSITORY_VARIABLES, *_OUTER_RUN_VARIABLES)
     inherited = {k: v for k, v in project.environ.items() if k not in scrubbed}
-    modules = {"redproof_pytest": "", **inject}
     return {
         **{k: v for k, v in {**inherited, **dict(world.env)}.items() if v is not None},
-        **{name.upper(): options for name, options in modules.items()},
+        **{name.upper(): options for name, options in inject.items()},
         MARKER: str(folder),
         "REDPROOF_CHAIN": "1",
         "REDPROOF_CHECKOUT": str(root),
-        "REDPROOF_INJECT": " ".join(modules),
+        "REDPROOF_INJECT": " ".join(inject),
     }
-
-
-def with_preload(node_options: str, name: str) -> str:
-    """A value for NODE_OPTIONS that also loads one of our injected scripts."""
-    ours = f"--require {json.dumps(str(INJECT / name), ensure_ascii=False)}"
-    return node_options if ours in node_options else f"{ours} {node_options}".strip()
 
 
 class PreparationFailed(Exception):
@@ -57,9 +54,12 @@ class PreparationFailed(Exception):
 class TimeLimit:
     loop_seconds: float
     deadline: float  # on the monotonic clock
+    patience: Patience | None = None  # what may end the loop sooner
 
     def seconds_for(self, phase: str) -> float:
-        seconds = max(self.loop_seconds, 0 if phase == "loop" else PREPARATION_SECONDS)
+        seconds = self.loop_seconds
+        if phase != "loop":
+            seconds = max(seconds if math.isfinite(seconds) else 0, PREPARATION_SECONDS)
         return min(seconds, self.deadline - time.monotonic())
 
 
@@ -107,23 +107,26 @@ class RunSetup:
         cwd.mkdir(parents=True, exist_ok=True)
         env = {name: self._translate(name, value) for name, value in self.env.items()}
         env["PWD"] = str(cwd)
-        env["PYTHONPATH"] = os.pathsep.join(filter(None, [str(INJECT), env.get("PYTHONPATH")]))
-        # `PYTHONPATH=src pytest` would otherwise drop our start-up module.
-        line = re.sub(
-            r"""(?<![\w$'"{])PYTHONPATH=(?=[^\s;])""",
-            lambda found: f"{found[0]}${{REDPROOF_STARTUP}}:",
-            relocate(command, self.moves),
-        )
+        site, log = self._site(), self.folder / f"{phase}.log"
+        env = attach(site, env) if phase == "loop" else env
+        line, env = with_startup(relocate(command, self.moves), env)
         for wrapper in self.world.wrappers if phase == "loop" else ():
             line = f'{wrapper} "${{BASH:-sh}}" -c {shlex.quote(line)} "$0"'
-        env["REDPROOF_STARTUP"] = str(INJECT)
-        timeout = self.limit.seconds_for(phase)
-        log, started = self.folder / f"{phase}.log", time.monotonic()
+        patience = self.limit.patience if phase == "loop" else None
+        has_failed = partial(has_printed_failure, log, site)
+        watch = Watch(patience, site, log, has_failed) if patience else None
+        started = time.monotonic()
         code = self.processes.run(
-            line, cwd=cwd, env=env, log=log, timeout=timeout, mounts=[*self.lent, *self.around]
+            line,
+            cwd=cwd,
+            env=env,
+            log=log,
+            timeout=self.limit.seconds_for(phase),
+            mounts=[*self.lent, *self.around],
+            watch=watch,
         )
         self.spent[phase] = self.spent.get(phase, 0) + time.monotonic() - started
-        return self._ended(phase, code, log)
+        return self._ended(phase, code, log, watch.pace if watch else Pace())
 
     def require(self, phase: Literal["setup", "build"], command: str, where: str = "") -> None:
         run = self.execute(phase, command, where)
@@ -133,7 +136,7 @@ class RunSetup:
     def failure(self, reason: str) -> PreparationFailed:
         log = self.folder / "setup.log"
         log.write_text(f"{reason}\n", errors="backslashreplace")
-        return PreparationFailed(self._ended("setup", 1, log))
+        return PreparationFailed(self._ended("setup", 1, log, Pace()))
 
     def doubt(self, reason: str) -> None:
         with (self.folder / OUTSIDE).open("a", errors="backslashreplace") as file:
@@ -145,12 +148,20 @@ class RunSetup:
     def preload_in_node(self, name: str) -> None:
         self.env["NODE_OPTIONS"] = with_preload(self.env.get("NODE_OPTIONS", ""), name)
 
-    def _ended(self, phase: Phase, code: int | None, log: Path) -> Run:
+    def _ended(self, phase: Phase, code: int | None, log: Path, pace: Pace) -> Run:
         build, loop = self.spent.get("build", 0), self.spent.get("loop", 0)
         setup = time.monotonic() - self.started - build - loop
         seconds: dict[Phase, float] = {"setup": setup, "build": build, "loop": loop}
-        tree = self.project.root if self.around else None
-        return Run(self.world, phase, code, seconds, log, self.root, self.folder, tree)
+        return Run(self.world, phase, code, seconds, log, self._site(), pace)
+
+    def _site(self) -> Site:
+        return Site(
+            root=self.root,
+            tree=self.project.root if self.around else None,
+            subfolder=self.project.subfolder,
+            files=self.checkout.files,
+            folder=self.folder,
+        )
 
     def _translate(self, name: str, value: str) -> str:
         moved = relocate(value, self.moves) if "/" in value else value

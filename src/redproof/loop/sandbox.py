@@ -8,8 +8,8 @@ from pathlib import Path
 
 from redproof.ecosystems.table import gathered
 from redproof.git.command import Git
+from redproof.loop.injection import INJECT
 from redproof.loop.project import Project
-from redproof.loop.run_setup import INJECT
 from redproof.loop.scratch import cache_folder
 from redproof.text import one_line
 

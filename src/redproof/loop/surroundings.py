@@ -6,8 +6,9 @@ from pathlib import Path
 
 from redproof.git.command import Git
 from redproof.loop.ignored import SMALL, contents_of, is_environment
+from redproof.loop.injection import INJECT
 from redproof.loop.mounts import Mount, can_mount, copy_on_write
-from redproof.loop.run_setup import INJECT, RunSetup
+from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import cache_folder, copy_tree, remove
 from redproof.loop.twin import Twin
 

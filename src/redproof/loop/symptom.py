@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from redproof.loop.fingerprint import fingerprint, is_among, steady_wording
 from redproof.loop.outcome import LAUNCHER_LINE, Outcome
-from redproof.model.diagnosis import Diagnosis
+from redproof.model.diagnosis import Diagnosis, Fingerprint
 from redproof.model.triage import Failure
 from redproof.redact import redact
 from redproof.text import count, one_line, printable
-from redproof.triage.signature import mask
+from redproof.triage.signature import mask, sign
 
 HANDFUL = 5
 CHECKS = ("lint", "type", "format")
@@ -23,12 +25,21 @@ class Symptom:
     failures: tuple[Failure, ...] = ()
     hang: bool = False
     expect: str | None = None
+    steady: str | None = None  # how its message starts, once the rest is known to vary
     red: Outcome = field(compare=False, repr=False)  # the run that showed it
 
     @property
     def focus(self) -> tuple[str, ...]:
         """The tests that a narrowed command runs."""
         return self.tests[:HANDFUL]
+
+    @cached_property
+    def fingerprints(self) -> tuple[Fingerprint, ...]:
+        if self.failures:
+            return tuple(fingerprint(failure, self.red) for failure in self.failures)
+        # A test that hangs, or in which the process dies, has no error but that.
+        ends = (sign(test, str(self.red.exit_code)) for test in self.tests)
+        return tuple(Fingerprint(subject=end, signature=end) for end in ends)
 
 
 def symptoms(outcome: Outcome, expect: str | None) -> list[Symptom]:
@@ -50,7 +61,8 @@ def symptoms(outcome: Outcome, expect: str | None) -> list[Symptom]:
         Symptom(text=_describe(group), tests=_tests(group), failures=tuple(group), red=outcome)
         for group in groups.values()
     ]
-    if stuck:  # the process died in a test; what it printed as it went is no failure of its own
+    if stuck and not outcome.pace.cut_short:
+        # The process died in a test; what it printed as it went is no failure of its own
         text = _line(stuck, f"The process ended with code {outcome.exit_code}")
         return [*(s for s in found if s.tests), Symptom(text=text, tests=stuck, red=outcome)]
     if found:
@@ -65,19 +77,41 @@ def refocus(symptom: Symptom, outcome: Outcome) -> Symptom:
     again = recurring(symptom, outcome)
     for found in symptoms(outcome, symptom.expect):
         if symptom.expect or not symptom.failures or any(f in again for f in found.failures):
-            return found
+            return replace(found, steady=symptom.steady)
     return symptom
+
+
+def allowing_for(symptom: Symptom, outcome: Outcome) -> Symptom:
+    """The symptom, widened if another run of the red state shows it with other values."""
+    if symptom.expect or recurring(symptom, outcome):
+        return symptom
+    pairs = ((was, now) for was in symptom.failures[:HANDFUL] for now in outcome.failures)
+    for was, now in pairs:
+        is_new = not is_among(now, outcome, _others(symptom))
+        if is_new and (steady := steady_wording(was, symptom.red, now, outcome)) is not None:
+            return replace(symptom, steady=steady)
+    return symptom
+
+
+def _others(symptom: Symptom) -> list[Fingerprint]:
+    """What else its red run showed in the same tests or files."""
+    red, places = symptom.red, {failure.test or failure.path for failure in symptom.failures}
+    beside = (f for f in red.failures if (f.test or f.path) in places)
+    return [fingerprint(f, red) for f in beside if f not in symptom.failures]
 
 
 def recurring(symptom: Symptom, outcome: Outcome) -> list[Failure]:
     """The symptom's failures in another run. Files move, so only another finding's is ruled out."""
     ours = {(failure.signature, failure.path) for failure in symptom.failures}
-    signatures = {signature for signature, _ in ours}
     others = {(f.signature, f.path) for f in symptom.red.failures if f.test is None} - ours
+    tests = set(symptom.tests)
     return [
         failure
         for failure in outcome.failures
-        if failure.signature in signatures and (failure.signature, failure.path) not in others
+        if (failure.test in tests or not failure.test or not tests)
+        and (failure.signature, failure.path) not in others
+        and is_among(failure, outcome, symptom.fingerprints, symptom.steady)
+        and (symptom.steady is None or not is_among(failure, outcome, _others(symptom)))
     ]
 
 
@@ -93,14 +127,19 @@ def holds(text: str, expect: str) -> bool:
 
 def raising(outcome: Outcome, expect: str) -> list[Failure]:
     """The failures whose error itself holds `expect`, not just the lines printed around it."""
-    raised = {error.failure: error.raised for error in outcome.errors}
-    return [f for f in outcome.failures if holds(raised.get(f, f.message), expect)]
+    return [
+        failure
+        for failure in outcome.failures
+        if holds(failure.message, expect)
+        or any(holds(error.raised, expect) for error in outcome.recorded.get(failure, ()))
+    ]
 
 
 def printing(outcome: Outcome, expect: str) -> list[Failure]:
     """The failures whose part of the output holds `expect`."""
-    if outcome.errors:
-        return [error.failure for error in outcome.errors if holds(error.printed, expect)]
+    if any(error.printed for error in outcome.errors):
+        recorded = outcome.recorded.items()
+        return [f for f, errors in recorded if any(holds(each.printed, expect) for each in errors)]
     # Runners print a test's name and then its error, which lasts until the next name.
     titles = {f: f.test.rpartition(" > ")[2] for f in outcome.failures if f.test}
     found = set()
@@ -171,13 +210,25 @@ def diagnosed(outcome: Outcome, diagnosis: Diagnosis, expect: str | None) -> Sym
     """The diagnosed failure, among those that a run shows."""
     if outcome.phase == "setup":
         return None
-    found = [*(symptoms(outcome, expect) if expect else ()), *symptoms(outcome, None)]
+    expected = symptoms(outcome, expect) if expect else []
+    others = [replace(each, steady=diagnosis.steady_wording) for each in symptoms(outcome, None)]
+    alike = [each for each in others if _shows_one_of(each, diagnosis.fingerprints)]
+    # Hand-kept records, and those of earlier releases, have no fingerprints.
+    found = [*expected, *(alike if diagnosis.fingerprints else others)]
     if diagnosis.tests:
         symptom = next((each for each in found if diagnosis.tests[0] in each.tests), None)
         return symptom and _only(symptom, set(diagnosis.tests))
+    if diagnosis.fingerprints:
+        return next(iter(found), None)
     same = [each for each in found if mask(each.text) == mask(diagnosis.symptom)]
     # A record that was kept by hand tells the symptom in its author's words.
     return next(iter(same or (found if not diagnosis.toggle else ())), None)
+
+
+def _shows_one_of(symptom: Symptom, known: tuple[Fingerprint, ...]) -> bool:
+    if not symptom.failures:
+        return not set(known).isdisjoint(symptom.fingerprints)
+    return any(is_among(each, symptom.red, known, symptom.steady) for each in symptom.failures)
 
 
 def _only(symptom: Symptom, tests: set[str]) -> Symptom:

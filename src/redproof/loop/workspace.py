@@ -24,6 +24,7 @@ from redproof.loop.isolation import IsolatedProcesses, Isolation
 from redproof.loop.likeness import likeness_of
 from redproof.loop.mounts import CHANGES, COMPLAINT, why_no_mounts
 from redproof.loop.outcome import Outcome, read_outcome
+from redproof.loop.patience import Patience
 from redproof.loop.prepared_checkout import PreparedCheckout
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project
@@ -124,13 +125,15 @@ class Workspace:
         timeout: float | None = None,
         inject: Mapping[str, str] = {},
         deadline: float = math.inf,
+        patience: Patience | None = None,
     ) -> Outcome:
         """Raises BadInput if the red world's command names a program that does not exist.
 
-        `timeout` is for the loop. `deadline`, on the monotonic clock, ends setup and build too.
+        `timeout` and `patience` are for the loop.
+        `deadline`, on the monotonic clock, ends setup and build too.
         """
         self._learn_interpreter_for(world)
-        limit = TimeLimit(timeout or self.timeout(), deadline)
+        limit = TimeLimit(timeout or self.timeout(), deadline, patience)
         if world.place != "checkout":
             with self._in_use():
                 return self._outcome(
@@ -147,7 +150,9 @@ class Workspace:
         ):
             self._red_run = None
             self._make_twin("the command does not work behind private mounts")
-            return self.run(world, timeout=timeout, inject=inject, deadline=deadline)
+            return self.run(
+                world, timeout=timeout, inject=inject, deadline=deadline, patience=patience
+            )
         return outcome
 
     def tree_after(

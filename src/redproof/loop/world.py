@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from redproof.ecosystems.site import Site
+
 Phase = Literal["setup", "build", "loop"]
 Place = Literal["checkout", "tree", "built tree"]
 
@@ -25,12 +27,27 @@ class World:
 
 
 @dataclass(frozen=True)
+class Pace:
+    """How steadily a run went, in seconds, and why it was stopped. See patience.py."""
+
+    longest_test: float = 0
+    longest_still: float = 0  # outside a test, with no sign of progress at all
+    stalled: float = 0  # how long it had made no progress, if it was stopped for that
+    in_a_test: bool = False  # where it stalled
+    cut_short: bool = False  # it was stopped because a test had failed
+
+
+@dataclass(frozen=True)
 class Run:
     world: World
     phase: Phase  # the last one that started
     exit_code: int | None  # None: timed out
     seconds: Mapping[Phase, float]  # setup includes switching the checkout
     log: Path  # stdout and stderr of that phase, capped
-    checkout: Path  # where it ran; later runs reuse the folder
-    folder: Path  # this run's own, named by $REDPROOF_RUN; injected modules write here
-    tree: Path | None = None  # the user's, where that path led to the run's own files too
+    site: Site  # where it ran; later runs reuse the checkout
+    pace: Pace = Pace()
+
+    @property
+    def folder(self) -> Path:
+        """This run's own, named by $REDPROOF_RUN. Injected modules write here."""
+        return self.site.folder

@@ -79,6 +79,16 @@ class RelatedCommit(msgspec.Struct, frozen=True):
     role: Literal["clash", "earlier"]
 
 
+class Fingerprint(msgspec.Struct, frozen=True, kw_only=True):
+    """Digests by which an error is known again. An empty one is not known."""
+
+    subject: str  # of its tool, and its test or file
+    signature: str
+    words: str = ""  # of its message's words, in any order
+    recorded: str = ""  # the same, of the message that its runner recorded
+    check: str = ""  # of the assertion that failed
+
+
 class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     status: Literal["proven", "unproven", "green"]
     loop_built: bool
@@ -86,6 +96,8 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     command: str  # the command as given
     symptom: str = ""
     tests: tuple[str, ...] = ()
+    fingerprints: tuple[Fingerprint, ...] = ()  # of the errors that the symptom stands for
+    steady_wording: str | None = None  # how their message starts, if the rest of it varies
     family: Family | None = None
     cause: str | None = None
     cause_key: str | None = None

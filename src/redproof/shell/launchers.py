@@ -8,6 +8,7 @@ from redproof.ecosystems.table import gathered
 # Programs that run the command in their arguments, and pass the rest on to it.
 _LAUNCHERS = re.compile("|".join(["env|exec|time|timeout|nice|xvfb-run", *gathered("launchers")]))
 _NOT_RUNNING = {"install", "add", "--with", "pip", "sync"}
+_LAUNCHING = re.compile(r"-|\d|(run|exec|dlx)$")
 
 
 def after(words: Sequence[str], program: str) -> int | None:
@@ -22,3 +23,14 @@ def after(words: Sequence[str], program: str) -> int | None:
         if name in ("install", "add"):
             return None
     return None
+
+
+def launched(words: Sequence[str]) -> Sequence[str]:
+    """The command without the variables and launchers before it."""
+    is_launching = False
+    for at, word in enumerate(words):
+        if _LAUNCHERS.fullmatch(word.rpartition("/")[2]):
+            is_launching = True
+        elif not re.match(r"\w+=", word) and not (is_launching and _LAUNCHING.match(word)):
+            return words[at:]
+    return ()

@@ -14,7 +14,9 @@ ECOSYSTEM = Ecosystem(
     home_folders=("go/pkg/mod",),
     logs="logs:READERS",
     reports=("logs.events:read",),
+    checks=("go vet",),
     runners=("runners.gotest",),
+    wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     toolchain="packages:Go",
 )

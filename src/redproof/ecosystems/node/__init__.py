@@ -38,7 +38,12 @@ ECOSYSTEM = Ecosystem(
     global_installs=(r"(npm|pnpm) (i|install|add)\b[^;&|\n]* (-g|--global)",),
     logs="logs:READERS",
     reports=("logs.reports:read_jest", "logs.reports:read_mocha"),
+    checks=(
+        r"jest|vitest|mocha|eslint|xo|standard|tsd|tsc .*--noEmit|prettier .*--check",
+        "(npm run|pnpm run|pnpm|yarn run|yarn) (lint|typecheck)",
+    ),
     runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
+    wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     toolchain="packages.installs:Node",
 )

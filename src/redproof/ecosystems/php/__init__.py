@@ -11,4 +11,5 @@ ECOSYSTEM = Ecosystem(
     vendored=Vendoring("composer", "composer.json", ("vendor",)),
     logs="logs:READERS",
     runners=("runners.phpunit",),
+    wrapper="wrappers:WRAPPER",
 )

@@ -59,7 +59,12 @@ ECOSYSTEM = Ecosystem(
         r"(conda|mamba|micromamba) (install|update|remove)",
     ),
     logs="logs:READERS",
+    checks=(
+        "pytest|unittest|ruff check|flake8|pylint|mypy|pyright",
+        r"(ruff format|black|isort) .*--check(-only)?",
+    ),
     runners=("runners.pytest", "runners.unittest"),
+    wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     toolchain="packages.environments:Python",
 )

@@ -7,7 +7,7 @@ ECOSYSTEM = Ecosystem(
     manifests=("Gemfile", r"[^/]*\.gemspec"),
     locks=(r"Gemfile\.lock",),
     test_files=(r"test_.*\.rb", r".*_(test|spec)\.rb"),
-    launchers=("bundle",),
+    launchers=("bundle", "ruby"),
     vendored=Vendoring(
         "bundle", "Gemfile", ("vendor/bundle", ".bundle", "Gemfile.lock"), ".bundle/config"
     ),
@@ -15,5 +15,5 @@ ECOSYSTEM = Ecosystem(
     home_folders=(".rbenv",),
     logs="logs:READERS",
     runners=("runners.rspec", "runners.minitest"),
-    toolchain="packages:Ruby",
+    wrapper="wrappers:WRAPPER",
 )

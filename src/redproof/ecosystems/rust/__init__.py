@@ -13,7 +13,8 @@ ECOSYSTEM = Ecosystem(
     root_variables=("RUSTUP_HOME",),
     home_folders=(".rustup", ".cargo/bin", ".cargo/registry", ".cargo/git"),
     logs="logs:READERS",
-    runners=("runners.cargo",),
+    checks=("cargo clippy", "cargo fmt .*--check"),
+    runners=("runners.cargo", "runners.nextest"),
     carrier="carrying:CARRIER",
     toolchain="packages:Cargo",
 )

@@ -10,7 +10,8 @@ from redproof.errors import RedproofError
 from redproof.git.patches import diff_between
 from redproof.llm import delimited
 from redproof.loop.checkout import Checkout
-from redproof.loop.processes import MARKER, Processes
+from redproof.loop.injection import MARKER
+from redproof.loop.processes import Processes
 from redproof.loop.scratch import scratch_folder
 from redproof.loop.variables import NETWORK, allowed_variables
 from redproof.loop.working_tree import LITTER

@@ -14,7 +14,8 @@ import msgspec
 from redproof.config import Settings
 from redproof.git.command import REPOSITORY_VARIABLES, Git
 from redproof.loop.checkout import Checkout
-from redproof.loop.processes import MARKER, Processes
+from redproof.loop.injection import MARKER
+from redproof.loop.processes import Processes
 from redproof.loop.scratch import remove
 from redproof.loop.snapshot import Snapshot
 from redproof.memory.store import Memory

@@ -10,7 +10,7 @@ from redproof.diagnose.causes.environment.variables import Setting, changed, cur
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.sources import SourceLine, Sources
 from redproof.ecosystems import node, python
-from redproof.loop.run_setup import INJECT, with_preload
+from redproof.loop.injection import INJECT, with_preload
 from redproof.loop.world import World
 
 DATE, SEED, CORES = "REDPROOF_DATE", "REDPROOF_SEED", "REDPROOF_CORES"

@@ -11,7 +11,6 @@ from redproof.diagnose.causes.order.suite import Suite
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import minimal
 from redproof.ecosystems.ids import file_of
-from redproof.loop.narrowing import narrow
 from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis
 from redproof.shell.steps import commands
@@ -66,8 +65,8 @@ def _fails_alone(alone: World) -> Ruling:
 
 
 def _find_polluters(inquiry: Inquiry) -> Candidate | Ruling:
-    symptom = inquiry.symptom
-    alone = replace(inquiry.red, command=narrow(symptom.red.command, symptom, symptom.red) or "")
+    alone = inquiry.by_itself
+    assert alone
     if inquiry.rate and inquiry.probe(alone, "the failing test alone") == "red":
         return _fails_alone(alone)
     suite = Suite.of(inquiry, inquiry.red)

@@ -26,7 +26,7 @@ class Suite:
         """From a world that has been run, a red run if there is one. None if it cannot be cut."""
         past = inquiry.experiments.past(world)
         trial = next((trial for trial in past if inquiry.verdict(trial) == "red"), past[-1])
-        if not trial.outcome.order and (verbose := naming_tests(world.command, trial.outcome)):
+        if not trial.outcome.order and (verbose := naming_tests(trial.outcome)):
             world = replace(world, command=verbose)
             trial = inquiry.experiments.run(world, "the same, naming every test")
         outcome, name = trial.outcome, inquiry.symptom.tests[0]
@@ -35,11 +35,11 @@ class Suite:
         if not named:
             return None
         victim = next((result for result in named if result.status != "passed"), named[0])
-        if in_order(world.command, order, outcome) is None:
+        if in_order(order, outcome) is None:
             # The runner keeps each file apart, so only tests of the same file can interfere.
             neighbours = {result.id for result in outcome.results if result.file == victim.file}
             order = tuple(test for test in order if test in neighbours)
-            if in_order(world.command, order, outcome) is None:
+            if in_order(order, outcome) is None:
                 return None
         at = order.index(victim.id)
         return cls(world, outcome, victim.id, order[:at], order[at + 1 :])
@@ -71,4 +71,4 @@ class Suite:
         return replace(world, env=(*world.env, ("REDPROOF_ORDER", packed)))
 
     def _command(self, tests: list[str]) -> str | None:
-        return in_order(self.world.command, tests, self.outcome)
+        return in_order(tests, self.outcome)

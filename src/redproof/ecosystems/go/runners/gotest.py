@@ -1,49 +1,94 @@
-"""go test. Without -v it counts only packages."""
+"""go test, by itself or under gotestsum. Without -v it counts only packages."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Status, Tally, any_of, option
+from redproof.ecosystems.go.wrappers import without_json
+from redproof.ecosystems.runner import (
+    Report,
+    Result,
+    Runner,
+    Status,
+    Tally,
+    any_of,
+    keeps_order,
+)
+from redproof.ecosystems.site import Site
+from redproof.shell.edits import ArgumentEdit, operands, option
 from redproof.shell.launchers import after
-from redproof.shell.steps import Word
+from redproof.shell.words import Word
 
 NAME = "go"
 
+_EVENTS = "gotestsum.json"
 _TEST = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)[\t ](.*)")
+_SHUFFLED = re.compile(r"-test\.shuffle (\d+)")
 _WORDS: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
+_FLAGS = r"--?(?:v|race|short|cover|failfast|json|trimpath|fullpath|[am]san|benchmem|[ax])"
 
 
 def read(text: str) -> Report | None:
     results: list[Result] = []
-    pending: list[tuple[str, str]] = []
+    pending: list[re.Match[str]] = []
     packages: list[Status] = []
-    broken = []
+    broken, seed, switches = [], "", []
     for line in text.splitlines():
         if test := _TEST.fullmatch(line):
-            pending.append((test[2], test[1]))
+            pending.append(test)
+        elif shuffled := _SHUFFLED.fullmatch(line):
+            seed = shuffled[1]
         elif package := _PACKAGE.fullmatch(line):
-            results += [Result((name,), _WORDS[word], package[2]) for name, word in pending]
-            if package[1] == "FAIL" and all(word != "FAIL" for _, word in pending):
-                broken.append(package[2])
-            pending = []
+            results += _results(pending, package[2])
             status: Status = "failed" if package[1] == "FAIL" else "passed"
+            if status == "failed" and all(test[1] != "FAIL" for test in pending):
+                broken.append(package[2])
+            elif status == "failed" and seed:
+                switches.append(f"-shuffle={seed}")
             packages.append("skipped" if "[no test" in package[3] else status)
+            pending, seed = [], ""
     if not packages:
         return None
-    verbose = "=== RUN " in text
-    statuses = [result.status for result in results] if verbose else packages
+    counts_tests = "=== RUN " in text or set(packages) == {"skipped"}
     return Report(
         runner=NAME,
-        tally=Tally(statuses.count("passed"), statuses.count("failed"), statuses.count("skipped")),
+        tally=Tally.of([r.status for r in results if not r.group] if counts_tests else packages),
         results=tuple(results),
         broken=tuple(broken),
-        verbose="-v",
-        unit="tests" if verbose else "packages",
+        unit="tests" if counts_tests else "packages",
+        switches=tuple(switches[:1]),
     )
 
 
+def _results(tests: list[re.Match[str]], package: str) -> list[Result]:
+    """A test that ends as its subtests do only sums them up."""
+    above = {
+        (test[2][: cut.start()], test[1]) for test in tests for cut in re.finditer("/", test[2])
+    }
+    return [
+        Result(
+            (test[2],),
+            _WORDS[test[1]],
+            package,
+            group=(test[2], test[1]) in above,
+        )
+        for test in tests
+    ]
+
+
+def attach(site: Site, env: Mapping[str, str]) -> Mapping[str, str]:
+    is_free = "GOTESTSUM_JSONFILE" not in env and site.has("go.mod")
+    return {"GOTESTSUM_JSONFILE": str(site.folder / _EVENTS)} if is_free else {}
+
+
+def collect(site: Site, _: Report | None) -> list[Report] | None:
+    report = read(without_json(site.read(site.folder / _EVENTS)))
+    return [report] if report else None
+
+
 def find(words: Sequence[str]) -> int | None:
+    if after(words, "gotestsum") and "--" in words:
+        return words.index("--") + 1
     at = after(words, "go")
     return at + 1 if at is not None and "test" in words[at : at + 1] else None
 
@@ -51,14 +96,55 @@ def find(words: Sequence[str]) -> int | None:
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
 ) -> ArgumentEdit | None:
-    if ordered:
+    """Tests run in the order of their source, or of a shuffle's seed, each package by itself."""
+    packages = list(dict.fromkeys(test.file for test in tests))
+    if ordered and (len(packages) > 1 or not keeps_order(tests, report)):
         return None
-    paths = [test.names[0].split("/") for test in tests]
-    # -run has one pattern for each level of subtests.
-    pattern = "/".join(any_of(level) for level in zip(*paths, strict=False))
-    everything = [word for word in arguments if word.text == "./..."]
-    packages = list(dict.fromkeys(test.file for test in tests)) if everything else []
+    listed = [
+        word
+        for word in operands(arguments, _FLAGS)
+        if word.text.startswith(("./", "$(go list")) or word.text.endswith("...")
+    ]
+    replaced = option(arguments, "-run", "--run")
+    seeds = report.switches if ordered else ()
     return ArgumentEdit(
-        drop=[*option(arguments, "-run", "--run"), *everything],
-        first=["-v", "-run", pattern, *packages],
+        drop=[*replaced, *listed, *(option(arguments, "-shuffle", "--shuffle") if seeds else [])],
+        first=["-v", *seeds, "-run", _pattern(tests, report), *(packages if listed else [])],
     )
+
+
+def _pattern(tests: Sequence[Result], report: Report) -> str:
+    """-run takes alternatives, each with one pattern for each level of subtests."""
+    chosen = {test.names[0] for test in tests}
+    others = {r.names[0] for r in report.results if r.file == tests[0].file and not r.group}
+    split = {name.partition("/")[0] for name in others - chosen}
+    levels: dict[str, list[str]] = {}
+    for name in (test.names[0] for test in tests):
+        top = name.partition("/")[0]
+        # Only a run that named every subtest shows that all of a test's are chosen.
+        is_whole = len(tests) > 1 and report.names_passes and top not in split
+        parent, _, own = (top if is_whole else name).rpartition("/")
+        levels.setdefault(parent, []).append(own)
+    return "|".join(
+        "/".join([*(any_of([each]) for each in parent.split("/") if parent), any_of(names)])
+        for parent, names in levels.items()
+    )
+
+
+def as_variable(arguments: Sequence[str]) -> tuple[str, str]:
+    """Every go command reads it, and only `go test` knows the flags by these names."""
+    flags = " ".join(arguments).replace("-run ", "-run=").split()
+    return "GOFLAGS", " ".join(f"-test.{flag[1:]}" for flag in flags)
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    attach=attach,
+    collect=collect,
+    select=select,
+    name_all=lambda arguments: ArgumentEdit(first=["-v"]),
+    as_variable=as_variable,
+    groups_only_sum_up=True,
+)

@@ -1,49 +1,50 @@
 """Results that Maven and Gradle put in files. Passing quietly, they print nothing of a test."""
 
-import json
 import re
-from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from xml.etree.ElementTree import ParseError, iterparse
 
-from redproof.ecosystems.runner import Status
+from redproof.ecosystems.runner import Report, Status, Tally
+from redproof.ecosystems.site import Site
+from redproof.errors import BadInput
 
-_RECORD = "filed-results.json"
-_MODULE = re.compile(r"(^|.*/)(pom\.xml|(build|settings)\.gradle(\.kts)?)")
-_REPORTS = ("target/*-reports/TEST-*.xml", "build/test-results/*/TEST-*.xml")
-_MARKS: dict[str, Status] = {"failure": "failed", "error": "failed", "skipped": "skipped"}
 _BEST_FIRST: tuple[Status, ...] = ("passed", "skipped", "failed")
 
 
-def keep_results(checkout: Path, files: Iterable[str], folder: Path) -> None:
-    """Save them in the run's folder, before the next run cleans the checkout."""
-    modules = {found[1] for path in files if (found := _MODULE.fullmatch(path))}
-    reports = [r for m in modules for pattern in _REPORTS for r in (checkout / m).glob(pattern)]
-    if reports:
-        # Gradle names the rows of different methods alike, and a pass must not hide a failure.
-        results: dict[str, Status] = {}
-        for name, status in (result for report in reports for result in _results(report)):
-            results[name] = max(status, results.get(name, status), key=_BEST_FIRST.index)
-        (folder / _RECORD).unlink(missing_ok=True)
-        (folder / _RECORD).write_text(json.dumps(results))
+def _report_files(site: Site, build_file: str, pattern: str) -> list[Path]:
+    """The files that match `pattern` beside each build file."""
+    module = re.compile(rf"(^|.*/){build_file}")
+    names = ("pom.xml", ".gradle", ".gradle.kts")
+    found = (module.fullmatch(path) for path in site.files if path.endswith(names))
+    folders = sorted({site.root / match[1] for match in found if match})
+    return [file for folder in folders for file in folder.glob(pattern) if site.holds(file)]
 
 
-def filed_results(folder: Path) -> dict[str, Status]:
-    """By `package.Class.method`."""
-    try:
-        return dict(json.loads((folder / _RECORD).read_bytes()))
-    except (OSError, ValueError, TypeError):
-        return {}
+def with_filed(
+    runner: str, site: Site, read: Report | None, build_file: str, pattern: str
+) -> list[Report] | None:
+    """The account in the output, with the results in this run's files by `package.Class.method`."""
+    files = filter(site.is_fresh, _report_files(site, build_file, pattern))
+    results = [result for file in files for result in _results(file)]
+    if not results:
+        return None
+    # Gradle names the rows of different methods alike, and a pass must not hide a failure.
+    filed: dict[str, Status] = {}
+    for name, status in results:
+        filed[name] = max(status, filed.get(name, status), key=_BEST_FIRST.index)
+    read = read or Report(runner=runner, tally=Tally.of(status for _, status in results))
+    return [replace(read, filed=filed)]
 
 
-def _results(report: Path) -> Iterator[tuple[str, Status]]:
-    if not report.is_file():
-        return
-    try:
-        for _, element in iterparse(report):
-            if element.tag == "testcase":
-                marks = (_MARKS[child.tag] for child in element if child.tag in _MARKS)
-                yield f"{element.get('classname')}.{element.get('name')}", next(marks, "passed")
-                element.clear()
-    except (OSError, ParseError):
-        return  # the run was cut short; what is missing does not count as passed
+def _results(file: Path) -> list[tuple[str, Status]]:
+    """What a report that was cut short lacks does not count as passed."""
+    from redproof.triage.reports import junit  # late: most runs have no such file
+    from redproof.triage.reports.source import Source
+    from redproof.triage.unpack import Unpacker
+
+    with suppress(OSError, BadInput), file.open("rb") as stream:
+        for member in Unpacker(file.name).members(stream):
+            if report := junit.read(Source(member, file.name, every_case=True)):
+                return [(".".join(case.names), case.status) for case in report.cases]
+    return []

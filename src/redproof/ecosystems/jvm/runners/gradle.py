@@ -4,13 +4,24 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.jvm.logs import gradle_filter
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Tally, counted, option
-from redproof.ecosystems.triaged import failed_tests
+from redproof.ecosystems.jvm.runners.filed import with_filed
+from redproof.ecosystems.runner import (
+    Report,
+    Result,
+    Runner,
+    Tally,
+    counted,
+)
+from redproof.ecosystems.site import Site
+from redproof.model.triage import Failure
+from redproof.shell.edits import ArgumentEdit, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
 NAME = "gradle"
 
+_BUILD_FILE = r"(build|settings)\.gradle(\.kts)?"
+_REPORTS = "build/test-results/*/TEST-*.xml"
 _SUMMARY = re.compile(r"^\d+ tests? completed, .*", re.MULTILINE)
 # A pass from the cache would make a flaky test look steady.
 _NOT_RUN = re.compile(r"^> Task \S*:test (?:NO-SOURCE|SKIPPED|FROM-CACHE)$", re.MULTILINE)
@@ -23,11 +34,19 @@ def read(text: str) -> Report | None:
         failed, skipped = counted(lines, "failed"), counted(lines, "skipped")
         passed = counted(lines, "tests? completed") - failed - skipped
         tasks = set(_FAILED_TASK.findall(text))
-        results = failed_tests(text, NAME, tasks.pop() if len(tasks) == 1 else "")
-        return Report(runner=NAME, tally=Tally(passed, failed, skipped), results=tuple(results))
+        task = tasks.pop() if len(tasks) == 1 else ""
+        return Report(runner=NAME, tally=Tally(passed, failed, skipped), task=task)
     if _NOT_RUN.search(text) and not _RUN.search(text):
         return Report(runner=NAME, tally=Tally())
     return None
+
+
+def collect(site: Site, read: Report | None) -> list[Report] | None:
+    return with_filed(NAME, site, read, _BUILD_FILE, _REPORTS)
+
+
+def may_have_no_tests(failures: Sequence[Failure], text: str) -> bool:
+    return not any("src/test/" in (failure.path or "") for failure in failures)
 
 
 def find(words: Sequence[str]) -> int | None:
@@ -38,7 +57,7 @@ def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
 ) -> ArgumentEdit | None:
     """By the task's whole path, because a project without the test would refuse the filter."""
-    task, filters = tests[0].source, [gradle_filter(test.id) for test in tests]
+    task, filters = report.task, [gradle_filter(test.id) for test in tests]
     names = {task, task.removeprefix(":"), task.rpartition(":")[2], "check", "build"}
     excluded = option(arguments, "-x", "--exclude-task")
     asked = [word for word in arguments if word.text in names and word not in excluded]
@@ -52,3 +71,14 @@ def select(
             *(part for each in dict.fromkeys(filters) for part in ("--tests", each)),
         ],
     )
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    collect=collect,
+    passes_silently=lambda text: True,
+    may_have_no_tests=may_have_no_tests,
+)

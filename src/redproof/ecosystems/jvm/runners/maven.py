@@ -4,8 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from redproof.ecosystems.jvm.logs import SUREFIRE_CLASS, qualified
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Tally
-from redproof.ecosystems.triaged import failed_tests
+from redproof.ecosystems.jvm.runners.filed import with_filed
+from redproof.ecosystems.runner import (
+    Report,
+    Result,
+    Runner,
+    Tally,
+)
+from redproof.ecosystems.site import Site
+from redproof.model.triage import Failure
+from redproof.shell.edits import ArgumentEdit
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -37,7 +45,8 @@ def read(text: str) -> Report | None:
     return Report(
         runner=NAME,
         tally=Tally(ran - failed - skipped, failed, skipped),
-        results=(*_passed(text), *(failed_tests(text, NAME, plugin) if failed else ())),
+        results=tuple(_passed(text)),
+        task=plugin,
         counts_only=True,
     )
 
@@ -51,6 +60,17 @@ def _passed(text: str) -> Iterator[Result]:
             yield Result((qualified(test[1], owner),), "passed")
 
 
+def collect(site: Site, read: Report | None) -> list[Report] | None:
+    return with_filed(NAME, site, read, r"pom\.xml", "target/*-reports/TEST-*.xml")
+
+
+def may_have_no_tests(failures: Sequence[Failure], text: str) -> bool:
+    """Taking the tests away cannot be what cured an error in the main sources."""
+    paths = [failure.path for failure in failures if failure.path]
+    in_main = bool(paths) and all("src/main/" in path for path in paths)
+    return in_main and "[INFO] No tests to run." in text
+
+
 def find(words: Sequence[str]) -> int | None:
     """Only where tests are surely meant: a project with none is packaged and installed too."""
     at = after(words, "mvnw?")
@@ -62,8 +82,8 @@ def find(words: Sequence[str]) -> int | None:
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
 ) -> ArgumentEdit | None:
-    methods = [m for t in tests if t.source == "surefire" and (m := _METHOD.fullmatch(t.id))]
-    if ordered or len(methods) < len(tests):
+    methods = [method for test in tests if (method := _METHOD.fullmatch(test.id))]
+    if ordered or report.task != "surefire" or len(methods) < len(tests):
         return None
     chosen = ",".join(dict.fromkeys(f"{method[1]}#{method[2]}" for method in methods))
     ours = [f"-Dtest={chosen}", *_NARROWED]
@@ -71,3 +91,14 @@ def select(
     return ArgumentEdit(
         drop=[word for word in arguments if word.text.startswith(replaced)], last=ours
     )
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    collect=collect,
+    passes_silently=lambda text: "[INFO]" not in text,
+    may_have_no_tests=may_have_no_tests,
+)

@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from redproof.ecosystems.runner import (
-    ArgumentEdit,
     OpenGroups,
     Report,
     Result,
+    Runner,
     Status,
     Tally,
     any_of,
     keeps_order,
-    operands,
-    option,
 )
+from redproof.shell.edits import ArgumentEdit, operands, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -116,3 +115,6 @@ def _file(test: Result, paths: Sequence[Word]) -> str:
         if start and (place := f"/{test.source}".find(f"/{start}")) >= 0:
             return test.source[place:]
     return ""
+
+
+RUNNER = Runner(name=NAME, read=read, find=find, select=select, options_come_first=True)

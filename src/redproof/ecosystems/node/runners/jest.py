@@ -3,20 +3,21 @@
 import re
 from collections.abc import Sequence
 
+from redproof.ecosystems.events import collector
+from redproof.ecosystems.node.runners import attach
 from redproof.ecosystems.runner import (
-    ArgumentEdit,
     OpenGroups,
     Report,
     Result,
+    Runner,
     Status,
     Tally,
     any_of,
     counted,
     keeps_order,
     merged,
-    operands,
-    option,
 )
+from redproof.shell.edits import ArgumentEdit, operands, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -59,7 +60,6 @@ def read(text: str) -> Report | None:
         tally=tally,
         results=merged(results, failed),
         broken=tuple(broken),
-        verbose="--verbose",
     )
 
 
@@ -74,6 +74,7 @@ def select(
     if ordered and (len(files) > 1 or not keeps_order(tests, report)):
         return None
     pattern = any_of(" ".join(test.names) for test in tests)
+    naming = [] if report.folder is not None else _naming(arguments)
     shuffles = [word for word in arguments if ordered and word.text == "--randomize"]
     return ArgumentEdit(
         drop=[
@@ -82,5 +83,22 @@ def select(
             *shuffles,
         ],
         # Jest takes paths for patterns, and a dot matches itself.
-        last=["--verbose", "-t", pattern, *(re.sub(r"[^\w/-]", ".", file) for file in files)],
+        last=[*naming, "-t", pattern, *(re.sub(r"[^\w/-]", ".", file) for file in files)],
     )
+
+
+def _naming(arguments: Sequence[Word]) -> list[str]:
+    """Under a coding agent, Jest names passing tests only if told to use its default reporter."""
+    return [*([] if option(arguments, "--reporters") else ["--reporters=default"]), "--verbose"]
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=attach,
+    collect=collector(NAME),
+    name_all=lambda arguments: ArgumentEdit(last=_naming(arguments)),
+    names_by_file=True,
+)

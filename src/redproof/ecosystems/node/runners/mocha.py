@@ -1,21 +1,24 @@
-"""Mocha. Its default reporter names tests; the others give only a tally."""
+"""Mocha. Unrecorded, its default reporter names tests and the others give only a tally."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
+from redproof.ecosystems.events import collector
+from redproof.ecosystems.node.runners import attach
 from redproof.ecosystems.runner import (
-    ArgumentEdit,
     OpenGroups,
     Report,
     Result,
+    Runner,
     Status,
     Tally,
     any_of,
     counted,
     keeps_order,
     merged,
-    option,
 )
+from redproof.shell.edits import ArgumentEdit, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -70,3 +73,14 @@ def select(
     return ArgumentEdit(
         drop=[*replaced, *inverts], last=[*serial, "--reporter", "spec", "--grep", pattern]
     )
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=attach,
+    collect=collector(NAME),
+    as_variable=lambda arguments: ("MOCHA_OPTIONS", shlex.join(arguments)),
+)

@@ -1,21 +1,23 @@
 """Vitest."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from redproof.ecosystems.events import sessions, with_broken
+from redproof.ecosystems.node import runners
 from redproof.ecosystems.runner import (
-    ArgumentEdit,
     Report,
     Result,
+    Runner,
     Status,
     Tally,
-    any_of,
     counted,
     keeps_order,
+    literal,
     merged,
-    operands,
-    option,
 )
+from redproof.ecosystems.site import Site
+from redproof.shell.edits import ArgumentEdit, operands, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -61,8 +63,17 @@ def read(text: str) -> Report | None:
         tally=tally if lines else None,
         results=merged(results, failed),
         broken=tuple(broken),
-        verbose="--reporter=verbose",
     )
+
+
+def attach(site: Site, env: Mapping[str, str]) -> Mapping[str, str]:
+    """Ours takes the place of the reporters in its settings, so a run in place goes without."""
+    preload = runners.attach(site, env)
+    return {**preload, "REDPROOF_VITEST": "1"} if preload and not site.in_place else {}
+
+
+def collect(site: Site, read: Report | None) -> list[Report] | None:
+    return with_broken(sessions(NAME, site), read)
 
 
 def find(words: Sequence[str]) -> int | None:
@@ -76,11 +87,24 @@ def select(
     files = list(dict.fromkeys(test.file for test in tests))
     if ordered and (len(files) > 1 or not keeps_order(tests, report)):
         return None
-    # Some versions match against a name that starts with a space.
-    pattern = "^ ?" + any_of(" ".join(test.names) for test in tests)[1:]
+    # Version 5 joins a name's parts with an angle. Some others start it with a space.
+    names = dict.fromkeys(" (> )?".join(map(literal, test.names)) for test in tests)
+    pattern = f"^ ?({'|'.join(names)})$"
     shuffles = [word for word in arguments if ordered and word.text.startswith("--sequence.shuf")]
     replaced = option(arguments, "-t", "--testNamePattern", "--reporter")
     return ArgumentEdit(
         drop=[*operands(arguments, _FLAGS), *replaced, *shuffles],
         last=["--reporter=verbose", "-t", pattern, *files],
     )
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=attach,
+    collect=collect,
+    name_all=lambda arguments: ArgumentEdit(last=["--reporter=verbose"]),
+    names_by_file=True,
+)

@@ -1,20 +1,21 @@
 """PHPUnit. It names a passing test only in a log, such as the one for TeamCity."""
 
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from redproof.ecosystems.runner import (
-    ArgumentEdit,
     Report,
     Result,
+    Runner,
     Status,
     Tally,
     counted,
     labelled,
-    merged,
-    option,
 )
-from redproof.ecosystems.triaged import failed_tests
+from redproof.ecosystems.site import Site
+from redproof.loop.injection import INJECT
+from redproof.shell.edits import ArgumentEdit, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -40,9 +41,28 @@ def read(text: str) -> Report | None:
     return Report(
         runner=NAME,
         tally=Tally(passed, failed, skipped),
-        results=merged(list(_logged(text)), failed_tests(text, NAME) if failed else []),
+        results=tuple(_logged(text)),
         counts_only=True,
     )
+
+
+def attach(site: Site, env: Mapping[str, str]) -> Mapping[str, str]:
+    """PHP prepends one file, which may be the user's own, so a run in place goes without."""
+    if site.in_place or not site.has(".php"):
+        return {}
+    return {
+        # An empty entry stands for the usual folder.
+        "PHP_INI_SCAN_DIR": f"{env.get('PHP_INI_SCAN_DIR', '')}{os.pathsep}{INJECT / 'php'}",
+        "REDPROOF_PHP_HOOK": str(INJECT / "php/redproof_phpunit.php"),
+    }
+
+
+def collect(site: Site, read: Report | None) -> list[Report] | None:
+    logs = [site.relative(site.read(log)) for log in sorted(site.folder.glob("*.teamcity"))]
+    if not any(logs) or (read and read.results):
+        return None
+    results = tuple(_logged("".join(logs)))
+    return [Report(runner=NAME, tally=read.tally if read else None, results=results)]
 
 
 def _logged(text: str) -> Iterator[Result]:
@@ -74,3 +94,6 @@ def select(
             *("--log-teamcity", "php://stdout"),
         ],
     )
+
+
+RUNNER = Runner(name=NAME, read=read, find=find, select=select, attach=attach, collect=collect)

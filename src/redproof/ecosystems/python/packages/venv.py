@@ -14,8 +14,8 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
+from redproof.loop.injection import INJECT
 from redproof.loop.project import relocate
-from redproof.loop.run_setup import INJECT
 from redproof.loop.scratch import copy_tree, remove
 
 _MAX_SCRIPT_BYTES = 1 << 20

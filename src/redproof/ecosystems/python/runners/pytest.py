@@ -1,16 +1,33 @@
-"""pytest, from its output. Where our reporter could be injected, recording.py knows more."""
+"""pytest, from what our reporter recorded or, where that could not be injected, from its output."""
 
 import base64
 import json
 import re
+import shlex
 import zlib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import pairwise
 
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Status, Tally, counted
+from redproof.ecosystems.events import Event, sessions
+from redproof.ecosystems.ids import TestId, file_of
+from redproof.ecosystems.python.runners import injecting
+from redproof.ecosystems.runner import (
+    Report,
+    Result,
+    Runner,
+    Status,
+    Tally,
+    counted,
+)
+from redproof.ecosystems.site import Site
+from redproof.model.triage import Failure
+from redproof.redact import redact
+from redproof.shell.edits import ArgumentEdit
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
+from redproof.text import one_line
+from redproof.triage.signature import mask, sign
 
 NAME = "pytest"
 _LONGEST_SPELLED_OUT = 4000
@@ -45,6 +62,28 @@ def read(text: str) -> Report | None:
     )
 
 
+def collect(site: Site, read: Report | None) -> list[Report] | None:
+    return sessions(NAME, site, _failure) or None
+
+
+def _failure(runner: str, event: Event) -> Failure:
+    file = event.test.partition("::")[0]
+    first, _, rest = event.error.strip().partition("\n")
+    message = redact(f"{first} {rest}" if first.rstrip().endswith((":", "Error")) else first)
+    path = event.path or file
+    # Two assertions of one test may both say `assert False`.
+    own = path.endswith(file.rpartition("/")[2]) and message.startswith(("assert", "Assertion"))
+    statement = "".join(event.statement.split()).replace("'", '"') if own else ""
+    return Failure(
+        tool=runner,
+        message=one_line(message, 500),
+        signature=sign(runner, event.test, statement, mask(message)),
+        test=event.test,
+        path=path,
+        line=event.line,
+    )
+
+
 def find(words: Sequence[str]) -> int | None:
     return after(words, r"pytest|py\.test")
 
@@ -52,42 +91,64 @@ def find(words: Sequence[str]) -> int | None:
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
 ) -> ArgumentEdit | None:
-    targets = _targets(arguments, report)
-    if targets is None:
-        return None
+    targets, is_all = _targets(arguments, report)
     names = [test.id for test in tests]
     wanted = ("-n0", "--maxfail=0") if len(tests) > 1 else ("-n0",)
-    switches = [switch for switch in report.switches if ordered or switch in wanted]
+    switches = [each for each in report.switches if ordered or each in wanted]
     variable = ""
-    if ordered and sum(map(len, names)) > _LONGEST_SPELLED_OUT:
+    if not (is_all or ordered):
+        switches += ["-k", _keywords(names)]
+    elif ordered and (not is_all or sum(map(len, names)) > _LONGEST_SPELLED_OUT):
         packed = base64.b64encode(zlib.compress(json.dumps(names).encode(), 9)).decode()
         variable = f"REDPROOF_ORDER={packed}"
-        names = list(dict.fromkeys(name.partition("::")[0] for name in names))
+        names = list(dict.fromkeys(map(file_of, names)))
     kept = [word.text for word in arguments if word not in targets]
     if "--" in kept or "--pyargs" in kept:
         return None
-    switches = [switch for switch in switches if switch not in kept]
+    switches = [each for each in switches if each == "-k" or each not in kept]
     if kept and re.fullmatch(r"--[\w-]+", kept[-1]):  # like --cov, it might take a value
         return ArgumentEdit(drop=targets, first=names, last=switches, variable=variable)
     return ArgumentEdit(drop=targets, last=[*switches, *names], variable=variable)
 
 
-def _targets(arguments: Sequence[Word], report: Report) -> list[Word] | None:
-    """The words that pytest took for paths, told from the values of options that equal them."""
+def _keywords(names: Sequence[str]) -> str:
+    """Leaves out the tests of paths that stay in the command, but for those with a longer name."""
+    tests = dict.fromkeys((each.file, each.function) for each in map(TestId.parse, names))
+    words = (re.findall(r"[\w.-]+", f"{file.rpartition('/')[2]} {name}") for file, name in tests)
+    return " or ".join(" and ".join(each) for each in words)
+
+
+def _targets(arguments: Sequence[Word], report: Report) -> tuple[list[Word], bool]:
+    """The words that pytest took for paths, and whether it took no others.
+
+    An option's value may equal a path. Others come from a script, a variable or settings.
+    """
     if report.targets is None:
-        return None
+        return [], False
     left, found = list(report.targets), []
-    values = {
+    given = {
         word
         for before, word in pairwise(arguments)
         if before.text.startswith("-") and "=" not in before.text
     }
-    for word in sorted(arguments, key=lambda word: (word in values, -word.start)):
+    for word in sorted(arguments, key=lambda word: (word in given, -word.start)):
         matched = [word.text] if word.text in left else []
         matched = matched or [target for target in left if fnmatchcase(target, word.text)]
         for target in matched:
             left.remove(target)
         if matched:
             found.append(word)
-    # Paths that are left come from a variable or from settings, and would still be run.
-    return None if left else found
+    return found, not left
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=injecting("redproof_pytest"),
+    collect=collect,
+    replaces=("pytest", "python", ""),
+    as_variable=lambda arguments: ("PYTEST_ADDOPTS", shlex.join(arguments)),
+    names_by_file=True,
+)

@@ -3,7 +3,17 @@
 import re
 from collections.abc import Sequence
 
-from redproof.ecosystems.runner import ArgumentEdit, Report, Result, Status, Tally
+from redproof.ecosystems.events import sessions, with_broken
+from redproof.ecosystems.python.runners import injecting
+from redproof.ecosystems.runner import (
+    Report,
+    Result,
+    Runner,
+    Status,
+    Tally,
+)
+from redproof.ecosystems.site import Site
+from redproof.shell.edits import ArgumentEdit
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -19,7 +29,9 @@ _ENDS = re.compile(r"(?:^| \.\.\. )(ok|skipped .*|expected failure)\n*\Z", re.MU
 _DETAILS = re.compile(r"^(?:={70}|-{70})$", re.MULTILINE)
 _FAILED = re.compile(rf"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): {_NAME}", re.MULTILINE)
 _FIXTURES = {"setUpClass", "setUpModule"}
-_FLAGS = re.compile(r"-[vqfcb]+|--(?:verbose|quiet|failfast|catch|buffer|locals)")
+_FLAGS = re.compile(
+    r"-[vqfcb]+|--(?:verbose|quiet|failfast|catch|buffer|locals|keepdb|no-?input|settings=.*)"
+)
 
 
 def read(text: str) -> Report | None:
@@ -50,7 +62,6 @@ def read(text: str) -> Report | None:
         tally=Tally(max(ran - skipped - failed - unloaded, 0), failed + unloaded, skipped),
         results=tuple(results.values()),
         broken=tuple(broken),
-        verbose="-v",
     )
 
 
@@ -58,8 +69,14 @@ def _result(method: str, place: str, status: Status) -> Result:
     return Result((f"{place.removesuffix('.' + method)}.{method}",), status)
 
 
+def collect(site: Site, read: Report | None) -> list[Report] | None:
+    """Only the output tells what could not be loaded."""
+    return with_broken(sessions(NAME, site), read)
+
+
 def find(words: Sequence[str]) -> int | None:
-    return after(words, "unittest")
+    at = after(words, r"(?:manage\.py|django|django-admin)")
+    return at + 1 if at is not None and "test" in words[at : at + 1] else after(words, "unittest")
 
 
 def select(
@@ -67,12 +84,27 @@ def select(
 ) -> ArgumentEdit | None:
     names = [test.id for test in tests]
     rest = [word for word in arguments if not _FLAGS.fullmatch(word.text)]
+    # A recorded run needs no -v, and Django's would want a number.
+    verbose = [] if report.folder is not None else ["-v"]
     if rest and rest[0].text == "discover":
         # Discovery may change the import path, so its tests cannot be named as modules.
         reordered = ordered and names != sorted(names, key=lambda name: name.split("."))
         if reordered or any(word.text.startswith("-k") for word in rest):
             return None
-        return ArgumentEdit(last=["-v", *(part for name in names for part in ("-k", f"*{name}"))])
+        return ArgumentEdit(
+            last=[*verbose, *(part for name in names for part in ("-k", f"*{name}"))]
+        )
     if any(word.text.startswith("-") for word in rest):
         return None
-    return ArgumentEdit(drop=rest, last=["-v", *names])
+    return ArgumentEdit(drop=rest, last=[*verbose, *names])
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=injecting("redproof_unittest"),
+    collect=collect,
+    name_all=lambda arguments: ArgumentEdit(last=["-v"]),
+)

@@ -1,12 +1,21 @@
-"""Minitest, and Rails's runner on top of it. As with RSpec, the tally is a fallback."""
+"""Minitest, and Rails's runner on top of it. As with RSpec, the tally is a fallback.
 
+It has no program of its own: any script or rake task may load it. See wrappers.py.
+"""
+
+import os
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 
-from redproof.ecosystems.runner import Report, Tally, cannot_select, counted
+from redproof.ecosystems.events import collector
+from redproof.ecosystems.runner import Report, Result, Runner, Tally, any_of, counted
+from redproof.ecosystems.site import Site
+from redproof.loop.injection import INJECT
+from redproof.shell.edits import ArgumentEdit
+from redproof.shell.words import Word
 
 NAME = "minitest"
-select = cannot_select
 
 _SUMMARY = re.compile(
     r"^\d+ (?:runs|tests), \d+ assertions, \d+ failures, \d+ errors, \d+ skips", re.MULTILINE
@@ -22,5 +31,24 @@ def read(text: str) -> Report | None:
     return Report(runner=NAME, tally=Tally(passed, failed, skipped))
 
 
-def find(words: Sequence[str]) -> int | None:
-    return None  # it has no program: any script or rake task may load it
+def attach(site: Site, env: Mapping[str, str]) -> Mapping[str, str]:
+    """Minitest loads every plug-in on the load path."""
+    paths = filter(None, (env.get("RUBYLIB"), str(INJECT / "ruby")))
+    return {"RUBYLIB": os.pathsep.join(paths)} if site.has(".rb") else {}
+
+
+def select(
+    arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
+) -> ArgumentEdit | None:
+    # In one word, since rake's loader takes any word without a dash for a file.
+    return None if ordered else ArgumentEdit(last=[f"--name=/{any_of(t.id for t in tests)}/"])
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    attach=attach,
+    collect=collector(NAME),
+    select=select,
+    as_variable=lambda arguments: ("TESTOPTS", shlex.join(arguments)),
+)

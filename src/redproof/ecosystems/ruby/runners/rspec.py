@@ -1,17 +1,20 @@
-"""RSpec. Its tally is read only where toolchains/ruby.py could not have its examples recorded."""
+"""RSpec. Its tally is read only where its examples could not be recorded."""
 
 import re
-from collections.abc import Sequence
+import shlex
+from collections.abc import Mapping, Sequence
 
+from redproof.ecosystems.events import collector
 from redproof.ecosystems.runner import (
-    ArgumentEdit,
     Report,
     Result,
+    Runner,
     Tally,
     counted,
-    operands,
-    option,
 )
+from redproof.ecosystems.site import Site
+from redproof.loop.injection import INJECT
+from redproof.shell.edits import ArgumentEdit, operands, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
 
@@ -30,6 +33,12 @@ def read(text: str) -> Report | None:
     passed = counted(lines, "examples?") - failed - skipped
     broken = re.findall(r"^An error occurred while loading (.+)\.$", text, re.MULTILINE)
     return Report(runner=NAME, tally=Tally(passed, failed, skipped), broken=tuple(broken))
+
+
+def attach(site: Site, env: Mapping[str, str]) -> Mapping[str, str]:
+    hook = shlex.quote(str(INJECT / "ruby/redproof_rspec.rb"))
+    options = f"--require {hook} {env.get('SPEC_OPTS', '')}".strip()
+    return {"SPEC_OPTS": options} if site.has(".rb") else {}
 
 
 def find(words: Sequence[str]) -> int | None:
@@ -52,3 +61,14 @@ def select(
         ],
         first=[*dict.fromkeys(files), *examples],
     )
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=attach,
+    collect=collector(NAME),
+    as_variable=lambda arguments: ("SPEC_OPTS", shlex.join(arguments)),
+)

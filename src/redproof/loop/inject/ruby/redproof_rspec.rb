@@ -8,12 +8,15 @@ module RedproofRSpec
   BROKEN = /(?:error occurred while loading|While loading) (\S+?)\.?\s|error occurred in an? (\S+)/
 
   def notify(event, notification)
-    if STATUSES.key?(event)
-      example = notification.example
-      is_named = !example.metadata[:description_args].to_a.empty?
+    example = notification.example if STATUSES.key?(event) || event == :example_started
+    is_named = example && !example.metadata[:description_args].to_a.empty?
+    if event == :example_started
+      RedproofRecord.write("rspec", "started", example.full_description.strip) if is_named
+    elsif example
       place = is_named ? example.metadata[:rerun_file_path] : example.id
       status = RSpec.configuration.dry_run? ? "skipped" : STATUSES[event]
-      RedproofRecord.write("rspec", status, example.full_description.strip, place)
+      error = status == "failed" ? example.exception : nil
+      RedproofRecord.write("rspec", status, example.full_description.strip, source: place, error: error)
       if status == "passed" && !is_named
         # Its matcher names it. Had it raised before that, it would have only its group's name.
         RedproofRecord.write("rspec", "alias", example.example_group.metadata[:full_description])

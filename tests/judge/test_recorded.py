@@ -1,4 +1,4 @@
-"""Real runs of the runners that print no passing test, with the files that each run left."""
+"""Real runs' output, with the results that each left in files, judged with no reporter of ours."""
 
 import json
 from pathlib import Path
@@ -6,37 +6,43 @@ from pathlib import Path
 import pytest
 
 from redproof.config import TriageSettings
+from redproof.ecosystems.site import Site
 from redproof.loop.judge import judge
 from redproof.loop.narrowing import narrow
 from redproof.loop.outcome import read_outcome
+from redproof.loop.recording import attach
 from redproof.loop.symptom import refocus, symptoms
 from redproof.loop.world import Run, World
 
-RECORDED = json.loads((Path(__file__).parent / "quiet_outputs.json").read_text(encoding="utf-8"))
+RECORDED = json.loads((Path(__file__).parent / "outputs.json").read_text(encoding="utf-8"))
 
 
 @pytest.fixture
 def read(tmp_path_factory):
     def read(runner, variant, **changes):
         seen, folder = RECORDED[runner][variant] | changes, tmp_path_factory.mktemp(variant)
-        for name, text in {**seen["files"], "log": "\n".join([*seen["lines"], ""])}.items():
+        site = Site(root=folder, files=("pom.xml", "build.gradle", "package.json"), folder=folder)
+        (folder / "package.json").write_text('{"scripts": {"test": "mocha"}}')
+        attach(site, {})
+        log = "\n".join([*seen["lines"], ""]).replace("/srv/shop", str(folder))
+        for name, text in {**seen["files"], "log": log}.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
-        world = World("", "", seen["command"])
-        run = Run(world, "loop", seen["code"], 0, folder / "log", Path("/srv/shop"), folder)
+        run = Run(World("", "", seen["command"]), "loop", seen["code"], {}, folder / "log", site)
         return read_outcome(run, TriageSettings())
 
     return read
 
 
 def narrowed(red):
-    return narrow(red.command, symptoms(red, None)[0], red)
+    return narrow(symptoms(red, None)[0])
 
 
 @pytest.mark.parametrize("runner", RECORDED)
 def test_only_a_real_pass_is_green(read, runner):
     red, alone = read(runner, "whole"), read(runner, "failing")
     [symptom] = symptoms(red, None)
-    assert (narrowed(red) or red.command) == alone.command
+    assert narrowed(red) == alone.command or runner == "minitest"  # recorded whole
     verdicts = {"failing": "red", "fixed": "green", "skipped": "other", "replaced": "other"}
     for each in (symptom, refocus(symptom, alone)):
         assert {name: judge(each, read(runner, name)).verdict for name in verdicts} == verdicts
@@ -52,6 +58,59 @@ def test_minitest_without_its_recording_is_judged_by_its_tally(read):
     [symptom] = symptoms(read("minitest", "whole", files={}), None)
     runs = [read("minitest", name, files={}) for name in ("fixed", "skipped")]
     assert [judge(symptom, run).verdict for run in runs] == ["green", "other"]
+
+
+def test_rows_that_gradle_names_alike_keep_their_worst_result(read):
+    rows = {"[1] 1": ("<failure/>", ""), "[2] 2": ("<skipped/>", ""), "[3] 3": ("", "")}
+    cases = "".join(
+        f'<testcase classname="Cart" name="{name}">{mark}</testcase>'
+        for name, marks in rows.items()
+        for mark in marks
+    )
+    files = {"build/test-results/test/TEST-Cart.xml": f"<testsuite>{cases}</testsuite>"}
+    [report] = read("gradle", "whole", files=files).reports
+    assert list(report.filed.values()) == ["failed", "skipped", "passed"]
+
+
+# Written after the formats that Microsoft documents, since its test packages come only from NuGet.
+DOTNET = {
+    "VSTest": {
+        "failed": "  Failed Shop.Sums.Adds [3 ms]\n  Error Message:\n   boom\n",
+        "passed": "  Passed Shop.Sums.Adds [3 ms]\n",
+        "skipped": "  Skipped Shop.Sums.Adds [1 ms]\n",
+        "other": "  Passed Shop.Sums.AddsMore [3 ms]\n",
+        "summary": "\nTotal tests: 1\n     Passed: {}\n     Failed: {}\n    Skipped: {}",
+        "options": "--logger 'console;verbosity=normal'",
+    },
+    "testing platform": {
+        "failed": "failed Shop.Sums.Adds (3ms)\n  boom\n    at Shop.Sums.Adds() in Sums.cs:6\n",
+        "passed": "passed Shop.Sums.Adds (3ms)\n",
+        "skipped": "skipped Shop.Sums.Adds (0ms)\n",
+        "other": "passed Shop.Sums.AddsMore (3ms)\n",
+        "summary": "\nTest run summary: Done!\n  succeeded: {}\n  failed: {}\n  skipped: {}",
+        "options": "--output Detailed",
+    },
+}
+
+
+@pytest.mark.parametrize("form", DOTNET.values(), ids=DOTNET)
+def test_dotnet_is_green_only_after_a_real_pass(read, form):
+    def printing(state, *counts):
+        lines = [form[state] + form["summary"].format(*counts)]
+        return read("go", "whole", command="dotnet test", code=counts[1], lines=lines)
+
+    red = printing("failed", 0, 1, 0)
+    [symptom] = symptoms(red, None)
+    assert symptom.text == "Shop.Sums.Adds: boom"
+    chosen = "--filter 'FullyQualifiedName~Shop.Sums.Adds'"
+    assert narrowed(red) == f"dotnet test {chosen} {form['options']}"
+    runs = [
+        red,
+        printing("passed", 1, 0, 0),
+        printing("skipped", 0, 0, 1),
+        printing("other", 1, 0, 0),
+    ]
+    assert [judge(symptom, run).verdict for run in runs] == ["red", "green", "other", "other"]
 
 
 def test_a_pass_from_gradles_cache_is_no_run(read):

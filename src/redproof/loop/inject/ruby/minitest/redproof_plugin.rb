@@ -6,10 +6,15 @@ module Minitest
       RedproofRecord.write("minitest", "session")
     end
 
+    def prerecord(owner, name)
+      RedproofRecord.write("minitest", "started", "#{owner.name}##{name}")
+    end
+
     def record(result)
       status = result.skipped? ? "skipped" : (result.passed? ? "passed" : "failed")
       owner = result.respond_to?(:klass) ? result.klass : result.class.name
-      RedproofRecord.write("minitest", status, "#{owner}##{result.name}")
+      error = status == "failed" ? result.failure : nil
+      RedproofRecord.write("minitest", status, "#{owner}##{result.name}", error: error)
     end
 
     def report

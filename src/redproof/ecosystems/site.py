@@ -1,0 +1,73 @@
+"""Where a run takes place, as the runners and wrappers may see it."""
+
+import posixpath
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from redproof.text import decode
+
+MAX_FILE_BYTES = 8 << 20
+STARTED = "started"  # in the run's folder
+
+
+def joined(folder: str, path: str) -> str:
+    """A path from the root, which is itself empty."""
+    whole = posixpath.normpath(posixpath.join(folder, path))
+    return "" if whole == "." else whole
+
+
+@dataclass(frozen=True, kw_only=True)
+class Site:
+    root: Path  # of a checkout, or of the user's tree
+    tree: Path | None = None  # the user's, where that path led to the run's own files too
+    subfolder: str = ""  # where the command starts
+    files: Collection[str] = ()  # the project's own
+    folder: Path  # the run's own, for reporters to write in
+    in_place: bool = False  # then the run must print and write just what it would without us
+
+    def has(self, *suffixes: str) -> bool:
+        return any(path.endswith(suffixes) for path in self.files)
+
+    def holds(self, file: Path) -> bool:
+        """A patch may have left a link that leads out, or a pipe."""
+        places = (self.root.resolve(), self.folder.resolve())
+        return file.is_file() and any(map(file.resolve().is_relative_to, places))
+
+    def is_fresh(self, file: Path) -> bool:
+        """Whether this run wrote it. Clocks differ, so its time is compared with a file's."""
+        try:
+            return file.stat().st_mtime_ns >= (self.folder / STARTED).stat().st_mtime_ns
+        except OSError:
+            return False
+
+    def read(self, path: str | Path) -> str:
+        """A file's text, or nothing."""
+        file = self.root / path
+        try:
+            if not self.holds(file):
+                return ""
+            with file.open("rb") as stream:
+                return decode(stream.read(MAX_FILE_BYTES))
+        except (OSError, ValueError, RuntimeError):
+            return ""
+
+    def find(self, path: str) -> list[str]:
+        """The files that a runner may mean by a path from some folder of its own."""
+        ending = joined("", path)
+        exact = [p for p in (joined(self.subfolder, path), ending) if p in self.files]
+        return exact[:1] or [p for p in self.files if p.endswith(f"/{ending}")]
+
+    def relative(self, text: str) -> str:
+        """`text` with the root's path taken out of every path in it."""
+        return self._root_path.sub(lambda match: "" if match[1] else ".", text)
+
+    @cached_property
+    def _root_path(self) -> re.Pattern[str]:
+        roots = [re.escape(str(self.root))] if self.root != self.tree else []
+        # A control must read as a checkout does, where borrowed packages keep their path.
+        if self.tree:
+            roots.append(rf"(?<![\w.-]){re.escape(str(self.tree))}(?!\S*/site-packages)")
+        return re.compile(rf"(?:file://)?(?:{'|'.join(roots)})(?:(/)|(?![\w-]))")
