@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
@@ -57,8 +58,8 @@ class Experiments:
         self.count = 0
         self.blind: str | None = None  # why some run did not see its checkout's code
         self.log: list[tuple[str, World, Trial]] = []  # each run, with what it was for
-        # For the progress lines. Until there is a symptom, a run can only pass or fail.
-        self.verdict_of: Callable[[Trial], str] = _ending
+        # For the progress lines. With no symptom under study, a run can only pass or fail.
+        self._verdict_of: Callable[[Trial], str] = _ending
         self.misled = False  # a remembered run has gone otherwise when it was run again
         self.limits = TimeLimits(self.settings)
         self._memory = memory
@@ -70,6 +71,14 @@ class Experiments:
     @property
     def seconds(self) -> float:
         return time.monotonic() - self._started
+
+    @contextmanager
+    def judged_by(self, verdict_of: Callable[[Trial], str]) -> Iterator[None]:
+        self._verdict_of = verdict_of
+        try:
+            yield
+        finally:
+            self._verdict_of = _ending
 
     def past(self, world: World) -> list[Trial]:
         return list(self._past.get(_experiment(world), ()))
@@ -97,10 +106,10 @@ class Experiments:
             self.limits.learn(outcome)
             past = self._past[_experiment(world)]
             if past and past[0].remembered:
-                self.misled |= self.verdict_of(past.pop()) != self.verdict_of(trial)
+                self.misled |= self._verdict_of(past.pop()) != self._verdict_of(trial)
             past.append(trial)
             self.log.append((what, world, trial))
-            self._finish(line, self.verdict_of(trial), outcome)
+            self._finish(line, self._verdict_of(trial), outcome)
         return trial
 
     def recall(self, world: World, what: str) -> None:
@@ -111,11 +120,11 @@ class Experiments:
             if (recalled := self._memory.recall(_experiment(world))) is None:
                 return
             trial = Trial(recalled[0], remembered=True)
-            if self.verdict_of(trial) != recalled[1]:
+            if self._verdict_of(trial) != recalled[1]:
                 return  # it was run for another failure, or masking has changed how it reads
             self._past[_experiment(world)].append(trial)
             self.log.append((f"{what}, remembered", world, trial))
-            self.watcher.found(f"  remembered: {what}: {self.verdict_of(trial)}")
+            self.watcher.found(f"  remembered: {what}: {self._verdict_of(trial)}")
 
     def remember(self) -> bool:
         """Keep the runs for the next diagnosis. False if there is none to go on from."""

@@ -35,20 +35,22 @@ class Investigation:
     until: int | None = None  # later runs are the proof
 
     def run(self) -> Diagnosis:
-        inquiry = self.inquiry
-        inquiry.experiments.verdict_of = inquiry.verdict
         try:
-            build_loop(inquiry)
-            self._write_down()
-            try:
-                self._test_with_fresh_runs()
-            except Unsteady:
-                self.rulings, self.suspect = {}, None
-                inquiry.measure()
-                self._test_in_turn()
+            with self.inquiry.experiments.judged_by(self.inquiry.verdict):
+                self._investigate()
         except OutOfBudget:
             self.out_of_budget = True
         return self._diagnosis()
+
+    def _investigate(self) -> None:
+        build_loop(self.inquiry)
+        self._write_down()
+        try:
+            self._test_with_fresh_runs()
+        except Unsteady:
+            self.rulings, self.suspect = {}, None
+            self.inquiry.measure()
+            self._test_in_turn()
 
     def _write_down(self) -> None:
         self.leads = [(f, lead) for f in self.families if (lead := f.lead(self.inquiry))]
