@@ -43,7 +43,7 @@ class LoopSettings(Section, frozen=True):
 
 class DiagnoseSettings(Section, frozen=True):
     budget_minutes: Positive = 15
-    jobs: Annotated[int, msgspec.Meta(ge=1, le=64)] = 1
+    jobs: Annotated[int, msgspec.Meta(ge=1, le=64)] | None = None  # None: where it seems safe
 
 
 class GateSettings(Section, frozen=True):

@@ -3,7 +3,7 @@
 import pytest
 
 from diagnose_support import diagnosis_of
-from redproof.diagnose import overlap
+from redproof.diagnose import overlap, toggle
 from redproof.diagnose.rates import LUCK, luck_of
 from redproof.diagnose.toggle import paired_legs
 
@@ -24,17 +24,27 @@ def legs_of(red, loop, **options):
 
 
 def test_legs_go_in_pairs_unless_the_user_or_a_fixed_path_forbids_it(red, tmp_path):
-    assert legs_of(red, "grep -q on switch", jobs=2) == [2, 2, 1]
+    assert legs_of(red, "grep -q on switch") == [2, 2, 1]
     assert legs_of(red, "grep -q on switch", jobs=1) == [1] * 5
     assert legs_of(red, f"cp switch - 2>{tmp_path}/log; grep -q on switch") == [1] * 5
 
 
 def test_runs_that_get_in_each_others_way_unseen_go_one_at_a_time(red, tmp_path, monkeypatch):
-    # Like a port: whoever comes second fails, and just as the bug does.
+    port = tmp_path / "port"
+
+    def with_the_port_taken(work, items, jobs):
+        """Whoever comes second fails, and just as the bug does."""
+        first = work(items[0])
+        port.touch()
+        second = work(items[1])
+        port.unlink()
+        return [first, second]
+
     monkeypatch.setattr(overlap, "_shares", lambda *_: False)
-    lock = tmp_path / "lock"
-    loop = f"mkdir {lock} 2>/dev/null || exit 1; sleep 0.4; rmdir {lock}; grep -q on switch"
-    assert set(legs_of(red, loop)) == {1}
+    monkeypatch.setattr(toggle, "in_parallel", with_the_port_taken)
+    legs = legs_of(red, f"grep -q on switch && test ! -e {port}")
+    assert set(legs) == {1}
+    assert len(legs) > 5  # a flake has had one chance at the proof already
 
 
 @pytest.mark.parametrize("reds_before", range(6))
