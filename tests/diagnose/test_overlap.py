@@ -42,7 +42,7 @@ def test_runs_that_get_in_each_others_way_unseen_go_one_at_a_time(red, tmp_path,
 
     monkeypatch.setattr(overlap, "_shares", lambda *_: False)
     monkeypatch.setattr(toggle, "in_parallel", with_the_port_taken)
-    legs = legs_of(red, f"grep -q on switch && test ! -e {port}")
+    legs = legs_of(red, f"sh -c 'grep -q on switch && test ! -e {port}'")
     assert set(legs) == {1}
     assert len(legs) > 5  # a flake has had one chance at the proof already
 
