@@ -10,6 +10,7 @@ from redproof.diagnose.causes.base import Lead, Ruling, ruled_out
 from redproof.git.command import Git
 from redproof.model.diagnosis import Hypothesis
 from redproof.model.request import Request, Unwatched
+from support import PYTEST
 
 
 class Scripted:
@@ -18,9 +19,9 @@ class Scripted:
         self.lead = lambda _: Lead(Hypothesis(family, f"It is the {family}", ""), promise, sign)
 
 
-def diagnose(repo, *families):
+def diagnose(repo, *families, command='test "$MODE" = on'):
     repo.commit()
-    request, settings = Request(command='test "$MODE" = on'), load_settings(repo.root)
+    request, settings = Request(command=command), load_settings(repo.root)
     return engine.diagnose(Git(repo.root), repo.root, request, settings, Unwatched(), families)
 
 
@@ -49,3 +50,17 @@ def test_what_the_error_points_at_leads_an_unproven_answer(repo):
     found = diagnose(repo, code, environment)
     assert found.cause == "It is the environment, perhaps: nothing listens."
     assert (found.family, found.would_prove) == ("environment", "Start the server.")
+
+
+def test_xdists_workers_that_disagree_are_one_failure_whatever_their_orders(repo):
+    test = """
+        import pytest
+
+        @pytest.mark.parametrize("name", list({str(number) for number in range(20)}))
+        def test_it(name):
+            pass
+    """
+    repo.write({"test_names.py": test})
+    found = diagnose(repo, command=f"env -u PYTHONHASHSEED {PYTEST} -p xdist -n 2")
+    assert found.symptom == "pytest-xdist's workers collected different tests."
+    assert {step.verdict for step in found.search} == {"red"}

@@ -72,7 +72,13 @@ class Reporter:
             session.items[:] = [items[name] for name in wanted if name in items]
 
     def pytest_collectreport(self, report: Any) -> None:
-        if report.failed:
+        if report.failed and str(report.longrepr).startswith("Different tests were collected"):
+            # pytest-xdist files this under whichever worker came second, which is no test file.
+            error = f"pytest-xdist's workers collected different tests.\n{report.longrepr}"
+            self.record(
+                "broken", test=".", **{**_error(report), "error": error[: events.MAX_ERROR]}
+            )
+        elif report.failed:
             self.record("broken", test=self.name(report.nodeid), **_error(report))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:

@@ -77,8 +77,10 @@ def _may_matter(inquiry: Inquiry, sources: Sources, seeded: Callable[[int], Worl
 
 
 def _wording(inquiry: Inquiry, trial: Trial) -> tuple[str, ...]:
-    tests = inquiry.symptom.tests[:1]
-    return tuple(mask(f.message) for f in trial.outcome.failures if not tests or f.test in tests)
+    tests, outcome = inquiry.symptom.tests[:1], trial.outcome
+    raised = {error.failure: error.raised for error in outcome.errors}
+    ours = [failure for failure in outcome.failures if not tests or failure.test in tests]
+    return tuple(mask(raised.get(failure, failure.message)) for failure in ours)
 
 
 def _is_fixed(inquiry: Inquiry) -> bool:
