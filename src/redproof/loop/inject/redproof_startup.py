@@ -4,13 +4,12 @@
 
 from __future__ import annotations
 
-import _imp
 import atexit
 import marshal
 import os
 import site
 import sys
-from importlib.machinery import PathFinder, SourceFileLoader
+from importlib.machinery import PathFinder
 
 TYPE_CHECKING = False  # importing typing would slow down every process
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ def run_users_sitecustomize() -> None:
 
 def follow(plan: dict[str, Any], layer_source: str) -> None:
     sys.dont_write_bytecode = True
-    cache_bytecode(plan["bytecode"], plan["checkout"])
+    __import__("redproof_bytecode").Bytecode(plan).install()
     arguments = getattr(sys, "argv", None) or [""]
     program = program_name(arguments)
     if sys.prefix == sys.base_prefix:
@@ -90,38 +89,3 @@ def divert_pip(base: str, pip_arguments: list[str]) -> None:
     if os.path.isdir(folder):
         __import__("redproof_environment").add_before_site_packages([folder])
         site.addsitedir(folder)
-
-
-def cache_bytecode(cache: str, checkout: str) -> None:
-    """Keep the bytecode that we may not write beside the user's libraries, by their content.
-
-    The checkout is always compiled afresh, so that its syntax warnings show in every run.
-    """
-    bootstrap = sys.modules["_frozen_importlib_external"]
-    read = SourceFileLoader.get_data
-
-    def compiled(path: str, source: bytes) -> bytes:
-        digest = _imp.source_hash(int.from_bytes(bootstrap.MAGIC_NUMBER, "little"), source)
-        saved = f"{cache}/{digest.hex()}-{len(source)}-{sys.flags.optimize}"
-        if os.path.exists(saved):
-            with open(saved, "rb") as file:
-                return file.read()
-        code = compile(source, path, "exec", dont_inherit=True)
-        # Flags 3: a hash-based file, which Python checks against the source.
-        data: bytes = bootstrap.MAGIC_NUMBER + b"\3\0\0\0" + digest + marshal.dumps(code)
-        partial = f"{saved}.{os.urandom(4).hex()}"
-        with open(partial, "wb") as out:
-            out.write(data)
-        os.replace(partial, saved)
-        return data
-
-    def get_data(self: SourceFileLoader, path: str) -> bytes:
-        is_library = not str(self.path).startswith(checkout)
-        if is_library and str(path).endswith(".pyc") and not os.path.exists(path):
-            try:
-                return compiled(self.path, read(self, self.path))
-            except (SyntaxError, ValueError, Warning):
-                pass  # Python meets the same error next, and reports it in its usual way
-        return read(self, path)
-
-    SourceFileLoader.get_data = get_data  # type: ignore[method-assign, assignment]

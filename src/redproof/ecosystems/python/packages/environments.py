@@ -45,6 +45,7 @@ class Python(Toolchain):
         setup.env.pop("PYTHONPYCACHEPREFIX", None)
         # hatch keeps an environment for each path, and would sync the user's or leave ours there.
         setup.env["HATCH_DATA_DIR"] = str(self._home / "hatch")
+        (self._home / "bytecode").mkdir(exist_ok=True)
         self._write_plan(setup, python_packages.Overlay())
 
     def protect(self, setup: RunSetup) -> None:
@@ -103,6 +104,7 @@ class Python(Toolchain):
             # As it stands, the user's tree may well run an installed copy of an older state.
             "own": {} if setup.world.place == "tree" else self._own,
             "bytecode": str(cache_folder("bytecode")),
+            "own_bytecode": str(self._home / "bytecode"),
             "user_base": str(self._home / "user"),
             **vars(overlay),
         }
