@@ -186,7 +186,7 @@ def test_uv_run_follows_the_lock_file(repo, old, synced):
     with workspace_for(repo, "echo $(uv run shop) $(uv run --frozen dep)") as workspace:
         assert output(workspace) == "3 7 2.0"
         assert any("uv sync" in note for note in workspace.notes) is not synced
-        assert output(workspace, at(workspace, commits[0])) == "2 7 1.0"
+        assert output(workspace, at(workspace, commits[0]), command="uv run dep | grep ^1") == "1.0"
         assert output(workspace, at(workspace, commits[1])) == "2 7 2.0"
         assert output(workspace, at(workspace, commits[0])) == "2 7 1.0"
         assert workspace.installed() == {"dep": "2.0"}

@@ -11,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from diagnose_support import diagnosis_of
+from redproof.ecosystems.node.packages import installs
 from redproof.loop import injection
 from redproof.loop import run_setup as job
 from support import needs
@@ -94,8 +95,10 @@ def test_lock_files_and_pinned_versions(repo, registry, manager):
         shell(f"{manager} install", repo.root)
         commits.append(repo.commit())
     with workspace_for(repo, "node_modules/.bin/dep") as workspace:
-        worlds = [workspace.red, at(workspace, commits[0])] * 2
-        assert [output(workspace, world) for world in worlds] == ["2.0.0", "1.0.0"] * 2
+        old = at(workspace, commits[0])
+        assert output(workspace, old) == "2.0.0"  # today's will do, until a run fails with them
+        assert output(workspace, old, command="node_modules/.bin/dep | grep ^1") == "1.0.0"
+        assert [output(workspace, world) for world in (workspace.red, old)] == ["2.0.0", "1.0.0"]
         assert workspace.installed() == {"npm:dep": "2.0.0"}
         assert output(workspace, packages=(("npm:dep", "10.0.0"),)) == "10.0.0"
         absent = replace(
@@ -115,7 +118,7 @@ def test_modules_are_borrowed_when_a_lock_file_cannot_be_installed(repo, registr
     repo.write({"package-lock.json": None, "package.json": package("a", dependencies={"dep": "2"})})
     shell("npm install", repo.root)
     with workspace_for(repo, "node_modules/.bin/dep") as workspace:
-        assert output(workspace, at(workspace, old)) == "2.0.0"
+        assert output(workspace, replace(at(workspace, old), commit=workspace.head)) == "2.0.0"
         assert any("borrowed yours instead" in note for note in workspace.notes)
     shutil.rmtree(repo.root / "node_modules")
     with workspace_for(repo, "node_modules/.bin/dep") as workspace:
@@ -195,6 +198,15 @@ def test_go_never_answers_from_its_cache(repo):
     repo.commit({"go.mod": "module app\n", "app_test.go": test})
     with workspace_for(repo, "go test -vet=off ./...") as workspace:
         assert "cached" not in output(workspace) + output(workspace)
+
+
+def test_large_modules_are_not_copied_and_stay_the_users(repo, monkeypatch):
+    monkeypatch.setattr(installs, "SMALL", (1, 1))
+    repo.write({"node_modules/a/package.json": package("a"), "node_modules/.cache/b": ""})
+    repo.commit({".gitignore": "node_modules\n", "package.json": package("app")})
+    with workspace_for(repo, "echo $(ls -A node_modules); touch node_modules/c") as workspace:
+        assert [output(workspace), output(workspace)] == ["a", "a"]
+        assert workspace.installed() == {"npm:a": "1.0.0"}
 
 
 def test_committed_modules_follow_the_world(repo):

@@ -14,6 +14,25 @@ class Vendoring:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Build:
+    """A tool whose work a checkout keeps between runs. See loop/warm.py."""
+
+    file: str  # that shows a project to use it
+    # Its work, among what is untracked:
+    folders: tuple[str, ...] = ()  # by name
+    mark: str | None = None  # folders that hold this file
+    suffixes: tuple[str, ...] = ()  # single files
+    # It notices edits to files with these suffixes. None: it notices every change by itself.
+    follows: tuple[str, ...] | None = None
+    unless: str | None = None  # for `git grep -E`: in a project that has this, it follows none
+    durable: tuple[str, ...] = ()  # the files and folders that outlast any other change
+    # Removed from its folders after each run, as globs:
+    results: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()  # the compiled programs among these
+    serves_any_command: bool = False  # it notices other options and variables too
+
+
+@dataclass(frozen=True, kw_only=True)
 class Ecosystem:
     suffixes: tuple[str, ...]  # of its source files
     manifests: tuple[str, ...] = ()  # files that declare dependencies
@@ -28,6 +47,7 @@ class Ecosystem:
     generated: tuple[str, ...] = ()  # what an install makes, and no run can do without
     outputs: tuple[str, ...] = ()  # what a build makes of today's source
     output_marks: tuple[str, ...] = ()  # files that show a folder of any name to be that
+    builds: tuple[Build, ...] = ()
     vendored: Vendoring | None = None
     # What a patch may see. See loop/sandbox.py and loop/variables.py.
     variables: tuple[str, ...] = ()  # harmless ones that locate or tune its tools, as globs

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -27,6 +27,7 @@ class Site:
     files: Collection[str] = ()  # the project's own
     folder: Path  # the run's own, for reporters to write in
     in_place: bool = False  # then the run must print and write just what it would without us
+    has_only_changes: bool = False  # `root` holds what the run wrote, and `tree` the rest
 
     def has(self, *suffixes: str) -> bool:
         return any(path.endswith(suffixes) for path in self.files)
@@ -46,6 +47,8 @@ class Site:
     def read(self, path: str | Path) -> str:
         """A file's text, or nothing."""
         file = self.root / path
+        if self.has_only_changes and self.tree and not file.exists():
+            return replace(self, root=self.tree, has_only_changes=False).read(path)
         try:
             if not self.holds(file):
                 return ""

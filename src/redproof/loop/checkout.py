@@ -9,7 +9,7 @@ from pathlib import Path
 from redproof.git.command import Git
 from redproof.git.trees import GITLINK, Entry, changed_entries, index_info, list_tree
 from redproof.loop.likeness import Likeness
-from redproof.loop.project import folder_of, manifests
+from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.scratch import remove, signature
 from redproof.loop.variables import without_forge_tokens
 
@@ -278,6 +278,17 @@ class Checkout:
         # It starts the filters that the tree's attributes name.
         withheld = dict.fromkeys(os.environ.keys() - without_forge_tokens(os.environ).keys(), "")
         return Git(self.root).run(*args, stdin=stdin, env=withheld | env)
+
+
+class UsersTree(Checkout):
+    """The user's own, for code that only looks at a checkout."""
+
+    def __init__(self, project: Project) -> None:
+        super().__init__(project.git, project.root, Path(os.devnull))
+        self.files, self.manifests = project.files, project.manifests
+
+    def switch(self, *_: object, **__: object) -> None:
+        raise AssertionError("The user's tree is never switched.")
 
 
 def _stamp(folder: str) -> object:

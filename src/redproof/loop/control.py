@@ -1,13 +1,13 @@
 """The control run: the command in the user's own tree, on mounts that keep its writes away."""
 
-import re
 import time
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from redproof.ecosystems.table import gathered
-from redproof.loop.checkout import Checkout
-from redproof.loop.mounts import COMPLAINT, can_mount
+from redproof.loop.checkout import UsersTree
+from redproof.loop.mounts import COMPLAINT, can_mount, copy_on_write
 from redproof.loop.processes import Processes
 from redproof.loop.run_setup import PreparationFailed, RunSetup, TimeLimit, variables_for
 from redproof.loop.surroundings import Surroundings
@@ -15,8 +15,7 @@ from redproof.loop.toolchain import Toolchain
 from redproof.loop.twin import Twin
 from redproof.loop.world import Run, World
 
-# A daemon is outside the mounts, and would write to the user's tree when given its path.
-_DAEMON_CLIENTS = re.compile(r"\b(docker|podman|nerdctl|bazel(isk)?|buck2|mvnd)\b")
+# Docker's daemon is outside the mounts, and would write to the user's tree when given its path.
 _NO_DAEMON = "redproof-no-daemon"
 
 
@@ -37,15 +36,15 @@ class Control:
     def run(self, world: World, folder: Path, limit: TimeLimit, inject: Mapping[str, str]) -> Run:
         """A built tree has first had the builds that a checkout gets, and lacks its caches."""
         project, is_built = self._project, world.place == "built tree"
-        tree = Checkout(project.git, project.root, self._home / "index")  # never switched
-        tree.files = project.files
+        tree = UsersTree(project)
         env = variables_for(project, world, project.root, folder, inject)
         env["DOCKER_HOST"] = f"unix://{self._home}/{_NO_DAEMON}"
         setup = RunSetup(
             project, world, tree, folder, limit, self._processes, env, {}, False, time.monotonic()
         )
         caches = [n for n in self._twin.ignored.withheld if Path(n).name in gathered("litter")]
-        setup.around += self._surroundings.in_place(folder, caches if is_built else [])
+        view = copy_on_write(project.root, project.root, folder, caches if is_built else ())
+        setup.around += self._surroundings.in_place(view, folder)
         for toolchain in self._toolchains:
             toolchain.configure(setup)
             toolchain.protect(setup)
@@ -58,7 +57,8 @@ class Control:
         said = run.log.read_text(errors="replace") if run.exit_code else ""
         if _NO_DAEMON in said or COMPLAINT.search(said):
             self.impossible = "the command does not work on a copy-on-write mount"
-        return run
+        written = view.changes or project.root
+        return replace(run, site=replace(run.site, root=written, has_only_changes=True))
 
     def _why_impossible(self) -> str | None:
         project, twin = self._project, self._twin
@@ -68,14 +68,13 @@ class Control:
             return twin.no_mounts
         if twin.ignored.fenced:
             return f"your {next(iter(twin.ignored.fenced))} names something fenced"
-        lines = project.shell_lines
-        client = _DAEMON_CLIENTS.search(lines)
-        if client or project.nearest("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"):
-            return f"{client[0] if client else 'bazel'} would write to your tree"
+        if project.is_costly_to_build:
+            return "your tree has not been built, and building it is slow"
         device = project.root.stat().st_dev
         folders = (project.root / name for name in project.ignored if name.endswith("/"))
         if any(folder.exists() and folder.stat().st_dev != device for folder in folders):
             return "another file system is mounted in your tree"
-        if not can_mount(self._surroundings.in_place(self._home, []), project.root):
+        view = copy_on_write(project.root, project.root, self._home)
+        if not can_mount(self._surroundings.in_place(view, self._home), project.root):
             return "your tree cannot be mounted copy-on-write"
         return None

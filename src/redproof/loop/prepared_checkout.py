@@ -11,10 +11,11 @@ from redproof.loop.ignored import is_installed
 from redproof.loop.lending import Lender
 from redproof.loop.processes import Processes
 from redproof.loop.project import manifests
-from redproof.loop.run_setup import PreparationFailed, RunSetup, TimeLimit, variables_for
+from redproof.loop.run_setup import PreparationFailed, RunSetup, StandIn, TimeLimit, variables_for
 from redproof.loop.surroundings import Surroundings
 from redproof.loop.toolchain import Toolchain
 from redproof.loop.twin import Twin
+from redproof.loop.warm import WarmBuilds
 from redproof.loop.world import Run, World
 
 
@@ -35,6 +36,9 @@ class PreparedCheckout:
         self._processes = processes
         self._toolchains = toolchains
         self._lender = Lender(twin)
+        self._warm = WarmBuilds(project, home)
+        self._last: Run | None = None
+        self._stand_in: StandIn | None = None
         self._set_up_for: object = None
         self._set_up_folders: list[str] = []
         root.mkdir(parents=True)
@@ -46,6 +50,8 @@ class PreparedCheckout:
         is_set_up = setup_key is not None and setup_key == self._set_up_for
         keep = [path for toolchain in self._toolchains for path in toolchain.tidy()]
         keep += [*self._lender.kept(world), *(self._set_up_folders if is_set_up else [])]
+        if self._last:
+            self._warm.shelve(self.checkout, self._last, keep)
         self.checkout.switch(world.tree, world.commit, keep, self._twin.absent(world))
         root = self.checkout.root
         setup = RunSetup(
@@ -64,13 +70,26 @@ class PreparedCheckout:
         self._surroundings.arrange(setup)
         try:
             self._prepare(setup, setup_key)
+            if "redproof_trace" in inject:
+                setup.preload_in_node("redproof_trace.cjs")
+            run = setup.execute("loop", world.command, self._project.subfolder)
+            self._lender.look_back(setup, run.exit_code)
         except PreparationFailed as failed:
-            return failed.run
-        if "redproof_trace" in inject:
-            setup.preload_in_node("redproof_trace.cjs")
-        run = setup.execute("loop", world.command, self._project.subfolder)
-        self._lender.look_back(setup, run.exit_code)
+            run = failed.run
+        self._last, self._stand_in = run, setup.stand_in
         return run
+
+    def needs_another_run(self, run: Run, *, fails_as_today: bool) -> bool:
+        """Whether a short cut may have decided that run. If so, the next does without it."""
+        stand_in = self._stand_in
+        if stand_in and run.exit_code and not (fails_as_today and stand_in.same_in_production):
+            self._project.unfit_locks.add(stand_in.lock)
+            return True
+        return self._warm.may_have_misled(run)
+
+    def has_built_what_the_user_has_not(self) -> bool:
+        work = self._warm.work_in(self.checkout)
+        return bool(work) and not any((self._project.root / path).exists() for path in work)
 
     def _prepare(self, setup: RunSetup, setup_key: object) -> None:
         settings = self._project.settings
@@ -80,6 +99,7 @@ class PreparedCheckout:
             if (self._project.root / path / ".git").exists():
                 raise setup.failure(f"The submodule {path} needs a commit that was never fetched.")
         self._lender.provide(setup)
+        self._warm.restore(setup)
         for toolchain in self._toolchains:
             toolchain.configure(setup)
             toolchain.provide(setup)
@@ -95,6 +115,8 @@ class PreparedCheckout:
             if settings.build is None:
                 self._project.note(f"build (inferred): {line}")
             setup.require("build", line)
+        for toolchain in self._toolchains:
+            toolchain.built(setup)
         self._lender.provide_programs(setup)
 
     def _set_up(self, setup: RunSetup, line: str, key: object) -> None:

@@ -46,6 +46,7 @@ class Project:
     command: str
     settings: LoopSettings
     git: Git  # the private repository
+    head: str
     tree: str  # the red state
     files: Mapping[str, Entry]
     ignored: list[str]
@@ -54,8 +55,11 @@ class Project:
     deadline: float = math.inf  # of the latest run, on the monotonic clock
     notes: list[str] = field(default_factory=list)
     answers: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the command asked
+    unfit_locks: set[str] = field(default_factory=set)  # for which today's packages do not do
     # Learnt from the first run of the red state:
     builds: list[str] = field(default_factory=list)
+    is_costly_to_build: bool = False  # and the user has no build of it to start from
+    has_mounted_packages: bool = False  # so that only a run's own commands see them
     needed_install: bool = False  # the user's own packages were missing, or did not do
     interpreter: Interpreter | None = None
     node_packages: dict[str, str] = field(default_factory=dict)

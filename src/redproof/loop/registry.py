@@ -82,4 +82,5 @@ def cached_install(
             installer = dataclasses.replace(setup, env=env, moves=moves)
             installer.require("setup", line(partial), setup.project.subfolder)
             partial.rename(folder)
+        folder.touch()  # pruning drops what was used longest ago
     return folder

@@ -63,6 +63,14 @@ class TimeLimit:
         return min(seconds, self.deadline - time.monotonic())
 
 
+@dataclass(frozen=True)
+class StandIn:
+    """Today's packages, in place of those that an old commit locks."""
+
+    lock: str  # names that lock file's content
+    same_in_production: bool  # only packages for development differ
+
+
 @dataclass
 class RunSetup:
     project: Project
@@ -80,6 +88,7 @@ class RunSetup:
     can_mount: bool = False
     lent: list[Mount] = field(default_factory=list)  # inside the checkout
     around: list[Mount] = field(default_factory=list)  # these come after, and hide the user's tree
+    stand_in: StandIn | None = None
 
     def __post_init__(self) -> None:
         # redproof may be installed in the user's environment, whose stand-in lacks these files.
@@ -88,6 +97,14 @@ class RunSetup:
     @property
     def root(self) -> Path:
         return self.checkout.root
+
+    def tries_todays_packages(self, lock: str, *, same_in_production: bool) -> bool:
+        """At an old commit they spare an install, until a run shows that they do not do."""
+        is_old = self.world.commit != self.project.head and not self.world.packages
+        if is_old and lock not in self.project.unfit_locks:
+            self.stand_in = StandIn(lock, same_in_production)
+            return True
+        return False
 
     def lend(self, name: str, hidden: Iterable[str] = ()) -> None:
         """Put a folder of the user's in the checkout, for this run's commands alone."""

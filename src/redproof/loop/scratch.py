@@ -1,5 +1,7 @@
 """Folders of our own: the temporary one of a workspace, and the cache that outlives it."""
 
+# ruff: noqa: PTH101, PTH102, PTH112, PTH123, PTH208
+
 import atexit
 import contextlib
 import os
@@ -65,24 +67,44 @@ def remove(path: Path) -> None:
         shutil.rmtree(path, ignore_errors=True)
 
 
+def move(source: Path, target: Path) -> None:
+    remove(target)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+
+
 def copy_tree(source: Path, target: Path, old_root: Path, new_root: Path) -> None:
     """Copy a file or merge a folder. No link in the copy leads back into `old_root`."""
-    if source.is_symlink():
-        remove(target)
-        written = source.readlink()
-        meant = Path(os.path.normpath(source.parent / written))
+    if os.path.lexists(source):
+        _copy(str(source), str(target), old_root, new_root, is_new=False)
+
+
+def _copy(source: str, target: str, old_root: Path, new_root: Path, *, is_new: bool) -> None:
+    # In plain strings and few calls: node_modules has tens of thousands of files.
+    status = os.lstat(source)
+    if not (is_new or stat.S_ISDIR(status.st_mode)):
+        remove(Path(target))
+    if stat.S_ISLNK(status.st_mode):
+        written = Path(source).readlink()
+        meant = Path(os.path.normpath(Path(source).parent / written))
         if not meant.is_relative_to(old_root):
             written = meant
         elif written.is_absolute():
             written = new_root / meant.relative_to(old_root)
-        target.symlink_to(written)
-    elif source.is_dir():
-        target.mkdir(exist_ok=True)
-        for child in source.iterdir():
-            copy_tree(child, target / child.name, old_root, new_root)
-    elif source.is_file():
-        target.unlink(missing_ok=True)
-        shutil.copy2(source, target)
+        Path(target).symlink_to(written)
+    elif not os.access(source, os.R_OK):
+        return  # nor could the user's own command read it
+    elif stat.S_ISDIR(status.st_mode):
+        is_new = is_new or not os.path.isdir(target)
+        if is_new:
+            os.mkdir(target, stat.S_IMODE(status.st_mode) | stat.S_IRWXU)
+        for name in os.listdir(source):
+            _copy(f"{source}/{name}", f"{target}/{name}", old_root, new_root, is_new=is_new)
+    elif stat.S_ISREG(status.st_mode):
+        with open(source, "rb", buffering=0) as old, open(target, "xb") as new:
+            os.chmod(target, stat.S_IMODE(status.st_mode))
+            shutil.copyfileobj(old, new)
+        os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
 
 
 def signature(path: Path | str) -> object:

@@ -60,10 +60,10 @@ class Surroundings:
             view = copy_on_write(self._outer, mirror / self._outer.relative_to("/"), setup.folder)
             setup.around += [view, Mount(root, root)]
 
-    def in_place(self, folder: Path, hidden: list[str]) -> list[Mount]:
-        """The user's tree at its own path, on mounts that keep what is written from it."""
+    def in_place(self, view: Mount, folder: Path) -> list[Mount]:
+        """A view of the user's tree, with one of all else that a command in it writes to."""
         root, git_folder = self._project.root, self._twin.git_folder
-        mounts = [*self._guards(folder), copy_on_write(root, root, folder, hidden)]
+        mounts = [*self._guards(folder), view]
         if not git_folder.is_relative_to(root):
             mounts.append(copy_on_write(git_folder, git_folder, folder))
         return mounts

@@ -29,6 +29,9 @@ class Toolchain:
     def finish(self, setup: RunSetup) -> None:
         """Apply the world's package versions, and name the builds that the loop needs."""
 
+    def built(self, setup: RunSetup) -> None:
+        """Those builds have ended well, and the loop is next."""
+
 
 def kinds() -> list[type[Toolchain]]:
     return parts("toolchain")

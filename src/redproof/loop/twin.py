@@ -138,6 +138,7 @@ class Twin:
                 if caches
                 else []
             ),
+            *(f"it is first built with `{line}`" for line in self.project.builds[:2]),
             "it has another path, in the temporary folder",
             "its .git has no hooks, stash or local settings",
             *([] if self.is_bound else ["it has only the neighbouring folders that are named"]),

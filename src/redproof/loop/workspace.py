@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import math
 import os
+import re
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -19,6 +20,7 @@ from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.fence import Fence
 from redproof.git.trees import list_tree
 from redproof.loop import toolchain
+from redproof.loop.checkout import UsersTree
 from redproof.loop.control import Control
 from redproof.loop.isolation import IsolatedProcesses, Isolation
 from redproof.loop.likeness import likeness_of
@@ -28,6 +30,7 @@ from redproof.loop.patience import Patience
 from redproof.loop.prepared_checkout import PreparedCheckout
 from redproof.loop.processes import Processes
 from redproof.loop.project import Project
+from redproof.loop.pruning import prune_cache
 from redproof.loop.refusals import (
     outside_reason,
     refuse_global_installs,
@@ -45,6 +48,9 @@ from redproof.loop.world import Run, World
 
 # Unless a time-out is set, one run of the loop may take this share of the budget.
 LOOP_SHARE = 1 / 3
+# A first run that builds for longer than this is not made over again for a control.
+SLOW_BUILD_SECONDS = 30
+_DAEMON_CLIENTS = re.compile(r"\b(docker|podman|nerdctl|bazel(isk)?|buck2|mvnd)\b")
 
 _Place = TypeVar("_Place", PreparedCheckout, Control)
 
@@ -68,6 +74,7 @@ class Workspace:
         lines = (command, *also, settings.loop.setup, settings.loop.build)
         fence = Fence.load(snapshot.user, snapshot.commit)
         fence.require_allowed(filter(None, lines))
+        prune_cache()
         with scratch_folder() as folder:
             workspace = cls(snapshot, command, settings, fence, folder, isolation, withhold_tokens)
             try:
@@ -95,6 +102,7 @@ class Workspace:
             command,
             settings.loop,
             self.git,
+            red.commit,
             red.tree,
             list_tree(self.git, red.tree),
             snapshot.working_tree.ignored,
@@ -109,6 +117,7 @@ class Workspace:
         self._changed = threading.Condition()
         self._busy = 0
         self._red_run: Run | None = None
+        self._todays_failures: set[str] = set()
         self._snapshot, self._fence, self._is_isolated = snapshot, fence, isolation is not None
         self._ran_patch: dict[PreparedCheckout, str] = {}
         self._make_twin(self._why_no_mounts())
@@ -141,7 +150,7 @@ class Workspace:
                 )
         is_first = self._red_run is None and world == self.red
         with self._checkout(world) as prepared:
-            outcome = self._outcome(self._run(prepared, world, limit, inject))
+            outcome = self._run(prepared, world, limit, inject)
         if (
             is_first
             and outcome.exit_code
@@ -161,8 +170,8 @@ class Workspace:
         """Also gives the tree as the command left it."""
         self._learn_interpreter_for(world)
         with self._checkout(world) as prepared:
-            run = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), {})
-            return self._outcome(run), prepared.checkout.current_tree(LITTER, self.twin.lent(world))
+            outcome = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), {})
+            return outcome, prepared.checkout.current_tree(LITTER, self.twin.lent(world))
 
     def why_no_control(self) -> str | None:
         """Why no world can be run in the user's own tree, if none can."""
@@ -192,20 +201,34 @@ class Workspace:
 
     def _run(
         self, prepared: PreparedCheckout, world: World, limit: TimeLimit, inject: Mapping[str, str]
-    ) -> Run:
+    ) -> Outcome:
         self._project.deadline = limit.deadline
-        run = prepared.run(world, self._new_folder(), limit, inject)
-        if world == self.red and self._red_run is None:
-            refuse_missing_program(run)
-            self._project.interpreter = python_packages.interpreter_of(run)
-            self._project.node_packages = node_packages.installed(self._project, prepared.checkout)
-            self._red_run = run
-        return run
+        while True:
+            run = prepared.run(world, self._new_folder(), limit, inject)
+            if world == self.red and self._red_run is None:
+                self._learn_from_first(run, prepared)
+            outcome = self._outcome(run)
+            failures = {failure.signature for failure in outcome.failures if failure.test}
+            if replace(world, command=self.red.command) == self.red:
+                self._todays_failures |= failures
+            fails_as_today = bool(failures) and failures <= self._todays_failures
+            if not prepared.needs_another_run(run, fails_as_today=fails_as_today):
+                return outcome
+
+    def _learn_from_first(self, run: Run, prepared: PreparedCheckout) -> None:
+        project = self._project
+        refuse_missing_program(run)
+        project.interpreter = python_packages.interpreter_of(run)
+        with_packages = UsersTree(project) if project.has_mounted_packages else prepared.checkout
+        project.node_packages = node_packages.installed(project, with_packages)
+        is_slow = sum(run.seconds.values()) > SLOW_BUILD_SECONDS
+        project.is_costly_to_build = is_slow and prepared.has_built_what_the_user_has_not()
+        self._red_run = run
 
     def _outcome(self, run: Run) -> Outcome:
+        outcome = read_outcome(run, self.settings.triage)
         for changes in run.folder.glob(f"{CHANGES}*"):
             remove(changes)
-        outcome = read_outcome(run, self.settings.triage)
         return replace(outcome, blind=outside_reason(run, self._project))
 
     def _learn_interpreter_for(self, world: World) -> None:
@@ -222,6 +245,9 @@ class Workspace:
             return "REDPROOF_MOUNTS is off"
         if any(path.is_relative_to(self._project.root) for path in (self._folder, cache_folder())):
             return "the temporary folder or redproof's cache is inside your tree"
+        client = _DAEMON_CLIENTS.search(self._project.shell_lines)
+        if client or self._project.nearest("MODULE.bazel", "WORKSPACE", "WORKSPACE.bazel"):
+            return f"the daemon of {client[0] if client else 'bazel'} cannot see private mounts"
         return why_no_mounts(self._folder)
 
     def _make_twin(self, no_mounts: str | None) -> None:

@@ -12,7 +12,7 @@ class Go(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
         super().__init__(project, home)
         self._saved_flags: str | None = None
-        if manifests(project.files, "go.mod"):
+        if manifests(project.manifests, "go.mod"):
             # The variable would hide what `go env -w` has saved. In a module, go may download.
             self._saved_flags = ask(["go", "env", "GOFLAGS"], project, home.parent).strip()
 

@@ -1,6 +1,6 @@
 """Java, Kotlin and Scala."""
 
-from redproof.ecosystems.base import Ecosystem
+from redproof.ecosystems.base import Build, Ecosystem
 
 ECOSYSTEM = Ecosystem(
     suffixes=(".java", ".kt", ".scala", ".groovy"),
@@ -12,6 +12,21 @@ ECOSYSTEM = Ecosystem(
     root_variables=("JAVA_HOME",),
     home_folders=(".sdkman", ".m2/repository"),
     logs="logs:READERS",
+    builds=(
+        Build(
+            file=r"pom\.xml",
+            folders=("target",),
+            follows=(".java",),
+            unless="useIncrementalCompilation",
+            results=("*-reports", "*.jar", "*.war", "*.exec"),
+        ),
+        # Without its results, Gradle does not take a test task for done.
+        Build(
+            file=r".*\.gradle(\.kts)?",
+            folders=("build", ".gradle"),
+            results=("test-results", "reports"),
+        ),
+    ),
     runners=("runners.maven", "runners.gradle"),
     toolchain="packages:Gradle",
 )

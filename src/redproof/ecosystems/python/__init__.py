@@ -1,6 +1,6 @@
 """Python."""
 
-from redproof.ecosystems.base import Ecosystem
+from redproof.ecosystems.base import Build, Ecosystem
 
 ECOSYSTEM = Ecosystem(
     suffixes=(".py",),
@@ -62,6 +62,14 @@ ECOSYSTEM = Ecosystem(
     checks=(
         "pytest|unittest|ruff check|flake8|pylint|mypy|pyright",
         r"(ruff format|black|isort) .*--check(-only)?",
+    ),
+    builds=(
+        Build(
+            file=r"tox\.(ini|toml)|pyproject\.toml|setup\.cfg",
+            folders=(".tox",),
+            serves_any_command=True,
+        ),
+        Build(file=r"noxfile\.py", folders=(".nox",), serves_any_command=True),
     ),
     runners=("runners.pytest", "runners.unittest"),
     wrapper="wrappers:WRAPPER",

@@ -1,6 +1,6 @@
 """Rust."""
 
-from redproof.ecosystems.base import Ecosystem
+from redproof.ecosystems.base import Build, Ecosystem
 
 ECOSYSTEM = Ecosystem(
     suffixes=(".rs",),
@@ -14,6 +14,15 @@ ECOSYSTEM = Ecosystem(
     home_folders=(".rustup", ".cargo/bin", ".cargo/registry", ".cargo/git"),
     logs="logs:READERS",
     checks=("cargo clippy", "cargo fmt .*--check"),
+    builds=(
+        Build(
+            file=r"Cargo\.toml",
+            folders=("target",),
+            results=("nextest", "tmp/*"),
+            programs=("*/*", "*/examples/*"),
+            serves_any_command=True,
+        ),
+    ),
     runners=("runners.cargo", "runners.nextest"),
     carrier="carrying:CARRIER",
     toolchain="packages:Cargo",

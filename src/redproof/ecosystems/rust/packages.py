@@ -1,4 +1,4 @@
-"""Each checkout keeps its own `target`. Cargo trusts file times, which a switch keeps honest."""
+"""Each checkout has its own `target`. Cargo trusts file times, which a switch keeps honest."""
 
 import os
 import re
@@ -13,11 +13,8 @@ from redproof.loop.toolchain import Toolchain
 class Cargo(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
         super().__init__(project, home)
-        self._crates = [folder_of(path) for path in manifests(project.files, "Cargo.toml")]
+        self._crates = [folder_of(path) for path in manifests(project.manifests, "Cargo.toml")]
         self._private_target = home / "cargo-target"
-
-    def tidy(self) -> list[str]:
-        return [f"{crate}/target".lstrip("/") for crate in self._crates]
 
     def configure(self, setup: RunSetup) -> None:
         if self._crates and _has_shared_target(setup.env):

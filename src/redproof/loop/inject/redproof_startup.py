@@ -50,6 +50,8 @@ def follow(plan: dict[str, Any], layer_source: str) -> None:
     program = program_name(arguments)
     if sys.prefix == sys.base_prefix:
         divert_pip(plan["user_base"], arguments if program == "pip" else [])
+    if program == "nox" and not any("reuse" in word for word in arguments):
+        arguments.insert(1, "--reuse-existing-virtualenvs")  # they are kept between runs
     if program in LAUNCHERS and program not in plan["own"]:
         return
     environment = __import__("redproof_environment")

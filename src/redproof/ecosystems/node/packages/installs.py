@@ -1,4 +1,4 @@
-"""Node: each checkout has a real copy of `node_modules`, whose links lead to its own packages.
+"""Node: each checkout has a `node_modules` of its own, whose links lead to its own packages.
 
 A link to the user's folder will not do: Node resolves links, and would run the user's workspace.
 """
@@ -6,16 +6,20 @@ A link to the user's folder will not do: Node resolves links, and would run the 
 import contextlib
 import hashlib
 import os
+import re
+from collections.abc import Mapping
 from pathlib import Path
 
-from redproof.ecosystems.node.package_json import parse_object
+from redproof.ecosystems.node.package_json import parse_object, table
 from redproof.ecosystems.node.packages import pins as node_packages
 from redproof.ecosystems.node.packages import yarn
 from redproof.ecosystems.node.packages.builds import NodeBuilds
 from redproof.ecosystems.node.packages.clients import calls_node, may_need_node
+from redproof.git.trees import Entry
+from redproof.loop.ignored import SMALL, contents_of
 from redproof.loop.project import Project, folder_of, manifests, relocate
 from redproof.loop.run_setup import PreparationFailed, RunSetup
-from redproof.loop.scratch import copy_tree, remove
+from redproof.loop.scratch import copy_tree, move, remove
 from redproof.loop.toolchain import Toolchain
 
 _INSTALLS = {
@@ -25,6 +29,7 @@ _INSTALLS = {
     "yarn.lock": "yarn install --frozen-lockfile",
 }
 _CACHES = {".cache", ".vite", ".vite-temp", ".vitest", ".tmp"}
+_INSTALLING = re.compile(r"\b(npm|pnpm|yarn|bun) +(ci|i|install|add|update)\b|\byarn *($|[;&\n])")
 _BORROWED = "borrowed"
 
 
@@ -37,9 +42,13 @@ class Node(Toolchain):
         self._theirs = [
             name.rstrip("/") for name in project.ignored if Path(name).name == "node_modules"
         ]
-        locks = [path for name in _INSTALLS for path in manifests(project.files, name)]
+        locks = [path for name in _INSTALLS for path in manifests(project.manifests, name)]
         self._lock = project.nearest(*_INSTALLS) or (locks[0] if len(locks) == 1 else "")
-        self._builds = NodeBuilds(project, _INSTALLS.get(Path(self._lock).name, "npm").split()[0])
+        manager = _INSTALLS.get(Path(self._lock).name, "npm").split()[0]
+        self._builds = NodeBuilds(project, manager, home / "node-builds")
+        self._is_large = any(
+            not contents_of(project.root, n, SMALL).fits(SMALL) for n in self._theirs
+        )
         self._plug_n_play = yarn.plug_n_play(project)
         self._failed: set[str] = set()
         self._in_use = ""
@@ -55,7 +64,7 @@ class Node(Toolchain):
                 for written in set(folder.iterdir()) - self._contents.get(name, set()):
                     if name in self._contents or written.name in _CACHES:
                         remove(written)
-                _move(folder, self._shelves / self._in_use / name)
+                move(folder, self._shelves / self._in_use / name)
         self._folders, self._contents = [], {}
         return []
 
@@ -69,21 +78,26 @@ class Node(Toolchain):
             if self._project.settings.setup is None:
                 yarn.install(setup, self._plug_n_play)
             return
-        packages = map(folder_of, manifests(setup.checkout.files, "package.json"))
+        packages = map(folder_of, manifests(setup.checkout.manifests, "package.json"))
         folders = {f"{folder}/node_modules".lstrip("/") for folder in packages}
         folders |= {name for name in self._theirs if (setup.root / name).parent.is_dir()}
-        committed = tuple(f"{name}/" for name in folders)
-        if any(path.startswith(committed) for path in setup.checkout.files):
-            return
+        if not folders.isdisjoint(setup.checkout.folders):
+            return  # they are committed
         key = self._lock_key(setup)
         if key != _BORROWED and not (self._shelves / key).exists():
             key = self._install(setup, key, folders)
+        if key == _BORROWED and self._can_mount(setup):
+            self._project.note("borrowed, copy-on-write: node_modules")
+            self._project.has_mounted_packages = True
+            for name in folders.intersection(self._theirs):
+                setup.lend(name, (c for c in _CACHES if (self._project.root / name / c).exists()))
+            return
         if key == _BORROWED and not (self._shelves / key).exists():
             self._borrow(setup)
         self._in_use, self._folders = key, sorted(folders)
         for name in self._folders:
             if (self._shelves / key / name).exists():
-                _move(self._shelves / key / name, setup.root / name)
+                move(self._shelves / key / name, setup.root / name)
 
     def finish(self, setup: RunSetup) -> None:
         folders = [setup.root / name for name in self._folders if (setup.root / name).is_dir()]
@@ -95,7 +109,17 @@ class Node(Toolchain):
         }
         node_packages.pin(setup, folders, self._plug_n_play, self._undo)
         if self._needed and self._project.settings.build is None:
-            setup.builds += self._builds.lines(setup)
+            self._builds.plan(setup)
+
+    def built(self, setup: RunSetup) -> None:
+        self._builds.shelve(setup)
+
+    def _can_mount(self, setup: RunSetup) -> bool:
+        """Installers and our own pins need a real folder."""
+        installs = setup.world.packages or _INSTALLING.search(self._project.shell_lines)
+        return bool(
+            self._is_large and setup.around and not (installs or self._project.settings.setup)
+        )
 
     def _lock_key(self, setup: RunSetup) -> str:
         """Names the modules that this world needs. The user's are taken to fit the red state."""
@@ -106,11 +130,27 @@ class Node(Toolchain):
             return _BORROWED
         if self._theirs and entry == self._project.files[self._lock]:
             return _BORROWED
-        key, red = (
-            _digest(self._lock, self._project.read(files, [self._lock])[self._lock])
-            for files in (setup.checkout.files, self._project.files)
-        )
-        return _BORROWED if key in self._failed or (self._theirs and key == red) else key
+        both = (setup.checkout.files, self._project.files)
+        locks = [self._project.read(files, [self._lock])[self._lock] for files in both]
+        key, red = (_digest(self._lock, text) for text in locks)
+        if key in self._failed or (self._theirs and key == red):
+            return _BORROWED
+        if key != red and (self._theirs or (self._shelves / red).exists()):
+            then, today = (self._in_production(*pair) for pair in zip(both, locks, strict=True))
+            if setup.tries_todays_packages(key, same_in_production=then == today):
+                return _BORROWED if self._theirs else red
+        return key
+
+    def _in_production(self, files: Mapping[str, Entry], lock: str) -> object:
+        """The packages that the project's own code may load, as nearly as the lock file tells."""
+        if self._lock.endswith(".json") and (packages := table(parse_object(lock), "packages")):
+            return {
+                path: entry.get("version")
+                for path, entry in packages.items()
+                if "node_modules/" in path and isinstance(entry, dict) and not entry.get("dev")
+            }
+        texts = self._project.read(files, manifests(self._project.manifests, "package.json"))
+        return any(table(parse_object(text), "dependencies") for text in texts.values()) and lock
 
     def _install(self, setup: RunSetup, key: str, folders: set[str]) -> str:
         line = _INSTALLS[Path(self._lock).name]
@@ -140,12 +180,6 @@ class Node(Toolchain):
                 if program.is_file() and not program.is_symlink():
                     text = relocate(os.fsdecode(program.read_bytes()), setup.moves)
                     program.write_bytes(os.fsencode(text))
-
-
-def _move(source: Path, target: Path) -> None:
-    remove(target)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    source.rename(target)
 
 
 def _digest(path: str, text: str) -> str:

@@ -54,7 +54,11 @@ class Uv:
             lock = tomllib.loads((setup.root / self._lock).read_text(errors="replace"))
         except (OSError, tomllib.TOMLDecodeError):
             return True
-        return agrees(lock, {name: version for name, version, _ in distributions(venv)})
+        installed = {name: version for name, version, _ in distributions(venv)}
+        if agrees(lock, installed):
+            return True
+        key, same = setup.checkout.files[self._lock].oid, agrees(in_production(lock), installed)
+        return setup.tries_todays_packages(key, same_in_production=same)
 
     def _install(self, setup: RunSetup, selectors: list[str], fallback: Path | None) -> Path | None:
         inputs = [setup.checkout.files.get(self._lock or ""), *selectors]
@@ -86,12 +90,32 @@ class Uv:
         return venv
 
 
+def in_production(lock: dict[str, Any]) -> dict[str, Any]:
+    """The lock file without what only its groups for development need."""
+    every = lock.get("package", [])
+    kept = [{**each, "dev-dependencies": {}} for each in every if _is_local(each)]
+    names = {each.get("name") for each in kept}
+    for package in kept:
+        groups = (
+            package.get("dependencies", []),
+            *package.get("optional-dependencies", {}).values(),
+        )
+        new = {need.get("name") for group in groups for need in group} - names
+        kept += (each for each in every if each.get("name") in new)
+        names |= new
+    return {"package": kept}
+
+
+def _is_local(package: dict[str, Any]) -> bool:
+    return bool(package.get("source", {}).keys() & {"editable", "virtual", "directory"})
+
+
 def agrees(lock: dict[str, Any], installed: dict[str, str]) -> bool:
     """Whether nothing is installed at another version, and no plain requirement is missing."""
     locked: dict[str, set[str]] = {}
     required = set()
     for package in lock.get("package", []):
-        if package.get("source", {}).keys() & {"editable", "virtual", "directory"}:
+        if _is_local(package):
             needs = package.get("dependencies", []) + package.get("dev-dependencies", {}).get(
                 "dev", []
             )
