@@ -85,6 +85,10 @@ class PreparedCheckout:
         if stand_in and run.exit_code and not (fails_as_today and stand_in.same_in_production):
             self._project.unfit_locks.add(stand_in.lock)
             return True
+        if run.exit_code:
+            output = run.log.read_text(errors="replace")
+            if any(toolchain.fell_short(output) for toolchain in self._toolchains):
+                return True
         return self._warm.may_have_misled(run)
 
     def has_built_what_the_user_has_not(self) -> bool:
@@ -108,8 +112,8 @@ class PreparedCheckout:
         for toolchain in self._toolchains:
             toolchain.finish(setup)
         builds = setup.builds if settings.build is None else list(filter(None, [settings.build]))
-        if setup.world.tree == self._project.tree and not self._project.builds:
-            self._project.builds = builds
+        if setup.world.tree == self._project.tree:
+            self._project.builds = list(dict.fromkeys([*self._project.builds, *builds]))
             self._project.needed_install |= "setup" in setup.spent and not setup.world.packages
         for line in builds:
             if settings.build is None:

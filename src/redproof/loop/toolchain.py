@@ -32,6 +32,10 @@ class Toolchain:
     def built(self, setup: RunSetup) -> None:
         """Those builds have ended well, and the loop is next."""
 
+    def fell_short(self, output: str) -> bool:
+        """Whether a run failed for want of something that the next one will now be given."""
+        return False
+
 
 def kinds() -> list[type[Toolchain]]:
     return parts("toolchain")

@@ -19,6 +19,7 @@ from redproof.loop.scratch import copy_tree, remove
 from redproof.shell.pieces import pieces
 
 _OUTPUT_FOLDERS = ("dist", "build", "lib", "out")
+_NOT_FOUND = re.compile(r"(?i)cannot find|not found|failed to (resolve|load)|not resolve|ENOENT")
 _MAX_SHELVES = 4  # for each package
 _NOT_CODE = ("package.json", ".md")
 _EVERY_PACKAGE = re.compile(r"--workspaces\b|(?<!\S)(-ws|-r|--recursive|foreach)(?!\S)|\.\.\.")
@@ -34,10 +35,12 @@ class NodeBuilds:
         self._uses: dict[str, set[str]] | None = None
         self._building: dict[str, Path] = {}  # each package, with the shelf for its output
         self._before: set[str] = set()
+        self._passed_over: dict[str, str] = {}  # each package's folder, by its name
+        self._missed: set[str] = set()
 
     def plan(self, setup: RunSetup) -> None:
         """A package is built if its output is untracked and the loop can come to use that."""
-        self._building = {}
+        self._building, self._passed_over = {}, {}
         if not self._project.subfolder and _BUILDS_EVERYTHING.search(setup.world.command):
             return
         paths = manifests(setup.checkout.manifests, "package.json")
@@ -52,6 +55,9 @@ class NodeBuilds:
             folder for folder in _in_order(needs) if "build" in table(packages[folder], "scripts")
         ]
         reached = self._in_reach(setup.world.command, folders, needs) if buildable else {}
+        self._passed_over = {
+            n: f for n, f in folders.items() if f in buildable and not reached.get(f)
+        }
         for folder in (folder for folder in buildable if folder in reached):
             package = packages[folder]
             outputs = [
@@ -76,6 +82,20 @@ class NodeBuilds:
                 copy_tree(setup.root / path, shelf / path, setup.root, setup.root)
             for old in sorted(shelf.parent.iterdir(), key=os.path.getmtime)[:-_MAX_SHELVES]:
                 remove(old)
+
+    def were_missed(self, output: str) -> bool:
+        """Whether a failed run looked for a package that was not built. From now on it is."""
+        said = "\n".join(line for line in output.splitlines() if _NOT_FOUND.search(line))
+        missed = {
+            folder
+            for name, folder in self._passed_over.items()
+            if re.search(
+                rf"""(["']|modules/){re.escape(name)}["'/]|\b{re.escape(folder or name)}/""", said
+            )
+        }
+        is_new = not missed <= self._missed
+        self._missed |= missed
+        return is_new
 
     def _build(
         self, setup: RunSetup, folder: str, outputs: list[str], needs: dict[str, set[str]]
@@ -111,7 +131,8 @@ class NodeBuilds:
         aims = _aims(self._project, command, folders)
         first = {used for aim in aims for used in self._uses.get(aim, ())}
         every = {folder: needs[folder] | self._uses.get(folder, set()) for folder in needs}
-        imported = _closure(first, every) if aims else set().union(*needs.values())
+        imported = _closure(first | self._missed, every)
+        imported |= set() if aims else set().union(*needs.values())
         return {folder: folder in imported for folder in imported | (aims or needs.keys())}
 
     def _named_by_code(self, folders: dict[str, str]) -> dict[str, set[str]]:

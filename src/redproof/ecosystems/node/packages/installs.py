@@ -114,6 +114,9 @@ class Node(Toolchain):
     def built(self, setup: RunSetup) -> None:
         self._builds.shelve(setup)
 
+    def fell_short(self, output: str) -> bool:
+        return self._builds.were_missed(output)
+
     def _can_mount(self, setup: RunSetup) -> bool:
         """Installers and our own pins need a real folder."""
         installs = setup.world.packages or _INSTALLING.search(self._project.shell_lines)
