@@ -116,7 +116,7 @@ def _spare_runs(
         smaller = complete(kept.difference(untried[-size:])) & kept
         if smaller == kept or (smaller and is_green(smaller)):
             kept, untried = smaller, untried[:-size]
-            size = max(min(size * 2, len(untried) // 2), 1)
+            size = max(min(size * 2, len(untried) - 1), 1)
         elif size == 1:
             untried.pop()
         else:

@@ -22,13 +22,14 @@ class _Place:
     depth: int = 0
     function: range | None = None
     in_class: bool = False
+    bound: frozenset[str] = frozenset()  # in a class's body, the names that come before
 
     def definition(self, name: str) -> set[Name]:
         own = ("name", self.module, *self.scope, name)
         return {own} if self.function and not self.in_class else {own, ("attribute", name)}
 
     def lookup(self, name: str) -> tuple[Name, ...]:
-        outward = range(len(self.scope) + 1)
+        outward = range(len(self.scope) + (not self.in_class or name in self.bound))
         return tuple(("name", self.module, *self.scope[:size], name) for size in outward)
 
 
@@ -65,14 +66,18 @@ def _module_name(path: str) -> str:
 
 
 def _walk(parent: ast.AST, place: _Place) -> Iterator[Statement]:
+    scope = ".".join(place.scope)
     for block in _BLOCKS:
         for node in getattr(parent, block, ()):
             if isinstance(node, ast.match_case):
                 yield from _walk(node, place)
                 continue
             inside = _enter(node, place)
-            yield _statement(node, place, inside)
-            yield from _walk(node, inside)
+            statements = [_statement(node, place, inside), *_walk(node, inside)]
+            yield from statements
+            if place.in_class:
+                own = (s.defines for s in statements if s is statements[0] or s.scope == scope)
+                place = replace(place, bound=place.bound | {n[-1] for each in own for n in each})
 
 
 def _enter(node: ast.stmt, place: _Place) -> _Place:
@@ -80,7 +85,8 @@ def _enter(node: ast.stmt, place: _Place) -> _Place:
         extent = range(node.lineno - 1, node.end_lineno or node.lineno)
         return _Place(place.module, (*place.scope, node.name), place.depth + 1, extent)
     if isinstance(node, ast.ClassDef):
-        return replace(place, scope=(*place.scope, node.name), depth=place.depth + 1, in_class=True)
+        scope, depth = (*place.scope, node.name), place.depth + 1
+        return replace(place, scope=scope, depth=depth, in_class=True, bound=frozenset())
     return replace(place, depth=place.depth + 1) if hasattr(node, "body") else place
 
 
@@ -133,7 +139,8 @@ def _role(node: ast.stmt) -> Role:
 def _defined(node: ast.AST, place: _Place, inside: _Place) -> set[Name]:
     match node:
         case ast.FunctionDef() | ast.AsyncFunctionDef():
-            return place.definition(node.name) | _accepted_calls(node, place)
+            calls = _accepted_calls(node, place) | _accepted_plain_calls(node, place)
+            return place.definition(node.name) | calls
         case ast.ClassDef(name) | ast.Name(name, ast.Store()) | ast.ExceptHandler(name=str(name)):
             return place.definition(name)
         case ast.alias(name, alias):
@@ -158,10 +165,36 @@ def _accepted_calls(node: ast.FunctionDef | ast.AsyncFunctionDef, place: _Place)
     }
 
 
+def _accepted_plain_calls(node: ast.FunctionDef | ast.AsyncFunctionDef, place: _Place) -> set[Name]:
+    """For a module's own function, whose callers there can be told for certain.
+
+    A call's positional arguments are enough, or it gives the first that they leave out by name.
+    """
+    if place.scope or node.decorator_list:
+        return set()
+    names = [a.arg for a in (*node.args.posonlyargs, *node.args.args)]
+    required = len(names) - len(node.args.defaults)
+    most = _MANY_ARGUMENTS if node.args.vararg else len(names)
+    call = ("call", place.module, node.name)
+    enough = {(*call, str(count)) for count in range(required, most + 1)}
+    return enough | {(*call, f"{count} {names[count]}") for count in range(required)}
+
+
+def _plain_call(node: ast.Call, place: _Place) -> set[tuple[Name, ...]]:
+    keywords = [keyword.arg for keyword in node.keywords]
+    is_spread = None in keywords or any(isinstance(each, ast.Starred) for each in node.args)
+    if is_spread or not isinstance(node.func, ast.Name):
+        return set()
+    call, count = ("call", place.module, node.func.id), len(node.args)
+    return {((*call, str(count)), *((*call, f"{count} {name}") for name in keywords))}
+
+
 def _used(node: ast.AST, place: _Place) -> set[tuple[Name, ...]]:
     match node:
         case ast.Name(name, ast.Load()):
             return {place.lookup(name)}
+        case ast.Attribute(ast.Name(module), name, ast.Load()):  # if that is a module's name
+            return {(("attribute", name),), (("name", module, name), ("module", name))}
         case ast.Attribute(_, name, ast.Load()):
             return {(("attribute", name),)}
         case ast.ImportFrom(module, names):
@@ -172,6 +205,7 @@ def _used(node: ast.AST, place: _Place) -> set[tuple[Name, ...]]:
             return found | {(("module", source),)}
         case ast.Call(ast.Name(called) | ast.Attribute(_, called), positional, keywords):
             uses: set[tuple[Name, ...]] = {(("keyword", called, k.arg),) for k in keywords if k.arg}
+            uses |= _plain_call(node, place)
             return uses | {(("arity", called, str(len(positional) + len(keywords))),)}
     return set()
 

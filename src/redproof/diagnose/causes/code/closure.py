@@ -47,14 +47,14 @@ class Closure:
         uses: dict[tuple[Name, ...], _Sites] = defaultdict(_Sites)
         for each in files:
             self._index(each, hints, uses)
-        breakable = [
-            (sites, definitions)
+        self._breakable = {
+            names: (sites, definitions)
             for names, sites in uses.items()
             if (definitions := [self._definitions[n] for n in names if n in self._definitions])
             and _can_break(sites, definitions)
-        ]
+        }
         self._at_stake: dict[Unit, list[tuple[_Sites, list[_Sites]]]] = defaultdict(list)
-        for use in breakable:
+        for use in self._breakable.values():
             for unit in {*use[0].green, *(u for sites in use[1] for u in sites.red)}:
                 self._at_stake[unit].append(use)
 
@@ -85,6 +85,26 @@ class Closure:
             return False
         return all(
             self._error(file, chosen) is None for file in {u.file for u in undone if u.parsed}
+        )
+
+    def can_run_with(self, file: ChangedFile, content: bytes, undone: frozenset[Unit]) -> bool:
+        """The same where one of the files has only some hunks of its units undone."""
+        statements = statements_of(file.path, content)
+        if statements is None or parse_error(file.path, content) is not None:
+            return False
+        each = self._files[file]
+        own = {name for statement in (*each.green, *each.red) for name in statement.defines}
+        defined = {name for statement in statements for name in statement.defines}
+
+        def is_there(name: Name) -> bool:
+            sites = None if name in own else self._definitions.get(name)
+            return name in defined or bool(sites and sites.present(set(undone)))
+
+        return all(
+            any(map(is_there, names))
+            for statement in statements
+            for names in statement.uses
+            if names in self._breakable and self._breakable[names][0].certain
         )
 
     def learn(
@@ -142,9 +162,8 @@ class Closure:
                 called = statement.function and may_run(statement.function, trace, path)
                 sites = [uses[n] for n in statement.uses if runs or (called and n[-1] in local)]
                 for names in statement.uses if runs and trace.could_see(path) else ():
-                    uses[names].certain = names[0][0] == "name" and not hasattr(
-                        builtins, names[0][-1]
-                    )
+                    kind, name = names[0][0], names[0][-1]
+                    uses[names].certain = kind in ("name", "call") and not hasattr(builtins, name)
                 if runs or statement.function:
                     sites += [self._definitions[name] for name in statement.defines]
                 for site in sites:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import pairwise, product
+from itertools import dropwhile, pairwise, product
 
 from redproof.code.hunks import hunks_between
 from redproof.code.statements import Statement
@@ -146,6 +146,8 @@ def _of_lines(unit: Unit, hints: Hints, moved: bool) -> str:
     green, red = ([], []) if only_comments(unit) else changed_statements(unit)
     if not (green and red) and (only := green or red) and _is_one_function(only) and not moved:
         return f"`{only[0].scope}` was {'added to' if red else 'removed from'} {path}"
+    if len(green) + len(red) > MAX_QUOTED_STATEMENTS and (said := _one_word(unit, green, red)):
+        return f"{where} {said}"
     rest = ""
     if (green or red) and not _is_inside_a_table(unit, green, red):
         was, now, rest = _quotes(unit, hints, green, red)
@@ -160,6 +162,18 @@ def _of_lines(unit: Unit, hints: Hints, moved: bool) -> str:
         done = "moved there" if now else "moved away"
     comment = "the comment " if unit.parsed and only_comments(unit) else ""
     return f"{where} {comment}`{_short(was or now)}` was {done}{rest}"
+
+
+def _one_word(unit: Unit, green: list[Statement], red: list[Statement]) -> str | None:
+    """Where many lines were rearranged, and one name came or went."""
+    was, now = ({w for s in side for w in _WORD.findall(s.behaviour[1])} for side in (green, red))
+    if len(was ^ now) != 1 or not (green and red):
+        return None
+    (word,) = was ^ now
+    lines = (" ".join(line.split()) for line in unit.text[word in now].splitlines())
+    line = next((line for line in lines if word in _WORD.findall(line)), None)
+    done = "added to" if word in now else "removed from"
+    return line and f"`{word}` was {done} `{_short(line)}`"
 
 
 def _quotes(
@@ -189,6 +203,8 @@ def _quotes(
 def _changed_text(unit: Unit, green: list[Statement], red: list[Statement]) -> tuple[str, str]:
     """The changed lines. Within one long statement, the line at which it first acts otherwise."""
     sides = [[" ".join(line.split()) for line in side.splitlines()] for side in unit.text]
+    if green or red:
+        sides = [list(dropwhile(COMMENT.match, side)) for side in sides]
     if len(green) == len(red) == 1 and max(map(len, sides)) > 1:
         same = common_start(green[0].behaviour[1], red[0].behaviour[1])
         for word in _WORD.findall(same)[-1:]:
@@ -225,6 +241,8 @@ def _written(statements: Sequence[Statement], lines: Sequence[bytes]) -> str | N
         for a, b in pairwise(code)
     ):
         return None
+    if len(statements) > 1 and any(texts[n] and n not in code for n in range(code[0], code[-1])):
+        return None  # a comment would seem to run on
     return " ".join(filter(None, (texts[n] for n in range(code[0], code[-1] + 1))))
 
 

@@ -173,8 +173,10 @@ class _Search:
     def _excuse(self, history: History, found: Break) -> Ruling | None:
         """Why the commit where it turns red is not to blame for that."""
         inquiry = self._inquiry
-        ruling = own_day.passed_on_its_day(inquiry, history, found)
-        ruling = ruling or own_day.fails_by_its_commit(inquiry, self._checking, history, found)
+        culprit, lines = found.red, self._checking.launch_lines
+        ruling = own_day.passed_on_its_day(inquiry, culprit, history.world(culprit))
+        green = history.world(found.green)
+        ruling = ruling or own_day.fails_by_its_commit(inquiry, lines, culprit, green)
         if ruling:
             inquiry.last_green = None  # it says nothing of what the commit began to use
             inquiry.commits.clear()

@@ -17,6 +17,7 @@ T = TypeVar("T", bound=Hashable)
 # What is left of the belief in a change when undoing it stays red: it may be one of a joint pair.
 STILL_RED = 0.02
 EASIER = 0.75
+WARMER = 3
 MAX_RISK = 0.7
 MIN_BITS = 0.1
 CONSIDERED = 80
@@ -65,6 +66,14 @@ class Guesser(Generic[T]):
             chance = 1 - self._survival(suspects)
             for change in suspects:
                 self.risk[change] = min(self.risk[change] / max(chance, 1e-6), MAX_RISK)
+
+    def warm(self, undone: frozenset[T]) -> None:
+        """Undoing these gave another wrong value, so some of them decide that value."""
+        if len(undone) > 1:
+            for change in undone.intersection(self.belief):
+                self.belief[change] *= WARMER
+        else:
+            self.risk |= dict.fromkeys(undone, 0.95)
 
     def _survival(self, changes: frozenset[T]) -> float:
         return math.prod(1 - self.risk[change] for change in changes)

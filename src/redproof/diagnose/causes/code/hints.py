@@ -11,6 +11,8 @@ from redproof.diagnose.causes.code.units import Unit
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Call, Trace
 from redproof.ecosystems.ids import TestId
+from redproof.loop.outcome import Outcome
+from redproof.loop.symptom import Symptom
 
 RAN = 1.0
 UNKNOWN = 0.2
@@ -50,6 +52,11 @@ def places_in(output: str) -> list[tuple[str, int]]:
     found = [(name, int(line)) for name, line in _PLACE.findall(output[-MAX_OUTPUT_CHARS:])]
     is_python = any(name.endswith(".py") for name, _ in found)
     return list(dict.fromkeys(reversed(found) if is_python else found))[:MAX_PLACES]
+
+
+def fails_in_the_same_place(symptom: Symptom, outcome: Outcome) -> bool:
+    ours = {(f.test, f.path, f.line) for f in symptom.failures if f.line}
+    return any((f.test, f.path, f.line) in ours for f in outcome.failures)
 
 
 @dataclass

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from redproof.code.reapply import port
 from redproof.diagnose.causes.code.carry import Check, Load
-from redproof.diagnose.causes.code.hints import NEVER_RAN, Hints
+from redproof.diagnose.causes.code.hints import NEVER_RAN, Hints, fails_in_the_same_place
+from redproof.diagnose.causes.code.own_day import on_its_day, own_day_label
 from redproof.diagnose.causes.code.suspicion import Suspicion
 from redproof.diagnose.causes.code.timeline import (
     MAX_COMMITS,
@@ -148,8 +149,15 @@ class History:
     def bisect(self, line: Sequence[Revision], weights: Sequence[float] = ()) -> Break:
         """The line's first revision is green, and its last is red."""
 
+        greens = {0}
+
         def is_red(at: int) -> bool | None:
-            return {"red": True, "green": False, "other": None}[self.probe(line[at])]
+            # Right after a green commit it may be the culprit, which must fail on its own day too.
+            if at - 1 in greens and self._fails_on_its_day(line[at]):
+                return True
+            if (verdict := self.probe(line[at])) == "green":
+                greens.add(at)
+            return {"red": True, "green": False, "other": None}[verdict]
 
         weights = weights or self._suspicion.of(line)
         green, red = boundary(weights, is_red, self._inquiry.experiments.jobs)
@@ -185,6 +193,17 @@ class History:
             self._worlds[revision, load] = world
         return self._worlds[revision, load]
 
+    def _fails_on_its_day(self, revision: Revision) -> bool:
+        world = self._world(revision, self._first_load)
+        if world is None or self._inquiry.verdicts(world) or not self._check or self._edit:
+            return False
+        then = on_its_day(self._inquiry, revision, world)
+        if then is None or self._inquiry.probe(then, own_day_label(revision), traced=True) != "red":
+            return False
+        self._loads[revision] = self._first_load
+        self._inquiry.commits[revision.commit] = "red"
+        return True
+
     def _shows_the_failure(self, load: Load) -> bool:
         """A pared check says nothing of old commits unless it still fails today."""
         if not load or not self._check:
@@ -198,9 +217,8 @@ class History:
 
     def _less_may_do(self, world: World) -> bool:
         """Not if the run never started, or came as far as the line that fails today."""
-        outcome, symptom = self._inquiry.experiments.past(world)[-1].outcome, self._inquiry.symptom
-        ours = {(f.test, f.path, f.line) for f in symptom.failures if f.line}
-        came_as_far = any((f.test, f.path, f.line) in ours for f in outcome.failures)
+        outcome = self._inquiry.experiments.past(world)[-1].outcome
+        came_as_far = fails_in_the_same_place(self._inquiry.symptom, outcome)
         return outcome.phase != "setup" and not outcome.timed_out and not came_as_far
 
     def _leaves_early(self, world: World) -> bool:

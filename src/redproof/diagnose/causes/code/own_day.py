@@ -8,8 +8,6 @@ from dataclasses import replace
 from datetime import date
 
 from redproof.diagnose.causes.base import Ruling, ruled_out
-from redproof.diagnose.causes.code.checking import Checking
-from redproof.diagnose.causes.code.history import Break, History
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.environment.clock import Clock
 from redproof.diagnose.inquiry import Inquiry
@@ -26,24 +24,33 @@ _READS_COMMITS = re.compile(
 )
 
 
-def passed_on_its_day(inquiry: Inquiry, history: History, found: Break) -> Ruling | None:
-    culprit, sources = found.red, Sources(inquiry)
-    day = date.fromtimestamp(culprit.time)
-    if culprit.uncommitted or day >= date.today() or not _may_read_clock(inquiry, sources, culprit):
+def on_its_day(inquiry: Inquiry, revision: Revision, world: World) -> World | None:
+    """Its world on the day that it was made. None if that cannot differ, or cannot be had."""
+    sources = Sources(inquiry)
+    clock = Clock.of(inquiry, sources) if _day_may_matter(inquiry, sources, revision) else None
+    return clock.on(world, revision.day) if clock else None
+
+
+def own_day_label(revision: Revision) -> str:
+    return f"commit {revision.name} on its own day, {revision.day}"
+
+
+def passed_on_its_day(inquiry: Inquiry, culprit: Revision, world: World) -> Ruling | None:
+    sources = Sources(inquiry)
+    if not _day_may_matter(inquiry, sources, culprit):
         return None
-    clock = Clock.of(inquiry, sources)
-    if clock is None:
-        return _if_dated(sources, culprit)
-    then = clock.on(history.world(culprit), day)
-    verdict = inquiry.probe(then, f"commit {culprit.name} on its own day, {day}")
-    if verdict != "green":
+    then = on_its_day(inquiry, culprit, world)
+    verdict = inquiry.probe(then, own_day_label(culprit)) if then else "other"
+    if then is None or verdict != "green":
         return _if_dated(sources, culprit) if verdict == "other" else None
-    inquiry.green_day = day
-    reason = f"{culprit.name}, where it turns red today, passes on its own day, {day}"
+    inquiry.green_day = culprit.day
+    reason = f"{culprit.name}, where it turns red today, passes on its own day, {culprit.day}"
     return ruled_out(f"Commit {culprit.name} broke it", reason, (then, "green"))
 
 
-def _may_read_clock(inquiry: Inquiry, sources: Sources, culprit: Revision) -> bool:
+def _day_may_matter(inquiry: Inquiry, sources: Sources, culprit: Revision) -> bool:
+    if culprit.uncommitted or culprit.day >= date.today():
+        return False
     trace = inquiry.trace_of(inquiry.red)
     if trace.read_clock or _ABOUT_TIME.search(inquiry.symptom.text):
         return True
@@ -68,18 +75,18 @@ def _if_dated(sources: Sources, culprit: Revision) -> Ruling | None:
 
 
 def fails_by_its_commit(
-    inquiry: Inquiry, checking: Checking, history: History, found: Break
+    inquiry: Inquiry, launch_lines: str, culprit: Revision, green: World
 ) -> Ruling | None:
     """A check may read the commit itself. No change to the files cures that."""
-    if found.red.uncommitted or not _READS_COMMITS.search(checking.launch_lines):
+    if culprit.uncommitted or not _READS_COMMITS.search(launch_lines):
         return None
-    green = history.world(found.green)
+    before = green.commit[:10]
     # The variable keeps this run apart from those of the same files under their own commit.
-    marked = (*green.env, ("REDPROOF_HEAD", found.red.commit))
-    world: World = replace(green, commit=found.red.commit, env=marked)
-    if inquiry.probe(world, f"the files of {found.green.name} as {found.red.name}") != "red":
+    marked = (*green.env, ("REDPROOF_HEAD", culprit.commit))
+    world = replace(green, commit=culprit.commit, env=marked)
+    if inquiry.probe(world, f"the files of {before} as {culprit.name}") != "red":
         return None
-    reason = f"it fails on {found.red.name} even with the files of {found.green.name}, which passes"
+    reason = f"it fails on {culprit.name} even with the files of {before}, which passes"
     return Ruling(
         "inconclusive",
         reason,

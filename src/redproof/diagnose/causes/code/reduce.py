@@ -7,7 +7,6 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from redproof.code.hunks import Hunk
-from redproof.code.statements import parse_error
 from redproof.diagnose.causes.code.closure import Closure
 from redproof.diagnose.causes.code.delta import ChangedFile, Delta, Difference, content_without
 from redproof.diagnose.causes.code.guesses import Guesser
@@ -16,18 +15,22 @@ from redproof.diagnose.causes.code.hints import (
     NEVER_RAN,
     UNKNOWN,
     Hints,
+    fails_in_the_same_place,
     places_in,
     risk_of,
 )
 from redproof.diagnose.causes.code.units import FileUnits, Unit, units_of
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import in_parallel, trim
+from redproof.loop.outcome import Outcome
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
 from redproof.text import count
 
 # Guessing stops after this many sets that broke the program some other way.
 PATIENCE = 10
+# A green set this small is trimmed as quickly as it is guessed at.
+FEW = 3
 MAX_SINGLE_GUESSES = 8
 MAX_FILE_GUESSES = 5
 MAX_NEIGHBOURS = 4
@@ -106,8 +109,10 @@ class Reducer:
 
         def is_green(chosen: frozenset[Difference]) -> bool:
             undone = chosen | whole
-            parsed = {unit.file for unit in kept if unit.parsed}
-            if any(parse_error(f.path, content_without(f, undone)) is not None for f in parsed):
+            parsed = {unit.file for unit in kept if unit.parsed and unit.difference not in whole}
+            if not all(
+                self._closure.can_run_with(f, content_without(f, undone), kept) for f in parsed
+            ):
                 return False
             world = replace(self._red, tree=self._delta.tree_without(undone))
             what = f"undoing {len(undone)} of their {count(len(pieces), 'hunk')}"
@@ -118,9 +123,11 @@ class Reducer:
         return self._delta.tree_without(needed | whole)
 
     def _guess(self, guesser: Guesser[Unit]) -> None:
-        jobs, misses = self._inquiry.experiments.jobs, 0
+        jobs, symptom, misses = self._inquiry.experiments.jobs, self._inquiry.symptom, 0
         # The larger the green set, the more it would cost to trim instead.
         while misses < max(PATIENCE, len(guesser.green or ()) / 4):
+            if guesser.green and len(guesser.green) <= FEW:
+                return
             within = guesser.green or frozenset(self._weights)
             sets = [self._closure(guess) & within for guess in guesser.guesses(jobs)]
             if not sets:
@@ -130,6 +137,8 @@ class Reducer:
                 guilty, linked = self._learn(undone) if verdict == "other" else (set(), False)
                 if not linked:
                     guesser.tell(undone, verdict, guilty)
+                if verdict == "other" and fails_in_the_same_place(symptom, self._outcome(undone)):
+                    guesser.warm(undone)
 
     def _file_by_file(self, guesser: Guesser[Unit]) -> None:
         """Changes that only work together are most often in one file."""
@@ -179,8 +188,11 @@ class Reducer:
             self._learn(undone)
         return verdict == "green"
 
+    def _outcome(self, undone: frozenset[Unit]) -> Outcome:
+        return self._inquiry.experiments.past(self._world(undone))[-1].outcome
+
     def _learn(self, undone: frozenset[Unit]) -> tuple[set[Unit], bool]:
-        outcome = self._inquiry.experiments.past(self._world(undone))[-1].outcome
+        outcome = self._outcome(undone)
         error = " ".join(failure.message for failure in outcome.failures)
         return self._closure.learn(error, places_in(outcome.text), undone)
 

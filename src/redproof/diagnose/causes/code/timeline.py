@@ -1,6 +1,7 @@
 """Commits in a row, each with the files that it changed."""
 
 from dataclasses import dataclass
+from datetime import date
 
 from redproof.git.command import Git
 from redproof.git.trees import changed_entries
@@ -18,6 +19,10 @@ class Revision:
     paths: tuple[str, ...]
     time: int = 0  # when it was committed
     uncommitted: bool = False
+
+    @property
+    def day(self) -> date:
+        return date.fromtimestamp(self.time)
 
     @property
     def id(self) -> str | None:
