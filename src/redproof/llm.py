@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,6 +23,7 @@ Answer = TypeVar("Answer")
 
 _BYTES_PER_TOKEN = 3  # code runs nearer 4, so a reservation errs high
 _FRAMING_TOKENS = 500  # the answer's schema, and the chat template
+_NEEDS_NEWER_CAP = re.compile(r"o\d|gpt-[5-9]")
 
 
 class NoAnswer(RedproofError):
@@ -98,11 +100,18 @@ class Model:
                 return agent
             from openai import AsyncOpenAI
             from pydantic_ai.models.openai import OpenAIChatModel
+            from pydantic_ai.profiles.openai import OpenAIModelProfile
             from pydantic_ai.providers.openai import OpenAIProvider
 
             # The key is always given, or OPENAI_API_KEY would go to whichever server this is.
             client = AsyncOpenAI(base_url=self.settings.base_url, api_key=key, max_retries=0)
-            model = OpenAIChatModel(self.name, provider=OpenAIProvider(openai_client=client))
+            # Ollama ignores the cap's newer name, and only OpenAI's own models refuse the older.
+            is_newer = bool(_NEEDS_NEWER_CAP.match(self.name))
+            model = OpenAIChatModel(
+                self.name,
+                provider=OpenAIProvider(openai_client=client),
+                profile=OpenAIModelProfile(openai_chat_supports_max_completion_tokens=is_newer),
+            )
             return Agent(model, output_type=NativeOutput(shape), instructions=task, retries=0)
         except Exception as error:
             raise NoAnswer(f"{self.name} cannot be used: {self._told(error)}") from None

@@ -58,6 +58,16 @@ def test_no_model_is_set_by_default(memory):
     assert reviewing.from_settings(Settings(), memory) is None
 
 
+@pytest.mark.parametrize(
+    ("model", "field"), [("gpt-oss:20b", "max_tokens"), ("o3", "max_completion_tokens")]
+)
+def test_the_cap_is_sent_under_the_name_that_the_server_reads(server, memory, model, field):
+    judge(server, memory, says(PASS), says(PASS), model=model)
+    assert [[key for key in body if key.startswith("max_")] for *_, body in server.requests] == [
+        [field]
+    ] * 2
+
+
 def test_edits_become_a_diff_and_nothing_secret_is_sent(server, memory, task, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "meant-for-another-server")
     edits = [("shop.py", "a + b", "a * b"), ("tests/test_new.py", "", "x = 1")]
