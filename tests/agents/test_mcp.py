@@ -67,6 +67,7 @@ def test_an_agent_goes_from_a_log_to_a_record(repo):
         log = f"FAILED tests/test_a.py::test_b - KeyError: {TOKEN}\n"
         assert (await answer(client, "triage", text=log))["tests"] == ["tests/test_a.py::test_b"]
 
+        assert "does not take: env" in await refusal(client, "diagnose", command="true", env={})
         found = await answer(client, "diagnose", progress, command="sh check.sh")
         assert (found["status"], found["commit"]) == ("proven", broken)
         assert [done for done, _ in steps] == list(range(1, len(steps) + 1))

@@ -23,6 +23,7 @@ from redproof.text import printable
 
 Progress = Callable[[str], Awaitable[None]]
 
+BEAT_SECONDS = 25
 _CLEAN_UP_SECONDS = 20
 _ANSWERS = (Exit.DONE, Exit.STOP, Exit.BREAKER)
 
@@ -50,13 +51,24 @@ async def run(
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_feed, process, stdin)
             tasks.start_soon(_listen, process, said, progress)
+            beating = anyio.CancelScope()
+            tasks.start_soon(_beat, beating, progress)
             lines = [line async for line in _lines(process.stdout)]
+            beating.cancel()
         code = await process.wait()
     finally:
         await _end(process)
     if code not in _ANSWERS or not (lines or (may_be_silent and code == Exit.DONE)):
         raise ToolError("\n".join(said) or f"redproof ended with exit code {code}.")
     return [redact_fields(json.loads(line)) for line in lines]
+
+
+async def _beat(scope: anyio.CancelScope, progress: Progress | None) -> None:
+    """A client gives up on a call that stays silent, and one run of a suite may be long."""
+    with scope:
+        while progress:
+            await anyio.sleep(BEAT_SECONDS)
+            await progress("Still running.")
 
 
 async def _feed(process: Process, text: str) -> None:

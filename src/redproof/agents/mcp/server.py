@@ -4,11 +4,15 @@ import inspect
 from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
 from mcp.server.mcpserver import MCPServer
-from mcp.types import ToolAnnotations
+from mcp.server.mcpserver.exceptions import ToolError
+from mcp.types import Tool, ToolAnnotations
 
 from redproof.agents.mcp.tools import Tools
+from redproof.redact import redact
+from redproof.text import one_line, printable
 
 _INSTRUCTIONS = (
     "Use these when a test or CI job is red, before guessing at a fix: triage the log, search "
@@ -21,8 +25,26 @@ _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_wo
 _RUNS = ToolAnnotations(read_only_hint=False, destructive_hint=True, open_world_hint=True)
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an unknown argument, and the tool would then answer another question."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := [each for each in arguments if each not in known]):
+                given = printable(one_line(redact(", ".join(unknown))))
+                raise ToolError(f"`{name}` does not take: {given}. It takes: {', '.join(known)}.")
+        return await super().call_tool(name, arguments, context)
+
+
 def serve(project: Path) -> None:
-    server = MCPServer(
+    server = _StrictServer(
         "redproof", instructions=_INSTRUCTIONS, version=version("redproof"), log_level="WARNING"
     )
     tools = Tools(project)
