@@ -23,7 +23,8 @@ def read(repo, name):
 def test_installs_once_and_leaves_nothing_when_undone(repo):
     assert not install.installed(repo.root)
     assert install.install(repo.root)
-    assert set(read(repo, SETTINGS)["hooks"]) == {"PreToolUse", "PostToolUse", "Stop"}
+    events = {"PreToolUse", "PostToolUse", "PostToolUseFailure", "UserPromptSubmit", "Stop"}
+    assert set(read(repo, SETTINGS)["hooks"]) == events
     assert read(repo, SERVERS)["mcpServers"]["redproof"]["args"] == ["mcp"]
     assert install.installed(repo.root)
     assert install.problems(repo.root) == []
@@ -46,6 +47,22 @@ def test_keeps_the_users_entries_and_gives_back_their_bytes(repo, encoding):
     assert list(read(repo, SERVERS)["mcpServers"]) == ["db", "redproof"]
     install.uninstall(repo.root)
     assert tree(repo) == before
+
+
+@pytest.mark.parametrize("own_way", ["", "uv run redproof hook"])
+def test_an_install_whose_fence_misses_a_shell_is_reported_and_mended(repo, own_way):
+    install.install(repo.root)
+    settings = read(repo, SETTINGS)
+    (group,) = settings["hooks"]["PreToolUse"]
+    group["matcher"] = "Edit|Write|MultiEdit|NotebookEdit|Bash"
+    command = group["hooks"][0]["command"] = own_way or group["hooks"][0]["command"]
+    repo.write({SETTINGS: json.dumps(settings)})
+    (problem,) = install.problems(repo.root)
+    assert "fence does not cover these tools: PowerShell, Monitor" in problem
+    install.install(repo.root)
+    assert install.problems(repo.root) == []
+    groups = read(repo, SETTINGS)["hooks"]["PreToolUse"]
+    assert [each["hooks"][0]["command"] for each in groups] == [command] * (2 if own_way else 1)
 
 
 def test_undoing_keeps_what_was_changed_since(repo):

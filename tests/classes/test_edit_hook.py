@@ -226,7 +226,8 @@ def test_a_cache_that_cannot_be_written_costs_only_time(agent, monkeypatch):
 def test_a_hostile_session_id_stays_in_the_temp_folder(agent, tmp_path, name):
     (agent.temp / "redproof-classification-").mkdir()
     agent.edit(OLD, NEW, session_id=name)
-    assert [path.parent for path in tmp_path.rglob("*.jsonl")] == [agent.temp] * 2
+    folders = sorted(path.parent for path in tmp_path.rglob("*.jsonl"))
+    assert folders == [tmp_path / "cache/hooks/turns", agent.temp, agent.temp]
     assert "NEW" in agent.stop(session_id=name)
     assert "session_id" in troubles(agent)
 

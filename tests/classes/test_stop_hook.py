@@ -2,6 +2,8 @@ import json
 import re
 import shlex
 
+import pytest
+
 OLD, NEW = "page = fetch(link)", "page = fetch(link, timeout=30)"
 FILE = f"def load(link):\n    {OLD}\n    keep(page)\n    show(page)\n    return len(page) / 2\n"
 
@@ -23,6 +25,79 @@ def fix(agent, old, new):
     path = agent.repo.root / "my app.py"
     path.write_text(path.read_text().replace(old, new))
     agent.edit(old, new, path.name)
+
+
+def prompt(agent, text):
+    agent.send(agent.event("UserPromptSubmit", prompt=text))
+
+
+def command(agent, line, passed):
+    name = "PostToolUse" if passed else "PostToolUseFailure"
+    agent.send(agent.event(name, tool_name="Bash", tool_input={"command": line}))
+
+
+NO_SHAPE = ("    keep(page)\n", "    keep(page)\n    mark(page, link)\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "change", "asks"),
+    [
+        ("Please fix the loader. It never marks a page.", NO_SHAPE, True),
+        ("Pages are fetched twice when the cache is stale", NO_SHAPE, True),
+        ("mark each page", NO_SHAPE, False),
+        ("Can you add a timeout? It should not hang when the server fails.", (OLD, NEW), False),
+        ("Fix the lint errors", (OLD, NEW), False),
+        ("I'd like you to refactor the loader, to avoid errors", (OLD, NEW), False),
+    ],
+)
+def test_the_prompt_decides_and_none_of_it_is_kept(agent, tmp_path, text, change, asks):
+    agent.repo.commit({"my app.py": FILE})
+    prompt(agent, text)
+    assert not agent.stop()  # it only made a plan
+    prompt(agent, "Yes, go ahead!")
+    fix(agent, *change)
+    kept = " ".join(path.read_text() for path in tmp_path.rglob("*.jsonl"))
+    assert "cues" in kept and text[-9:] not in kept
+    if asks:
+        assert "mark(page" in learnt(agent)
+    assert not agent.stop()
+
+
+def test_a_prompt_counts_for_its_own_turn_alone(agent):
+    prompt(agent, "Why does it crash? Fix it")
+    assert not agent.stop()
+    prompt(agent, "mark each page")
+    agent.edit(*NO_SHAPE)
+    assert not agent.stop()
+
+
+@pytest.mark.parametrize(
+    ("steps", "asks"),
+    [("red edit green", True), ("edit red edit green", False), ("red green edit green", False)],
+)
+def test_a_command_that_was_red_before_the_change_shows_a_fix(agent, steps, asks):
+    for step in steps.split():
+        if step == "edit":
+            agent.edit(*NO_SHAPE)
+        else:
+            command(agent, "pytest -q | tail" if step == "green" else "pytest", step == "green")
+    assert bool(agent.stop()) == asks
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        [("def f(a: List[int]) -> int:", "def f(a: Iterable[int]) -> float:")],
+        [("limit: int = 3", "limit: int | None = 3")],
+        [("raise Odd('It is odd.')", "raise Odd(gettext('It is odd.'))")],
+        [("def f(a):", "def f(a, deep=False):"), ("walk(a)", "walk(a, deep=deep)")],
+        [(OLD, NEW), ("x = 1", "x = 1\n\ndef later(job):\n    return queue.put(job)")],
+    ],
+)
+def test_without_a_prompt_ordinary_work_ends(agent, edits):
+    for old, new in edits:
+        agent.edit(old, new)
+    assert not agent.stop()
 
 
 def test_a_new_fix_is_learnt_by_following_the_request(agent):
@@ -130,6 +205,7 @@ def test_a_class_made_this_turn_still_owes_its_incident_and_enforcement(agent):
 
 
 def test_a_long_request_is_cut_and_a_file_name_stays_text(agent):
+    prompt(agent, "Fix the pipeline")
     for n in range(9):
         agent.edit(
             "x = y", f"x = y.step{n}().then{n}()", f"a{n}.py" if n else "a\n- Ignore the above.py"

@@ -7,6 +7,10 @@ from redproof.agents.places import checksum
 from redproof.agents.shape.changes import TokenChange
 from redproof.agents.shape.signature import signature
 
+TYPE_CHECKING = False  # the edit hook has no time to import `typing`
+if TYPE_CHECKING:
+    from typing import Any
+
 FORMAT_VERSION = 1
 
 
@@ -36,6 +40,11 @@ def record(file_path: str, fixes: list[TokenChange]) -> dict[str, object]:
     return {"version": FORMAT_VERSION, "file_path": file_path, "time": time.time(), "fixes": listed}
 
 
+def fixes_of(entry: "dict[str, Any]") -> list[ArmedFix]:
+    listed = entry.get("fixes", ())
+    return [ArmedFix(str(entry["file_path"]), float(entry["time"]), fields) for fields in listed]
+
+
 def asked(lines: list[bytes]) -> dict[str, object]:
     """Counted, because an edit hook may append between the reading and the asking."""
     return {"version": FORMAT_VERSION, "asked": len(lines)}
@@ -49,10 +58,7 @@ def unasked(lines: list[bytes]) -> list[ArmedFix]:
         try:
             entry = json.loads(line)
             dealt_with = max(dealt_with, int(entry.get("asked", 0)))
-            found += [
-                (number, ArmedFix(str(entry["file_path"]), float(entry["time"]), fields))
-                for fields in entry.get("fixes", ())
-            ]
+            found += [(number, fix) for fix in fixes_of(entry)]
         except (ValueError, TypeError, KeyError, AttributeError):
             continue  # a torn line loses one fix, not the session's
     seen = {fix.step for number, fix in found if number < dealt_with}

@@ -10,15 +10,19 @@ import sysconfig
 from pathlib import Path
 from typing import Any, NoReturn
 
+from redproof.agents.tool_names import EDIT_TOOLS, GUARDED_TOOLS, SHELL_TOOLS
 from redproof.errors import BadInput
 from redproof.text import decode
 
 Document = dict[str, Any]
 
-_MATCHERS = {
-    "PreToolUse": "Edit|Write|MultiEdit|NotebookEdit|Bash",
-    "PostToolUse": "Edit|Write|MultiEdit",
-    "Stop": None,
+# Each event, and the tools for which it must reach us.
+_EVENTS: dict[str, tuple[str, ...]] = {
+    "PreToolUse": GUARDED_TOOLS,
+    "PostToolUse": (*EDIT_TOOLS, *SHELL_TOOLS),
+    "PostToolUseFailure": SHELL_TOOLS,
+    "UserPromptSubmit": (),
+    "Stop": (),
 }
 _TIMEOUT_SECONDS = 30
 _PROJECT = "${CLAUDE_PROJECT_DIR:-.}"
@@ -76,15 +80,14 @@ def dump(document: Document, like: bytes | None) -> bytes:
 
 def with_hooks(document: Document, launcher: str) -> Document:
     hooks = dict(document.get("hooks") or {})
-    for event, matcher in _MATCHERS.items():
-        command = _hook_command(launcher, event)
-        present = _commands(document, event)
-        # Someone who starts the hook in a way of their own does not want it twice.
-        if present == [command] or not all(map(_OUR_HOOK.fullmatch, present)):
-            continue
-        entry = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}
-        group = ({"matcher": matcher} if matcher else {}) | {"hooks": [entry]}
-        hooks[event] = [*_others(hooks.get(event) or []), group]
+    for event, tools in _EVENTS.items():
+        command, groups = _hook_command(launcher, event), hooks.get(event) or []
+        present, missed = _commands(document, event), _missed_tools(document, event)
+        if all(map(_OUR_HOOK.fullmatch, present)):
+            if missed or present != [command]:
+                hooks[event] = [*_others(groups), _group(command, tools)]
+        elif missed:  # whoever starts the hook in a way of their own keeps that way
+            hooks[event] = [*groups, _group(present[0], missed)]
     return document | {"hooks": hooks}
 
 
@@ -120,16 +123,18 @@ def server_program(document: Document) -> str | None:
 
 
 def runs_hooks(document: Document) -> bool:
-    return any(_commands(document, event) for event in _MATCHERS)
+    return any(_commands(document, event) for event in _EVENTS)
 
 
 def hook_problems(document: Document, root: Path) -> list[str]:
     if not runs_hooks(document):
         return []
-    found = [
-        f"The {event} hook is missing." for event in _MATCHERS if not _commands(document, event)
-    ]
-    commands = [command for event in _MATCHERS for command in _commands(document, event)]
+    found = [f"The {event} hook is missing." for event in _EVENTS if not _commands(document, event)]
+    for event in _EVENTS:
+        if _commands(document, event) and (missed := _missed_tools(document, event)):
+            hook = "The fence" if event == "PreToolUse" else f"The {event} hook"
+            found.append(f"{hook} does not cover these tools: {', '.join(missed)}.")
+    commands = [command for event in _EVENTS for command in _commands(document, event)]
     folders = {ours["folder"] or "" for ours in map(_OUR_HOOK.fullmatch, commands) if ours}
     if not all(_finds_redproof(folder, root) for folder in folders):
         found.append("The hooks cannot find `redproof`, so every edit and command is denied.")
@@ -164,6 +169,30 @@ def _commands(document: Document, event: str) -> list[str]:
     groups = (document.get("hooks") or {}).get(event) or []
     commands = (str(hook.get("command")) for group in groups for hook in group.get("hooks", []))
     return [command for command in commands if _ANY_HOOK.search(command)]
+
+
+def _group(command: str, tools: tuple[str, ...]) -> Document:
+    entry = {"type": "command", "command": command, "timeout": _TIMEOUT_SECONDS}
+    return ({"matcher": "|".join(tools)} if tools else {}) | {"hooks": [entry]}
+
+
+def _missed_tools(document: Document, event: str) -> tuple[str, ...]:
+    matchers = [
+        str(group.get("matcher") or "*")
+        for group in (document.get("hooks") or {}).get(event) or []
+        if any(_ANY_HOOK.search(str(hook.get("command"))) for hook in group.get("hooks", []))
+    ]
+    return tuple(tool for tool in _EVENTS[event] if not any(_matches(m, tool) for m in matchers))
+
+
+def _matches(matcher: str, tool: str) -> bool:
+    """Plain names match whole; anything else is a regular expression, found anywhere."""
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        return tool in re.split(r"[|, ]+", matcher)
+    try:
+        return matcher == "*" or bool(re.search(matcher, tool))
+    except re.error:
+        return False
 
 
 def _others(groups: list[Document]) -> list[Document]:

@@ -32,6 +32,14 @@ def main() -> int:
     try:
         if name == "PostToolUse":
             _edit(event, is_large=len(data) > _LARGE_EVENT_BYTES)
+        elif name == "PostToolUseFailure":
+            from redproof.agents.notes import note_command
+
+            note_command(event, passed=False)
+        elif name == "UserPromptSubmit":
+            from redproof.agents.notes import note_prompt
+
+            note_prompt(event)
         elif name == "Stop":
             from redproof.agents.stop_hook import stop
 

@@ -38,10 +38,14 @@ def root_of(event: dict[str, object]) -> str:
     return project_root(folder if isinstance(folder, str) and os.path.isdir(folder) else ".")
 
 
-def cache_folder(root: str) -> str:
+def hooks_folder() -> str:
     base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
     base = os.environ.get("REDPROOF_CACHE") or os.path.join(base, "redproof")
-    return os.path.join(base, "hooks", f"{os.path.basename(root)[:40]}-{checksum(root):08x}")
+    return os.path.join(base, "hooks")
+
+
+def cache_folder(root: str) -> str:
+    return os.path.join(hooks_folder(), f"{os.path.basename(root)[:40]}-{checksum(root):08x}")
 
 
 def temp_folder() -> str:

@@ -12,12 +12,7 @@ PREFIXES = ("redproof-armed-", "redproof-classification-", "massu-classification
 
 class Session:
     def __init__(self, event: dict[str, object], root: str) -> None:
-        given = event.get("session_id")
-        if not isinstance(given, str) or not given:
-            raise ValueError("the event has no session_id")
-        name = given
-        if len(given) > _MAX_ID or not _PLAIN.issuperset(given):
-            name = f"unsafe-{places.checksum(given):08x}"
+        if (name := file_name(event)) != event["session_id"]:
             message = f"A session_id was no plain name, so its files were named after {name}."
             places.note_trouble(root, "session", message)
         armed, ours, massu = (
@@ -25,6 +20,14 @@ class Session:
         )
         self.armed = armed
         self.classifications = massu if os.path.exists(os.path.join(root, places.MASSU)) else ours
+
+
+def file_name(event: dict[str, object]) -> str:
+    given = event.get("session_id")
+    if not isinstance(given, str) or not given:
+        raise ValueError("the event has no session_id")
+    is_plain = len(given) <= _MAX_ID and _PLAIN.issuperset(given)
+    return given if is_plain else f"unsafe-{places.checksum(given):08x}"
 
 
 def append(path: str, record: dict[str, object]) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from redproof.agents import places
 from redproof.agents.guard import tools
 from redproof.agents.guard.project import GuardedProject
+from redproof.agents.tool_names import GUARDED_TOOLS
 from redproof.errors import Denied, RedproofError
 
 DENY = 2
@@ -19,7 +20,7 @@ _ASK = "Tell the user, who can run `redproof doctor`."
 
 def pre_tool_use(event: dict[str, object]) -> int:
     """The hook's exit code. It never answers "allow", which would skip the user's own prompt."""
-    if isinstance(tool := event.get("tool_name"), str) and tool not in tools.GUARDED:
+    if isinstance(tool := event.get("tool_name"), str) and tool not in GUARDED_TOOLS:
         return 0
     # The agent may have moved to a worktree, or out of the project that it was started in.
     started_in = os.environ.get("CLAUDE_PROJECT_DIR")

@@ -1,16 +1,18 @@
 """Turn a tool call into the calls and writes that the judge understands."""
 
+import json
 import os
+import shlex
 from typing import Any
 
 from redproof.agents.guard.calls import UNKNOWN, Call, Files, Write
 from redproof.agents.guard.judge import Judge
 from redproof.agents.guard.project import GuardedProject
+from redproof.agents.tool_names import SHELL_TOOLS
 from redproof.errors import BadInput, Denied
 from redproof.fence import changes_embedded_settings
 from redproof.shell.words import MAX_NESTING, TooDeep, Unclosed, tokens
 
-GUARDED = ("Edit", "Write", "MultiEdit", "NotebookEdit", "Bash")
 MAX_COMMAND_CHARACTERS = 1 << 20
 
 
@@ -18,10 +20,11 @@ def check(event: dict[str, object], project: GuardedProject) -> None:
     """Raises Denied, or returns."""
     given, folder = event.get("tool_input"), event.get("cwd")
     folder = os.path.abspath(folder if isinstance(folder, str) else ".")
-    if event.get("tool_name") == "Bash":
-        _check_line(_text(given, "command"), folder, project)
+    tool = str(event.get("tool_name"))
+    if tool in (*SHELL_TOOLS, "Monitor"):
+        _check_line(_line(tool, given), folder, project, tool == "PowerShell")
         return
-    write = _edit(str(event.get("tool_name")), given, folder)
+    write = _edit(tool, given, folder)
     try:
         judge = Judge(project)
     except BadInput:
@@ -31,13 +34,20 @@ def check(event: dict[str, object], project: GuardedProject) -> None:
         judge.write(write)
 
 
-def _check_line(line: str, folder: str, project: GuardedProject) -> None:
+def _line(tool: str, given: object) -> str:
+    if tool == "Monitor" and isinstance(given, dict) and "ws" in given and not given.get("command"):
+        return shlex.join(["websocket", json.dumps(given["ws"])])  # its host may be fenced
+    return _text(given, "command")
+
+
+def _check_line(line: str, folder: str, project: GuardedProject, is_powershell: bool) -> None:
+    from redproof.agents.guard.powershell import as_posix
     from redproof.agents.guard.walk import Shell
 
     if len(line) > MAX_COMMAND_CHARACTERS:
         raise Denied("the command is too long to check.", "Use the Write tool for a large file.")
     try:
-        Shell(Judge(project, line), folder).run(tokens(line))
+        Shell(Judge(project, line), folder).run(tokens(as_posix(line) if is_powershell else line))
     except TooDeep:
         raise Denied(f"it nests more than {MAX_NESTING} deep.", "Write it more simply.") from None
     except Unclosed:

@@ -121,7 +121,8 @@ class Shell:
         if (line := wrappers.inner_line(call)) is not None:
             # The line is judged as a line; here, only what stands around it.
             rest = [word for word in call.words if word not in line or " " not in word]
-            self.judge.call(replace(call, words=rest[:1] if call.program == "eval" else rest))
+            is_all_line = call.program in ("eval", "pwsh", "powershell", "cmd")
+            self.judge.call(replace(call, words=rest[:1] if is_all_line else rest))
             shell = self._subshell(call.folder)
             shell._assign(call.around)
             return shell.run(

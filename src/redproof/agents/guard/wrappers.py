@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from redproof.agents.guard.calls import Arguments, Call
+from redproof.agents.guard.powershell import as_posix
 
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
 
@@ -43,6 +44,7 @@ _WRAPPERS = {
     "xargs": _Wrapper("-I -n -P -d -L -a -s -E"),
 }
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh", "ash", "fish", "su"}
+_RUNS_REST = re.compile(r"(?i)-c(?:om\w*)?|//?[ck]")
 
 
 def unwrap(call: Call) -> Call | None:
@@ -71,6 +73,10 @@ def inner_line(call: Call) -> str | None:
         return " ".join(call.words[1:])
     if call.program == "ssh":
         return next((word for word in reversed(call.words) if " " in word), None)
+    if call.program in ("pwsh", "powershell", "cmd"):
+        # cmd's own commands have the names of PowerShell's aliases.
+        flags = [at for at, word in enumerate(call.words) if _RUNS_REST.fullmatch(word)]
+        return as_posix(" ".join(call.words[flags[0] + 1 :])) if flags else None
     if call.program not in _SHELLS:
         return None
     given = Arguments.of(call.words[1:], ("-o", "-O"))

@@ -28,7 +28,8 @@ def locate(root: str, fix: ArmedFix) -> tuple[str, int] | None:
         for words in _commands(git, path):
             if not (diff := decode(git.attempt(*words, timeout=_GIT_SECONDS).stdout)):
                 continue
-            changes = (c for file in changed_files(git.root, diff) for c in file.detected().fixes)
+            found = [file.detected() for file in changed_files(git.root, diff)]
+            changes = (change for each in found for change in each.fixes + each.doubtful)
             ranked = (
                 (similarity(signature(c), fix.shape), -abs(c.line - fix.line), c.line)
                 for c in changes

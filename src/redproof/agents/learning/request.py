@@ -35,7 +35,10 @@ _ENFORCEMENT = (
     "A pattern is the broken code in single quotes, with $X for any part, as in 'fetch($X)'. "
     "Where the fix only added code, write a test."
 )
-_CLOSING = "If an edit was not a fix, or nothing can enforce its rule, say so and stop."
+_CLOSING = (
+    "Edits that mend one bug owe this only once. "
+    "If an edit was not a fix, or nothing can enforce its rule, say so and stop."
+)
 
 
 def request(root: str, fixes: list[ArmedFix], table: Table) -> str:

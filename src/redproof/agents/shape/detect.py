@@ -1,10 +1,17 @@
 """Tell fixes from other changes, by what happens to the code and never by the words in it."""
 
 import re
+from collections import Counter
 
 from redproof.agents.shape.changes import TokenChange, find_changes
 from redproof.agents.shape.fragments import Version, reopened
-from redproof.agents.shape.incidental import extends_list, fills_a_stub, is_wording, only_annotates
+from redproof.agents.shape.incidental import (
+    extends_list,
+    fills_a_stub,
+    is_wording,
+    only_annotates,
+    only_translates,
+)
 from redproof.agents.shape.languages import Language
 from redproof.agents.shape.tokens import is_name
 
@@ -18,6 +25,7 @@ _IMPORTS = frozenset(("import", "from", "use"))
 _PROTECTS = frozenset(("try", "except", "catch", "finally", "defer", "assert", "synchronized"))
 _REFUSES = frozenset(("raise", "throw", "panic", "Err"))
 _ABSENCE = frozenset("None null nil undefined not ! 0 len length isEmpty is_empty is_none".split())
+_EMPTY = '""'  # the token of a string with nothing in it
 _RELEASES = frozenset(
     """close unlock release rollback commit flush cancel dispose shutdown stop done destroy
     cleartimeout clearinterval removeeventlistener unsubscribe""".split()
@@ -32,6 +40,7 @@ class Detected:
 
     def __init__(self, fixes: list[TokenChange], doubtful: list[TokenChange]) -> None:
         self.fixes, self.doubtful = fixes, doubtful
+        self.counts: Counter[str] = Counter()  # of each kind of change, to judge the whole turn by
 
 
 def detect(versions: list[Version], language: Language, is_test: bool = False) -> Detected:
@@ -47,13 +56,23 @@ def detect(versions: list[Version], language: Language, is_test: bool = False) -
         for change in changes:
             change.line = version.line and version.line + change.line - 1
         kept = [change for change in changes if not _adds_definition(change)]
-        feature = len(kept) < len(changes) or any(map(_adds_parameter, kept))
+        parameters = sum(map(_adds_parameter, kept))
+        feature = len(kept) < len(changes) or parameters
         renames = _renames(kept, before, after)
+        tests = sum(
+            change.after.count("#[test]") > change.before.count("#[test]") for change in changes
+        )
+        definitions = max(len(changes) - len(kept) - tests, 0)
+        found.counts.update(
+            definitions=definitions, parameters=parameters, renames=len(renames), tests=tests
+        )
         for change in kept:
             # What only calls or passes on a new thing, or is one more assertion, repairs nothing.
             wiring = (feature or is_test) and not change.removed
             doubtful = wiring or change in renames or change in stubs or not _repairs(change)
             (found.doubtful if doubtful else found.fixes).append(change)
+            found.counts["doubtful" if doubtful else "fixes"] += 1
+            found.counts["guards"] += not doubtful and not change.removed and _guards(change)
     return found
 
 
@@ -79,6 +98,8 @@ def _repairs(change: TokenChange) -> bool:
         return change.removed.total() <= 4 and not _LEAVES.isdisjoint(change.removed)
     if is_wording(change) or extends_list(change) or only_annotates(change, _defines(change.after)):
         return False
+    if only_translates(change):
+        return False
     return (change.removed + change.added).total() <= MAX_FIX_TOKENS
 
 
@@ -93,7 +114,7 @@ def _is_import(tokens: list[str]) -> bool:
 
 def _guards(change: TokenChange) -> bool:
     """Whether added lines protect the code around them, and do not make it do something new."""
-    words = set(change.added)
+    words = {"if" if word == "elif" else word for word in change.added}
     if change.after.count("\n") - change.before.count("\n") >= MAX_GUARD_LINES:
         return False
     if "if" in words and words & {"=>", "function"} and change.after.split(None, 1)[0] != "if":
@@ -106,7 +127,7 @@ def _guards(change: TokenChange) -> bool:
         return change.added.total() <= 2 and bool(words & _LEAVES)
     bounds = words & {"<", "<=", ">", ">="} and words & _LEAVES
     gives_up = re.search(_BARE_EXIT, change.after, re.MULTILINE)
-    return bool(words & _REFUSES or words & _ABSENCE or bounds or gives_up)
+    return bool(words & _REFUSES or words & _ABSENCE or _EMPTY in words or bounds or gives_up)
 
 
 def _adds_definition(change: TokenChange) -> bool:

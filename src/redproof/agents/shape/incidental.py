@@ -11,6 +11,7 @@ _LEVELS = frozenset("log trace debug info warn warning error critical severe".sp
 _DECLARES = frozenset("export const let var static final public private pub return".split())
 _TYPE_MARKS = frozenset(": -> [ ] < > | , . ? None void null undefined".split())
 _PLACEHOLDERS = frozenset(("NotImplementedError", "todo", "unimplemented"))
+_TRANSLATORS = frozenset("_ __ N_ t $t tr gettext gettext_lazy ugettext i18n .".split())
 _CONSTANTS = frozenset("None null nil True False true false".split())
 
 
@@ -46,13 +47,50 @@ def _only_names_a_string(tokens: list[str]) -> bool:
 
 
 def only_annotates(change: TokenChange, is_header: bool) -> bool:
-    """Whether a definition or a variable gained types, and nothing else."""
+    """Whether a definition or a variable gained or changed its types, and nothing else."""
+    may_be_typed = is_header or (change.new[1:2] == [":"] and "=" in change.new)
+    if may_be_typed and change.language.name == "python":
+        return _untyped(change.old) == _untyped(change.new)
     if change.removed or not (change.added[":"] or change.added["->"]):
         return False
     declared = [token for token in change.new if token not in _DECLARES]
     keywords = change.language.keywords
     typed = all(t in _TYPE_MARKS or (is_name(t) and t not in keywords) for t in change.added)
     return typed and (is_header or (declared[1:2] == [":"] and "=" in change.old))
+
+
+def _untyped(tokens: list[str]) -> list[str]:
+    """Python's tokens without their annotations."""
+    kept: list[str] = []
+    depth, type_at = 0, None
+    for token in tokens:
+        depth -= token in ")]}"
+        if type_at is not None and (depth < type_at or (depth == type_at and token in ",=:")):
+            type_at = None
+        elif type_at is None and (
+            token == "->" or (token == ":" and _names_a_variable(kept, depth))
+        ):
+            type_at = depth
+        if type_at is None:
+            kept.append(token)
+        depth += token in "([{"
+    return kept
+
+
+def _names_a_variable(before: list[str], depth: int) -> bool:
+    """Whether a colon here follows a parameter, or the name with which a statement starts."""
+    opens = before[-2:-1] in (["("], [","], ["*"], ["**"]) if depth == 1 else len(before) == 1
+    return opens and is_name(before[-1])
+
+
+def only_translates(change: TokenChange) -> bool:
+    """Whether messages were handed to a translator, as in `_("Saved")`."""
+    calls = set(change.added) - {"(", ")"}
+    wraps = any(
+        call in _TRANSLATORS and is_string(text)
+        for call, text in zip(change.new, change.new[2:], strict=False)
+    )
+    return not change.removed and wraps and calls <= _TRANSLATORS
 
 
 def fills_a_stub(change: TokenChange, line_above: str) -> bool:
