@@ -104,7 +104,7 @@ def test_clean_runs_are_the_fewest_that_luck_cannot_explain(red, green):
 
 @given(st.integers(0, 5), st.floats(0.001, 0.999))
 def test_no_flake_fakes_a_steady_toggle_once_in_a_hundred(reds_before, p):
-    plan = legs(reds_before, steady=True)
+    plan = legs(reds_before)
     red, green = reds_before + plan.count("red"), plan.count("green")
     assert plan[:3] == ["green", "red", "green"]
     assert p**red * (1 - p) ** green < 0.01

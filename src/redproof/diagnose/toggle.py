@@ -1,4 +1,7 @@
-"""The proof: on the red state, switch the cause off, on and off, in fresh runs."""
+"""The proof: on the red state, switch the cause off, on and off, in fresh runs.
+
+Where single runs cannot be trusted, the two sides take turns until their rates differ.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,13 +11,10 @@ from redproof.diagnose import overlap
 from redproof.diagnose.causes.base import Candidate
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.rates import LUCK, luck_of
+from redproof.diagnose.rates import LUCK, MAX_PAIRS, Comparison, Sample, compare, luck_of
 from redproof.diagnose.search import in_parallel
 from redproof.loop.world import World
 from redproof.model.diagnosis import ToggleStep, Value, Verdict
-
-# A flake that we have seen red may hide for a while; this is how long we wait for it, in greens.
-PATIENCE = 3
 
 
 @dataclass(frozen=True)
@@ -22,9 +22,13 @@ class Toggle:
     steps: tuple[ToggleStep, ...]
     holds: bool
     values: tuple[Value, ...] = ()
+    rates: Comparison | None = None  # where the toggle was of the rate
 
     @property
     def transcript(self) -> str:
+        if self.rates:
+            sides = zip(self.steps, (self.rates.after, self.rates.before), strict=True)
+            return ", ".join(f"red in {n.red} of {n.judged} {step.world}" for step, n in sides)
         return ", ".join(step.verdict for step in self.steps)
 
 
@@ -40,8 +44,9 @@ def toggle(inquiry: Inquiry, candidate: Candidate) -> Toggle:
         "green": _Side(candidate.off, candidate.off_label),
         "red": _Side(on, candidate.on_label),
     }
+    if inquiry.rate and not candidate.pinned:
+        return toggle_rate(inquiry, candidate)
     reds_before = inquiry.reds_in_a_row(on)
-    steady = inquiry.rate is None or candidate.pinned
     if candidate.on and inquiry.rate:
         reds_before = 0  # this red side, too, was picked for its answer
     luck = LUCK
@@ -52,19 +57,46 @@ def toggle(inquiry: Inquiry, candidate: Candidate) -> Toggle:
             return proof
         inquiry.experiments.watcher.found("Runs at once went otherwise, so they go one at a time.")
         luck -= _luck_of(reds_before, plan)  # a flake has had that chance already
-    return _in_turn(inquiry, candidate, sides, legs(reds_before, steady=steady, luck=luck), steady)
+    return _in_turn(inquiry, candidate, sides, legs(reds_before, luck=luck))
 
 
-def legs(reds_before: int, *, steady: bool, luck: float = LUCK) -> list[Verdict]:
-    """Green, red, green; and for single runs, more until no flake could fake them by luck.
+def toggle_rate(inquiry: Inquiry, candidate: Candidate) -> Toggle:
+    """It holds if the rate falls without the cause: to nothing, unless that is `partial`."""
+    labels = candidate.off_label, candidate.on_label
+    trials: tuple[list[Trial], list[Trial]] = [], []
+
+    def run(side: int, world: World) -> Sample:
+        trials[side].append(inquiry.rerun(world, f"the proof, {labels[side]}"))
+        return Sample.of(inquiry.verdict(trials[side][-1]))
+
+    rates = compare(
+        partial(run, 1, candidate.on or inquiry.red),
+        partial(run, 0, candidate.off),
+        least_pairs=inquiry.clean_runs,
+        most_pairs=max(MAX_PAIRS, inquiry.clean_runs),
+        to_nothing=not candidate.partial,
+    )
+    steps = tuple(_step(inquiry, label, runs) for label, runs in zip(labels, trials, strict=True))
+    return Toggle(steps, rates.falls, rates=rates)
+
+
+def _step(inquiry: Inquiry, label: str, trials: Sequence[Trial]) -> ToggleStep:
+    seen = [inquiry.verdict(trial) for trial in trials]
+    clean: Verdict = "other" if seen.count("other") > seen.count("green") else "green"
+    seconds = round(sum(trial.outcome.duration for trial in trials), 2)
+    return ToggleStep(
+        label, "red" if "red" in seen else clean, len(seen), seen.count("red"), seconds
+    )
+
+
+def legs(reds_before: int, *, luck: float = LUCK) -> list[Verdict]:
+    """Green, red, green; and more, until no flake could fake them by luck.
 
     Earlier red runs of the red state count. Earlier green ones do not: the search picked the
     candidate because it was green.
     """
     plan: list[Verdict] = ["green", "red", "green"]
-    while steady and (
-        len(plan) < 5 or luck_of(reds_before + plan.count("red"), plan.count("green")) >= luck
-    ):
+    while len(plan) < 5 or luck_of(reds_before + plan.count("red"), plan.count("green")) >= luck:
         plan.append("red" if plan[-1] == "green" else "green")
     return plan
 
@@ -85,39 +117,24 @@ def _luck_of(reds_before: int, plan: Sequence[tuple[Verdict, int]]) -> float:
 
 
 def _in_turn(
-    inquiry: Inquiry,
-    candidate: Candidate,
-    sides: Mapping[Verdict, _Side],
-    plan: Sequence[Verdict],
-    steady: bool,
+    inquiry: Inquiry, candidate: Candidate, sides: Mapping[Verdict, _Side], plan: Sequence[Verdict]
 ) -> Toggle:
     steps: list[ToggleStep] = []
     watched: dict[Verdict, Trial] = {}
     for number, wanted in enumerate(plan):
-        runs = 1 if steady else inquiry.clean_runs * (PATIENCE if wanted == "red" else 1)
+        side = sides[wanted]
+        run = partial(inquiry.rerun, side.world, f"the proof, {side.label}")
         # The first three legs are the proof proper, and run bare. One look at each side will do.
         inject = candidate.watch.inject if candidate.watch and number in (3, 4) else None
-        step, trial = _leg(inquiry, sides[wanted], runs, inject)
+        trial = run(inject)
+        if inject and inquiry.verdict(trial) == "other":
+            trial = run(None)
         if number <= 4:
             watched[wanted] = trial
-        if inject and step.verdict == "other":
-            step, watched[wanted] = _leg(inquiry, sides[wanted], runs, None)
-        steps.append(step)
-        if step.verdict != wanted:
+        steps.append(_step(inquiry, side.label, [trial]))
+        if steps[-1].verdict != wanted:
             return Toggle(tuple(steps), holds=False)
     return _held(candidate, steps, watched)
-
-
-def _leg(
-    inquiry: Inquiry, side: _Side, runs: int, inject: Mapping[str, str] | None
-) -> tuple[ToggleStep, Trial]:
-    trials: list[Trial] = []
-    verdict: Verdict = "green"
-    while verdict == "green" and len(trials) < runs:
-        trials.append(inquiry.rerun(side.world, f"the proof, {side.label}", inject))
-        verdict = inquiry.verdict(trials[-1])
-    seconds = round(sum(trial.outcome.duration for trial in trials), 2)
-    return ToggleStep(side.label, verdict, len(trials), int(verdict == "red"), seconds), trials[-1]
 
 
 def _in_pairs(

@@ -34,6 +34,7 @@ class Candidate:
     on: World | None = None  # None: the inquiry's red world
     on_label: str = "without it"
     pinned: bool = False  # both sides fix what left the failure to chance, so each is steady
+    partial: bool = False  # it may only make the failure likelier, so `off` may be red at times
     cause: str
     key: str
     evidence: tuple[Evidence, ...] = ()
