@@ -254,6 +254,7 @@ class FakeGitHub(Server):
         routes = {
             "GET ": self._repository,
             "GET /actions/runs": self._list_runs,
+            r"GET /actions/runs/(\d+)": self._get_run,
             r"GET /actions/runs/(\d+)(?:/attempts/(\d+))?/jobs": self._list_jobs,
             r"GET /actions/runs/(\d+)/artifacts": self._list_artifacts,
             r"GET /actions/jobs/(\d+)/logs": self._redirect,
@@ -295,6 +296,9 @@ class FakeGitHub(Server):
         runs = [run for run in reversed(self.runs) if run["id"] not in self.hidden]
         runs = [run for run in runs if self._passes(request, "branch", run["head_branch"])]
         return self._page(request, runs, "workflow_runs")
+
+    def _get_run(self, _, number):
+        return Answer(200, dict({run["id"]: run for run in self.runs}[int(number)]))
 
     def _list_jobs(self, request, run, attempt):
         jobs = self._jobs[int(run)]

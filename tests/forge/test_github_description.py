@@ -14,6 +14,7 @@ import pytest
 from jsonschema import Draft4Validator
 
 from forge_support import EXPIRED, PASS, FakeGitHub, FakeJob
+from redproof.forge.links import parse_link
 
 DESCRIPTION = Path(os.environ.get("GITHUB_OPENAPI", ""))
 pytestmark = pytest.mark.skipif(
@@ -93,6 +94,7 @@ def exchanges():
         forge = hub.client()
         running, failed = forge.runs(forge.default_branch(), lambda runs: True)
         forge.log(forge.jobs(failed)[-1])
+        forge.run(parse_link(listed["html_url"]))
         forge.junit(failed)
         forge.rerun(failed, [])
         forge.pause_schedule(running)
@@ -105,7 +107,7 @@ def exchanges():
 def test_every_route_is_spoken_as_github_describes_it(description, exchanges):
     faults = {(r.method, r.path, fault) for r, a in exchanges for fault in description.faults(r, a)}
     assert faults == set()
-    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 15
+    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 16
 
 
 def test_the_check_finds_a_wrong_request_and_a_wrong_reply(description, exchanges):

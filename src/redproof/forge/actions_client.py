@@ -1,18 +1,32 @@
 """The routes that GitHub and Gitea share."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import PurePosixPath
 
-from redproof.forge.actions import Artifacts, Jobs, Pull, Workflow
+from redproof.forge.actions import Artifacts, Jobs, Pull, Runs, Workflow, WorkflowRun
 from redproof.forge.artifacts import MAX_UNPACKED, junit_files, worth_reading
 from redproof.forge.base import Job, JUnitFile, Log, NotFound, PullRequest, Run, Stopped
-from redproof.forge.client import Client, segment
+from redproof.forge.client import MAX_RUN_PAGES, Client, segment
+from redproof.forge.links import Link
 from redproof.forge.replies import Reply
 from redproof.forge.transport import Query
 
 
 class ActionsClient(Client):
     whole_page: Query
+
+    def run(self, link: Link) -> Run:
+        with suppress(NotFound):
+            found = self._http.get(f"/actions/runs/{link.run}").read(WorkflowRun)
+            if self._is_linked(found, link):
+                return found.as_run(self.repository, "")
+        for page in islice(self._pages("/actions/runs", {}), MAX_RUN_PAGES):
+            for listed in page.read(Runs).workflow_runs:
+                if self._is_linked(listed, link):
+                    return listed.as_run(self.repository, "")
+        raise NotFound(f"{self.repository} has no run {link.run}.", "Check the address.")
 
     def log(self, job: Job) -> Log:
         return self._http.log(f"/actions/jobs/{job.id}/logs")
@@ -47,6 +61,9 @@ class ActionsClient(Client):
         self._http.write("PUT", f"{path}/disable")
         what = f"Disabled the workflow {run.workflow or name}, for its other triggers too."
         return Stopped(what, self._how_to_enable(name))
+
+    def _is_linked(self, run: WorkflowRun, link: Link) -> bool:
+        return run.id == link.run
 
     def _how_to_enable(self, workflow: str) -> str:
         raise NotImplementedError

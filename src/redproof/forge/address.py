@@ -97,8 +97,8 @@ def locate(
     configured = _url(settings.api_url, "[sweep] api_url") if settings.api_url else None
     kind = (
         settings.forge
-        or _kind_of_api(configured)
-        or _kind_of_remote(remote, named)
+        or kind_of_api(configured)
+        or kind_of_remote(remote, named)
         or next(iter(in_ci), None)
     )
     if kind is None and repository is not None:
@@ -116,13 +116,13 @@ def locate(
     return Address(kind, api_url, _repository(kind, repository))
 
 
-def _kind_of_api(url: str | None) -> ForgeKind | None:
+def kind_of_api(url: str | None) -> ForgeKind | None:
     if url is None:
         return None
     return next((kind for kind, path in API_PATHS.items() if url.endswith(path)), "github")
 
 
-def _kind_of_remote(remote: Remote | None, named: dict[ForgeKind, str]) -> ForgeKind | None:
+def kind_of_remote(remote: Remote | None, named: dict[ForgeKind, str]) -> ForgeKind | None:
     if remote is None:
         return None
     if remote.host in _PUBLIC_HOSTS:

@@ -4,9 +4,12 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal, Protocol
+from typing import TYPE_CHECKING, Literal, Protocol
 
 from redproof.errors import Exit, RedproofError
+
+if TYPE_CHECKING:
+    from redproof.forge.links import Link
 
 ForgeKind = Literal["github", "gitlab", "gitea"]
 
@@ -173,6 +176,12 @@ class Forge(Protocol):
 
         One request gives up to 100. Older pages are read while `more(runs so far)` is true.
         """
+
+    def run(self, link: "Link") -> Run:
+        """The run that a link leads to, of any branch or pull request. Raises NotFound."""
+
+    def expanded_file(self, run: Run) -> bytes | None:
+        """Its CI file with all that it includes from elsewhere, if the forge offers that."""
 
     def jobs(self, run: Run) -> list[Job]:
         """The jobs of all attempts, earlier attempts first."""

@@ -56,6 +56,9 @@ class Client:
                 break
         return runs
 
+    def expanded_file(self, run: Run) -> bytes | None:
+        return None
+
     def find_pull_request(self, head: str, base: str) -> PullRequest | None:
         found = self._pull_requests(head, base)
         return max(found, key=lambda pull: (pull.state == "open", pull.number), default=None)

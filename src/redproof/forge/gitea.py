@@ -8,6 +8,7 @@ from redproof.forge.actions_client import ActionsClient
 from redproof.forge.address import Address
 from redproof.forge.base import ForgeError, Job, NotFound, PullRequest, Run, Stopped
 from redproof.forge.client import moment
+from redproof.forge.links import Link
 from redproof.forge.replies import Reply
 from redproof.forge.tokens import Token
 from redproof.forge.transport import MAX_PAGES, Query, Routes
@@ -31,6 +32,10 @@ class Gitea(ActionsClient):
 
     def cancel(self, run: Run) -> Stopped | None:
         return None
+
+    def _is_linked(self, run: WorkflowRun, link: Link) -> bool:
+        """Its pages count a repository's own runs, and its API those of the whole server."""
+        return link.is_of(run.html_url) if run.html_url else super()._is_linked(run, link)
 
     def _how_to_enable(self, workflow: str) -> str:
         return f"In the Actions tab of {self.repository}, open {workflow} and enable it."

@@ -20,11 +20,13 @@ from redproof.forge.base import (
     Stopped,
 )
 from redproof.forge.client import Client, segment
+from redproof.forge.links import Link
 from redproof.forge.tokens import Token
 from redproof.forge.transport import Routes
 
 MAX_NESTING = 2  # of child pipelines, as in GitLab
 MAX_SCHEDULES = 20
+MAX_SEARCHED = 10  # pipelines, for a job whose own route does not answer
 
 _PAGE = {"per_page": 100}
 
@@ -33,6 +35,28 @@ class GitLab(Client):
     def __init__(self, address: Address, token: Token | None) -> None:
         routes = Routes(f"/projects/{segment(address.repository)}", "PRIVATE-TOKEN", "", {})
         super().__init__(address, token, routes)
+
+    def run(self, link: Link) -> Run:
+        number = link.run
+        with suppress(NotFound):
+            if number is None:
+                owner = self._http.get(f"/jobs/{link.job}").read(wire.PipelineJob).pipeline
+                number = owner.id if owner else None
+            if number is not None:
+                return self._http.get(f"/pipelines/{number}").read(wire.Pipeline).as_run("")
+        latest = self._http.get("/pipelines", _PAGE).read(list[wire.Pipeline])
+        for each in latest if number else latest[:MAX_SEARCHED]:
+            jobs = () if number else self._jobs(each.id, "", 0)
+            if each.id == number or any(job.id == link.job for job in jobs):
+                return each.as_run("")
+        what = f"pipeline {link.run}" if link.run else f"job {link.job}"
+        raise NotFound(f"{self.repository} has no {what}.", "Check the address.")
+
+    def expanded_file(self, run: Run) -> bytes | None:
+        with suppress(ForgeError):
+            linted = self._http.get("/ci/lint", {"content_ref": run.commit}).read(wire.Linted)
+            return linted.merged_yaml.encode() if linted.valid and linted.merged_yaml else None
+        return None
 
     def jobs(self, run: Run) -> list[Job]:
         tries: Counter[str] = Counter()

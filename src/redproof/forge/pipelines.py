@@ -111,6 +111,11 @@ class PipelineJob(Struct):
         )
 
 
+class Linted(Struct):
+    valid: bool = False
+    merged_yaml: str | None = None
+
+
 class Schedule(Struct):
     id: int
     active: bool = False

@@ -36,6 +36,12 @@ ECOSYSTEM = Ecosystem(
     home_folders=(".nvm", ".volta", ".local/share/pnpm"),
     interpreters=("node",),
     global_installs=(r"(npm|pnpm) (i|install|add)\b[^;&|\n]* (-g|--global)",),
+    installs=("(npm|pnpm|yarn|bun) (ci|i|install|clean-install)", r"yarn( --\S+)*$"),
+    tool_installs=(
+        "corepack (enable|prepare|install)|(nvm|volta|fnm) (install|use)|yarn global",
+        "(npm|pnpm|yarn) (config set|link)|playwright install(-deps)?",
+    ),
+    publishes=("(npm|pnpm|yarn( npm)?|lerna|changeset) publish", "semantic-release"),
     logs="logs:READERS",
     reports=("logs.reports:read_jest", "logs.reports:read_mocha"),
     checks=(

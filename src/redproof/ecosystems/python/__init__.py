@@ -58,6 +58,16 @@ ECOSYSTEM = Ecosystem(
         r"uv pip (install|sync|uninstall)\b[^;&|\n]*--system",
         r"(conda|mamba|micromamba) (install|update|remove)",
     ),
+    installs=(
+        r"(python[\d.]* (-I )?-I?m )?(pip[\d.]* (install|uninstall)|ensurepip|venv|virtualenv)",
+        "uv (sync|venv|pip (install|sync|uninstall))",
+        "(poetry|pdm|pipenv) (install|sync)",
+    ),
+    tool_installs=(
+        "pipx (install|inject|ensurepath)|uv (tool|python) install|pyenv (install|global)",
+        "(poetry|pdm|pip) config|poetry self|(conda|mamba|micromamba) (create|env|config|init)",
+    ),
+    publishes=("twine upload", "(uv|poetry|pdm|hatch|flit) publish", "mkdocs gh-deploy"),
     logs="logs:READERS",
     checks=(
         "pytest|unittest|ruff check|flake8|pylint|mypy|pyright",
