@@ -38,6 +38,7 @@ class Inquiry:
     can_trace: bool = True
     last_green: str | None = None  # a commit that passes with today's packages and environment
     green_day: date | None = None  # a day on which code that fails today was seen to pass
+    green_tool: tuple[str, str] | None = None  # likewise one of `World.tools`
     cured: World | None = None  # the green side of the proof, once there is one
     scenario: tuple[str, ...] = ()  # what the failure can do without
     narrowed: list[str] = field(default_factory=list)

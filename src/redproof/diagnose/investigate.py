@@ -1,6 +1,6 @@
 """Diagnose one symptom: write the hypotheses down, test them in turn, prove one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -53,10 +53,20 @@ class Investigation:
             self._test_in_turn()
 
     def _write_down(self) -> None:
-        self.leads = [(f, lead) for f in self.families if (lead := f.lead(self.inquiry))]
-        self.leads.sort(key=lambda pair: -pair[1].promise)
-        for number, (_, lead) in enumerate(self.leads, 1):
+        written = [family for family, _ in self.leads]
+        unwritten = (family for family in self.families if family not in written)
+        new = [(family, lead) for family in unwritten if (lead := family.lead(self.inquiry))]
+        new.sort(key=lambda pair: -pair[1].promise)
+        for number, (_, lead) in enumerate(new, len(written) + 1):
             self.inquiry.experiments.watcher.found(f"Hypothesis {number}: {lead.hypothesis.claim}.")
+        self.leads += new
+
+    def _leads_in_turn(self) -> Iterator[tuple[Family, Lead]]:
+        """Testing the first hypotheses may give grounds for more."""
+        written = len(self.leads)
+        yield from self.leads[:written]
+        self._write_down()
+        yield from self.leads[written:]
 
     def _test_with_fresh_runs(self) -> None:
         """Whatever the answer rests on is run again if it was only remembered."""
@@ -77,7 +87,7 @@ class Investigation:
 
     def _test_in_turn(self) -> None:
         experiments = self.inquiry.experiments
-        for family, lead in self.leads:
+        for family, lead in self._leads_in_turn():
             hypothesis = lead.hypothesis
             self.rulings[hypothesis] = Ruling("inconclusive", f"{OUT_OF_BUDGET} while testing it")
             found = family.investigate(self.inquiry)

@@ -114,7 +114,8 @@ class PreparedCheckout:
         builds = setup.builds if settings.build is None else list(filter(None, [settings.build]))
         if setup.world.tree == self._project.tree:
             self._project.builds = list(dict.fromkeys([*self._project.builds, *builds]))
-            self._project.needed_install |= "setup" in setup.spent and not setup.world.packages
+            is_varied = setup.world.packages or setup.world.tools
+            self._project.needed_install |= "setup" in setup.spent and not is_varied
         for line in builds:
             if settings.build is None:
                 self._project.note(f"build (inferred): {line}")
@@ -136,4 +137,5 @@ class PreparedCheckout:
         files = list_tree(self._project.git, world.tree)
         named = set(self._project.settings.setup.split()) if self._project.settings.setup else set()
         scripts = [path for path in files if path in named or f"./{path}" in named]
-        return [(path, files[path]) for path in manifests(files) + scripts], world.packages
+        inputs = [(path, files[path]) for path in manifests(files) + scripts]
+        return inputs, world.packages, world.tools

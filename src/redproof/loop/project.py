@@ -34,6 +34,7 @@ class Interpreter:
     tag: str
     version: str
     packages: dict[str, str]
+    imported: frozenset[str] = frozenset()  # top-level modules, from installed packages
 
     def line(self, *arguments: str) -> str:
         return shlex.join([self.executable, *arguments])

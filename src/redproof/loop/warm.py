@@ -149,7 +149,7 @@ def _recipe(build: Build | None, world: World) -> object:
         return None
     steps = ([word.text for word in words] for words in commands(world.command))
     building = tuple(map(_without_tests, steps)) or world.command
-    return building, world.env, world.packages, world.toggled, world.wrappers
+    return building, world.env, world.packages, world.tools, world.toggled, world.wrappers
 
 
 def _without_tests(words: list[str]) -> tuple[str, ...]:

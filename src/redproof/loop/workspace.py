@@ -218,7 +218,7 @@ class Workspace:
     def _learn_from_first(self, run: Run, prepared: PreparedCheckout) -> None:
         project = self._project
         refuse_missing_program(run)
-        project.interpreter = python_packages.interpreter_of(run)
+        project.interpreter = python_packages.interpreter_in(run.folder)
         with_packages = UsersTree(project) if project.has_mounted_packages else prepared.checkout
         project.node_packages = node_packages.installed(project, with_packages)
         is_slow = sum(run.seconds.values()) > SLOW_BUILD_SECONDS

@@ -20,6 +20,7 @@ class World:
     command: str  # a shell line
     env: tuple[tuple[str, str | None], ...] = ()  # variables set, or with None unset
     packages: tuple[tuple[str, str | None], ...] = ()  # versions pinned, or with None removed
+    tools: tuple[tuple[str, str], ...] = ()  # such as `python`, each with the program to use for it
     wrappers: tuple[str, ...] = ()  # what the loop's shell is started behind, as `umask 022;`
     # Ignored files that it has or lacks against the rule, and sparse folders that it fills in.
     toggled: tuple[str, ...] = ()

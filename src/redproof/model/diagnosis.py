@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-Family = Literal["code", "dependency", "order", "environment", "chance"]
+Family = Literal["code", "dependency", "toolchain", "order", "environment", "chance"]
 Verdict = Literal["red", "green", "other"]
 StopReason = Literal["denied", "no-loop", "budget", "unproven"]
 

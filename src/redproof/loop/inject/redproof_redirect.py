@@ -83,6 +83,7 @@ class Redirect:
 
     def report(self, record: str) -> None:
         """At exit: say whether the checkout's code ran, and whether any other copy of it did."""
+        imports, imported = f"{record}.imports", set()
         for name, module in list(sys.modules.items()):
             try:
                 path = object.__getattribute__(module, "__dict__").get("__file__")  # even if lazy
@@ -90,6 +91,8 @@ class Redirect:
                 continue
             if not isinstance(path, str):
                 continue
+            if "-packages" in path:
+                imported.add(name.partition(".")[0])
             if path.startswith(self.checkout) and "-packages" not in path:
                 if record:
                     append(f"{record}.used", "")
@@ -97,6 +100,7 @@ class Redirect:
             elif self.is_other_copy(name, path):
                 reason = f"It imported {name} from {path}, not from the checkout.\n"
                 append("{}/outside.txt".format(self.plan["run"]), reason)
+        append(imports, " ".join(imported) + "\n")
 
     def is_other_copy(self, name: str, path: str) -> bool:
         site = self.copies.get(name.partition(".")[0])

@@ -7,7 +7,7 @@ import shlex
 import shutil
 import sys
 from dataclasses import dataclass, field
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -17,7 +17,7 @@ from packaging.version import InvalidVersion, Version
 from redproof.loop.project import Interpreter, Project
 from redproof.loop.registry import ask, cached_install
 from redproof.loop.run_setup import RunSetup
-from redproof.loop.world import Run, World
+from redproof.loop.world import World
 
 _NAME = re.compile(r"[A-Za-z0-9][\w.-]*")
 _VERSION = re.compile(r"\d[\w.!+-]*")
@@ -35,13 +35,17 @@ def pins(world: World) -> dict[str, str | None]:
     return {canonicalize_name(name): to for name, to in world.packages if ":" not in name}
 
 
-def interpreter_of(run: Run) -> Interpreter | None:
+def interpreter_in(folder: Path) -> Interpreter | None:
     """Of the Pythons that a run started: the last that ran the checkout's code, or the last."""
     records = sorted(
-        run.folder.glob("python-*.txt"),
+        folder.glob("python-*.txt"),
         key=lambda path: (path.with_suffix(".used").exists(), path.stat().st_mtime_ns),
     )
-    return Interpreter(**ast.literal_eval(records[-1].read_text())) if records else None
+    if not records:
+        return None
+    listed = records[-1].with_suffix(".imports")
+    imported = frozenset(listed.read_text(errors="replace").split() if listed.exists() else ())
+    return Interpreter(**ast.literal_eval(records[-1].read_text()), imported=imported)
 
 
 def install(setup: RunSetup, wanted: dict[str, str | None]) -> Overlay:
@@ -54,14 +58,16 @@ def install(setup: RunSetup, wanted: dict[str, str | None]) -> Overlay:
         name, version = pending.pop(0)
         if not (_NAME.fullmatch(name) and _VERSION.fullmatch(version)):
             raise setup.failure(f"{name!r} {version!r} is not a package's name and version.")
-        folder = _install(setup, python, f"{name}=={version}", "--no-deps")
+        folder = install_cached(setup, python, f"{name}=={version}", "--no-deps")
         overlay.first.append(str(folder))
         for need in _requirements(folder, python):
             needed = canonicalize_name(need.name)
             if needed in overlay.hidden:
                 continue
             if needed not in python.packages:
-                overlay.last.append(str(_install(setup, python, f"{need.name}{need.specifier}")))
+                overlay.last.append(
+                    str(install_cached(setup, python, f"{need.name}{need.specifier}"))
+                )
             elif exact := _other_exact_version(need, python.packages[needed]):
                 # The two are released as one, like pydantic and its core.
                 overlay.hidden.append(needed)
@@ -89,7 +95,7 @@ def published(project: Project, name: str) -> list[str]:
     return [text for version, text in sorted(releases) if not version.is_prerelease]
 
 
-def _install(setup: RunSetup, python: Interpreter, requirement: str, *options: str) -> Path:
+def install_cached(setup: RunSetup, python: Interpreter, requirement: str, *options: str) -> Path:
     def line(target: Path) -> str:
         pip = _pip(python)
         if not pip or (_uses_uv(setup.project) and shutil.which("uv", path=setup.env.get("PATH"))):
@@ -133,18 +139,22 @@ def _uv_index(project: Project, name: str) -> list[str]:
 
 
 def _requirements(folder: Path, python: Interpreter) -> list[Requirement]:
+    every = distributions(path=[str(folder)])
+    return [need for each in every for need in requirements_of(each, python.version)]
+
+
+def requirements_of(distribution: Distribution, python_version: str) -> list[Requirement]:
     markers = {
         "extra": "",
-        "python_full_version": python.version,
-        "python_version": ".".join(python.version.split(".")[:2]),
+        "python_full_version": python_version,
+        "python_version": ".".join(python_version.split(".")[:2]),
     }
     found = []
-    for distribution in distributions(path=[str(folder)]):
-        for text in distribution.requires or []:
-            try:
-                requirement = Requirement(text)
-            except InvalidRequirement:
-                continue
-            if requirement.marker is None or requirement.marker.evaluate(markers):
-                found.append(requirement)
+    for text in distribution.requires or []:
+        try:
+            requirement = Requirement(text)
+        except InvalidRequirement:
+            continue
+        if requirement.marker is None or requirement.marker.evaluate(markers):
+            found.append(requirement)
     return found
