@@ -17,8 +17,10 @@ from redproof.text import decode, one_line
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
+QUARANTINE_FILE = ".harness/quarantine.json"
 OWN_FILES = (
     "redproof.toml",
+    QUARANTINE_FILE,
     ".harness/journal*",
     ".harness/hooks/",
     ".harness/skills/",
@@ -236,7 +238,7 @@ def _own_files(settings: FenceSettings) -> tuple[str, ...]:
         raise BadInput(
             f"fence.self_modification has a bad pattern: {error}.", "Write it as in .gitignore."
         ) from None
-    return globs
+    return (*globs, QUARANTINE_FILE)  # an entry is a person's decision, whatever else is listed
 
 
 def default_branches(git: Git) -> tuple[str, ...]:

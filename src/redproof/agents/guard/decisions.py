@@ -14,6 +14,8 @@ PEOPLE_ONLY = (
     "promote",
     "breaker reset",
     "memory acknowledge",
+    "quarantine add",
+    "quarantine release",
     "pause --off",
     "init",  # it rewrites the settings, and can take the hooks out
 )
@@ -30,7 +32,7 @@ def check(call: Call) -> None:
 
 
 def _check_arguments(call: Call, words: Sequence[str]) -> None:
-    given = Arguments.of(words, ("--by", "--reason", "--fix", "--finding", "--agent"))
+    given = Arguments.of(words, ("--by", "--reason", "--fix", "--finding", "--agent", "--until"))
     if given.has("--help", "-h"):
         return
     for command in PEOPLE_ONLY:

@@ -1,0 +1,64 @@
+"""Quarantined tests, and the flakes that are the evidence for them."""
+
+from datetime import date
+
+import msgspec
+
+FORMAT_VERSION = 1
+
+
+class TestError(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    __test__ = False  # pytest would collect it
+
+    message: str  # redacted, and only for people
+    signature: str
+    # The same for errors that differ only in their numbers. An entry has it if two such were seen.
+    shape: str = ""
+
+
+class Quarantined(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """An entry of the quarantine file."""
+
+    test: str
+    by: str
+    reason: str
+    until: date  # its last day, in UTC
+    errors: tuple[TestError, ...]
+    added: date | None = None
+    commit: str = ""  # the last on which it was seen to fail and pass
+    command: str = ""  # runs this test alone
+    folder: str = ""  # in which that runs, from the top of the repository
+
+    def has_expired(self, today: date) -> bool:
+        return today > self.until
+
+    def names(self, error: TestError) -> bool:
+        return any(
+            known.signature == error.signature or (known.shape and known.shape == error.shape)
+            for known in self.errors
+        )
+
+
+class QuarantineFile(msgspec.Struct, frozen=True):
+    version: int
+    entries: tuple[Quarantined, ...]
+
+
+class Retried(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """A test that failed under `redproof run`, and what its reruns did."""
+
+    test: str
+    errors: tuple[TestError, ...]  # of the run and of its reruns
+    failures: int = 1  # the first included
+    passed: bool = False  # on its last rerun
+
+
+class Sighted(msgspec.Struct, frozen=True, kw_only=True):
+    """A test that both failed and passed on one state."""
+
+    test: str
+    errors: tuple[TestError, ...]
+    ts: str
+    commit: str
+    command: str = ""
+    folder: str = ""
