@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from redproof.diagnose.causes.dependency.formats import versions_in
 from redproof.diagnose.causes.dependency.freeze import read_freeze
 from redproof.diagnose.causes.dependency.locks import direct_apart
 from redproof.diagnose.causes.dependency.versions import Drift, drifts
+from redproof.ecosystems.packages import versions_in
 from redproof.errors import BadInput
 
 PYTHON = {
@@ -81,7 +81,9 @@ def test_each_copy_of_an_npm_package_drifts_from_the_version_that_has_gone():
 def test_a_direct_move_is_seen_though_other_packages_hold_both_versions():
     places = {"node_modules/a": "1.0.0", "node_modules/b/node_modules/a": "2.0.0"}
     lock = json.dumps({"packages": {path: {"version": v} for path, v in places.items()}})
-    flat = direct_apart({"npm:a": ("1.0.0", "2.0.0")}, ['{"dependencies": {"a": "^1"}}'])
+    flat = direct_apart(
+        {"npm:a": ("1.0.0", "2.0.0")}, {"package.json": '{"dependencies": {"a": "^1"}}'}
+    )
     for green in (versions_in(lock), flat):
         moved = drifts(green, {"npm:a": "2.0.0", "npm:a@1.0.0": "1.0.0"}, every_copy=True)
         assert moved == [Drift("npm:a", "1.0.0", "2.0.0")]

@@ -66,4 +66,5 @@ class Ecosystem:
     runners: tuple[str, ...] = ()  # modules that have a `runner.Runner` as RUNNER
     wrapper: str | None = None  # a `wrapper.Wrapper`
     carrier: str | None = None  # `module:NAME`, a `carrier.Carrier`
+    formats: str | None = None  # `module:NAME`, a `packages.Formats`
     toolchain: str | None = None  # `module:Class`, a `loop.toolchain.Toolchain`

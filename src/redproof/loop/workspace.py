@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from redproof.config import Settings
+from redproof.ecosystems.node.formats import PREFIX
 from redproof.ecosystems.node.packages import pins as node_packages
 from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.fence import Fence
@@ -195,7 +196,7 @@ class Workspace:
     def published(self, name: str) -> list[str]:
         """A package's releases, oldest first, without pre-releases. Empty if none can be found."""
         self._ensure_red_run()
-        if name.startswith(node_packages.PREFIX):
+        if name.startswith(PREFIX):
             return node_packages.published(self._project, name)
         return python_packages.published(self._project, name)
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 from msgspec.structs import replace
 
 from redproof.config import TriageSettings
-from redproof.diagnose.causes.dependency.versions import Versions
+from redproof.ecosystems.packages import Versions
 from redproof.errors import BadInput
 from redproof.forge.base import (
     Forge,

@@ -8,8 +8,8 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from redproof.config import TriageSettings
-from redproof.diagnose.causes.dependency.formats import versions_in
-from redproof.diagnose.causes.dependency.versions import Versions, drifts
+from redproof.diagnose.causes.dependency.versions import drifts
+from redproof.ecosystems.packages import Versions, versions_in
 from redproof.errors import BadInput
 from redproof.forge.base import JUnitFile, Log, matrix_of
 from redproof.model.sweep import Reading, SeenJob, SeenRun

@@ -21,5 +21,6 @@ ECOSYSTEM = Ecosystem(
     runners=("runners.gotest",),
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
+    formats="formats:FORMATS",
     toolchain="packages:Go",
 )

@@ -51,5 +51,6 @@ ECOSYSTEM = Ecosystem(
     runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
+    formats="formats:FORMATS",
     toolchain="packages.installs:Node",
 )

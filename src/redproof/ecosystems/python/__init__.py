@@ -84,5 +84,6 @@ ECOSYSTEM = Ecosystem(
     runners=("runners.pytest", "runners.unittest"),
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
+    formats="formats:FORMATS",
     toolchain="packages.environments:Python",
 )

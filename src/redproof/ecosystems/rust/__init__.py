@@ -28,5 +28,6 @@ ECOSYSTEM = Ecosystem(
     ),
     runners=("runners.cargo", "runners.nextest"),
     carrier="carrying:CARRIER",
+    formats="formats:FORMATS",
     toolchain="packages:Cargo",
 )

@@ -4,8 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from redproof.diagnose.causes.dependency.formats import versions_in
-from redproof.diagnose.causes.dependency.versions import Versions
+from redproof.ecosystems.packages import Versions, versions_in
 from redproof.errors import BadInput
 from redproof.text import decode
 from redproof.triage.chunks import whole_lines

@@ -1,20 +1,15 @@
 """The versions that the repository pins, now and at earlier commits."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from packaging.utils import canonicalize_name
-
 from redproof.diagnose.causes.code.timeline import Revision, main_line
-from redproof.diagnose.causes.dependency.formats import versions_in
-from redproof.diagnose.causes.dependency.versions import Drift, Versions, all_copies, among, drifts
+from redproof.diagnose.causes.dependency.versions import Drift, all_copies, among, drifts
 from redproof.diagnose.inquiry import Inquiry
-from redproof.ecosystems.node.package_json import parse_object, table
-from redproof.ecosystems.node.packages.pins import PREFIX
-from redproof.ecosystems.node.packages.ranges import satisfies
+from redproof.ecosystems.packages import Files, Versions, every_format, versions_in
 from redproof.ecosystems.table import gathered, named
 from redproof.git.trees import changed_entries, list_tree, read_blobs
 from redproof.text import decode
@@ -24,8 +19,6 @@ MAX_CHANGES = 30
 
 _LOCK, _MANIFEST = named(gathered("locks")), named(gathered("manifests"))
 _NOT_THE_PROJECTS = re.compile(r"(^|/)(examples?|docs?|fixtures|testdata|node_modules)/")
-_OWN_NAME = re.compile(r"""(?:^\s*|setup\(\s*)name\s*=\s*["']?([\w.-]+)""", re.MULTILINE)
-_OWN_NPM_NAME = re.compile(r'"name"\s*:\s*"([^"]+)"')
 
 
 def is_lock(path: str) -> bool:
@@ -60,12 +53,7 @@ class Locks:
 
     def drifts_from(self, green: Versions) -> list[Drift]:
         """An old release of the project itself would cure a code change, so it is never one."""
-        own: set[str] = set()
-        for path, text in self.files.items():
-            if path.endswith("package.json"):
-                own.update(PREFIX + name for name in _OWN_NPM_NAME.findall(text)[:1])
-            elif is_manifest(path):
-                own.update(map(canonicalize_name, _OWN_NAME.findall(text)))
+        own = {name for formats in every_format() for name in formats.own(self.files)}
         found = drifts(green, self._lab.installed(), every_copy=True)
         return [each for each in found if each.listed_as not in own]
 
@@ -113,18 +101,18 @@ class Locks:
         for data in read_blobs(self._lab.git, oids).values():
             for name, versions in _read(data).items():
                 found[name] = found.get(name, ()) + versions
-        oids = [e.oid for path, e in files if path.endswith("package.json") and is_manifest(path)]
-        return direct_apart(found, map(decode, read_blobs(self._lab.git, oids).values()))
+        manifests = {path: e.oid for path, e in files if is_manifest(path)}
+        blobs = read_blobs(self._lab.git, manifests.values())
+        return direct_apart(found, {path: decode(blobs[oid]) for path, oid in manifests.items()})
 
 
-def direct_apart(pinned: Versions, manifests: Iterable[str]) -> Versions:
+def direct_apart(pinned: Versions, manifests: Files) -> Versions:
     """The project may move to a version that was there already, and others keep its old one."""
     direct: dict[str, set[str]] = {}
-    for package in map(parse_object, manifests):
-        for kind in ("dependencies", "devDependencies"):
-            for name, wanted in table(package, kind).items():
-                fitting = (v for v in pinned.get(PREFIX + name, ()) if satisfies(v, str(wanted)))
-                direct.setdefault(PREFIX + name, set()).update(fitting)
+    for formats in (each for each in every_format() if each.has_copies):
+        for wanted in formats.declared(manifests):
+            fitting = (v for v in pinned.get(wanted.name, ()) if formats.allows(wanted.versions, v))
+            direct.setdefault(wanted.name, set()).update(fitting)
     found = dict(pinned)
     for name, versions in direct.items():
         if versions:

@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from redproof.ecosystems.node.packages.pins import PREFIX, any_copy
-
-# A lock file may hold a package in several versions: for other Pythons, or nested.
-# Those known to be for other packages' use only are under `npm:NAME@VERSION`.
-Versions = Mapping[str, tuple[str, ...]]
+from redproof.ecosystems.packages import Versions, any_copy, bare, formats_of, pin
 
 
 @dataclass(frozen=True)
@@ -27,11 +23,11 @@ class Drift:
 
     @property
     def package(self) -> str:
-        return self.listed_as.removeprefix(PREFIX)
+        return bare(self.name)
 
     @property
     def is_npm(self) -> bool:
-        return self.name.startswith(PREFIX)
+        return formats_of(self.name).has_copies
 
     @property
     def is_downgrade(self) -> bool:
@@ -39,7 +35,7 @@ class Drift:
         return bool(green and red and red < green)
 
     def pin(self, version: str) -> str:
-        return f"{self.package}{'@' if self.is_npm else '=='}{version}"
+        return pin(self.name, version)
 
 
 def parsed(version: str | None) -> Version | None:
@@ -60,14 +56,14 @@ def drifts(
 
     Only if `installed` holds `every_copy` can a green version be known to have gone.
     """
-    shared = {n.startswith(PREFIX) for n in green} & {n.startswith(PREFIX) for n in installed}
+    shared = set(map(formats_of, green)) & set(map(formats_of, installed))
     held: dict[str, dict[str, str]] = {}
     for copy, version in installed.items():
         held.setdefault(any_copy(copy), {})[copy] = version
     found = []
     known = all_copies(green)
     for name in sorted({*known, *held}):
-        if name.startswith(PREFIX) in shared:
+        if formats_of(name) in shared:
             was, nearest = known.get(name, ()), green.get(name, ())
             found += _drifts_of(name, was, nearest, held.get(name, {}), every_copy)
     return found
@@ -91,7 +87,7 @@ def _drifts_of(
         return [Drift(name, _nearest(green, None), copies.get(name))]
     gone = [version for version in green if not among(version, copies.values())]
     new = {copy: version for copy, version in copies.items() if not among(version, green)}
-    if every_copy and gone and not new and name.startswith(PREFIX):
+    if every_copy and gone and not new and formats_of(name).has_copies:
         new = dict(copies)  # what used it has moved to a version that others used already
     found = {copy: _nearest(gone or green, version) for copy, version in new.items()}
     if nearest and name in copies and not among(copies[name], nearest):

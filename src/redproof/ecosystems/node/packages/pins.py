@@ -1,8 +1,4 @@
-"""Exact versions of npm packages, swapped into a checkout's own `node_modules` for one run.
-
-A package is `npm:NAME`. Where it is installed in several versions, that is the one nearest to the
-project's own code, and each other one is `npm:NAME@VERSION`.
-"""
+"""Exact versions of npm packages, swapped into a checkout's own `node_modules` for one run."""
 
 import contextlib
 import json
@@ -13,42 +9,34 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from redproof.ecosystems.node.formats import PREFIX, Locked
 from redproof.ecosystems.node.package_json import manifest, table
 from redproof.ecosystems.node.packages import clients as node_clients
 from redproof.ecosystems.node.packages import yarn
 from redproof.ecosystems.node.packages.modules import Copy, copies, find
 from redproof.ecosystems.node.packages.ranges import satisfies
+from redproof.ecosystems.packages import any_copy, by_copy
 from redproof.loop.checkout import Checkout
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.registry import ask, cached_install, setting
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree, remove
 
-PREFIX = "npm:"
 _NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
 _VERSION = re.compile(r"\d+\.\d+\.\d+([-+][\w.+-]+)?")
 
-_Held = TypeVar("_Held", Copy, yarn.Locked)
-
-
-def any_copy(full_name: str) -> str:
-    """The name without the version that tells one copy from another."""
-    return re.sub(r"(?<=[^:])@.*", "", full_name)
+_Held = TypeVar("_Held", Copy, Locked)
 
 
 def installed(project: Project, checkout: Checkout) -> dict[str, str]:
-    held: Sequence[Copy | yarn.Locked]
+    held: Sequence[Copy | Locked]
     if (folder := yarn.plug_n_play(project)) is not None:
         held = yarn.locked_in(checkout.root / folder)
     else:
         packages = sorted(manifests(checkout.files, "package.json"), key=len)
         folders = [project.subfolder, "", *map(folder_of, packages)]
         held = copies((checkout.root / each / "node_modules" for each in folders), checkout.root)
-    versions: dict[str, str] = {}
-    for each in held:
-        if versions.setdefault(PREFIX + each.name, each.version) != each.version:
-            versions[f"{PREFIX}{each.name}@{each.version}"] = each.version
-    return versions
+    return by_copy((PREFIX + each.name, each.version) for each in held)
 
 
 def published(project: Project, name: str) -> list[str]:

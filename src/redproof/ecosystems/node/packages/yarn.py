@@ -1,41 +1,18 @@
-"""Yarn's lock file, and Plug'n'Play, which has no `node_modules` to copy or to swap versions in."""
+"""Yarn's Plug'n'Play, which has no `node_modules` to copy or to swap versions in."""
 
 import json
 import re
 import shutil
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 
-from redproof.ecosystems.node.package_json import PACKAGE_NAME, manifest, table
+from redproof.ecosystems.node.formats import Locked, in_yarn_lock
+from redproof.ecosystems.node.package_json import manifest, table
 from redproof.ecosystems.node.packages.clients import calls_node, may_need_node
 from redproof.loop.project import Project, folder_of
 from redproof.loop.run_setup import RunSetup
 
-_ENTRY = re.compile(r'^(\S.*):\n +version:? "?(\d+\.\d+\.\d+[\w.+-]*)', re.MULTILINE)
-# A colon or a slash in the range means a workspace, a patch, a file or a repository.
-_REQUEST = re.compile(rf"(?:{PACKAGE_NAME}@npm:)?({PACKAGE_NAME})@(?:npm:)?[^:/]*")
-_NEED = re.compile(rf'^    "?({PACKAGE_NAME})"?: "?([^"\n]+)', re.MULTILINE)
 _OTHER_LINKER = re.compile(r"""^nodeLinker: *["']?(node-modules|pnpm)""", re.MULTILINE)
-
-
-@dataclass(frozen=True)
-class Locked:
-    name: str
-    version: str
-    requests: tuple[str, ...]  # such as `left-pad@npm:^1.0.0`
-
-
-def locked(text: str) -> list[Locked]:
-    """The packages that come from a registry; first, any that a workspace is said to ask for."""
-    found = []
-    for heading, version in _ENTRY.findall(text):
-        requests = tuple(heading.replace('"', "").split(", "))
-        if match := _REQUEST.fullmatch(requests[0]):
-            found.append(Locked(match[1], version, requests))
-    workspaces = (block for block in text.split("\n\n") if "@workspace:" in block.split("\n")[0])
-    direct = {f"{name}@{wanted}" for name, wanted in _NEED.findall("\n".join(workspaces))}
-    return sorted(found, key=lambda entry: direct.isdisjoint(entry.requests))
 
 
 def plug_n_play(project: Project) -> str | None:
@@ -54,7 +31,7 @@ def plug_n_play(project: Project) -> str | None:
 
 def locked_in(folder: Path) -> list[Locked]:
     try:
-        return locked((folder / "yarn.lock").read_text(errors="replace"))
+        return in_yarn_lock((folder / "yarn.lock").read_text(errors="replace"))
     except OSError:
         return []
 
