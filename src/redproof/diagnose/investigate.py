@@ -1,5 +1,6 @@
 """Diagnose one symptom: write the hypotheses down, test them in turn, prove one."""
 
+import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -115,6 +116,8 @@ class Investigation:
                     "Only green, red, green proves it; steady the loop and run again.",
                 )
             self.rulings[hypothesis] = found
+            if found.is_final:
+                return
 
     def _confirm_boundary(self, found: Candidate) -> None:
         """The proof does not show which commit, release or day was the first bad one."""
@@ -138,13 +141,12 @@ class Investigation:
         """The family's word, as far as the runs bear it out."""
         ruling = self.rulings.get(hypothesis)
         if ruling is None:
-            ruling = (
-                family.dismiss(self.inquiry) if self.proof else Ruling("untested", OUT_OF_BUDGET)
-            )
+            why = OUT_OF_BUDGET if self.out_of_budget else "what is missing comes first"
+            ruling = family.dismiss(self.inquiry) if self.proof else Ruling("untested", why)
         shown = tuple(r for r in ruling.refuted if all(map(self.inquiry.bears_out, r.witnesses)))
         if ruling.result == "rejected" and not shown:
             return Ruling("untested", "too few runs agree to rule it out")
-        return Ruling(ruling.open_as, ruling.reason, ruling.would_prove, shown, ruling.answer)
+        return dataclasses.replace(ruling, refuted=shown)
 
     def _diagnosis(self) -> Diagnosis:
         inquiry, hypotheses, rejected = self.inquiry, [], []

@@ -91,7 +91,12 @@ def _best_lead(
 ) -> tuple[Family | None, str | None, str | None]:
     standing = sorted(
         (each for each in every if each.ruling.result != "rejected"),
-        key=lambda each: (not _sign(inquiry, each), each.ruling.result != "inconclusive"),
+        key=lambda each: (
+            not each.ruling.is_final,
+            not _sign(inquiry, each),
+            each.ruling.result != "inconclusive",
+            bool(inquiry.last_green) and each.lead.hypothesis.family != "code",
+        ),
     )
     rate = inquiry.rate
     if rate and rate.red < rate.runs:
@@ -102,7 +107,8 @@ def _best_lead(
         return None, None, None
     lead, ruling = standing[0].lead, standing[0].ruling
     if ruling.answer:
-        return None, ruling.answer, ruling.would_prove
+        family = lead.hypothesis.family if ruling.is_final else None
+        return family, ruling.answer, ruling.would_prove
     if why := ruling.reason if ruling.result == "inconclusive" else _sign(inquiry, standing[0]):
         return lead.hypothesis.family, _perhaps(lead, why), ruling.would_prove
     cause = f"Nothing points to a cause. Not ruled out: {lead.hypothesis.claim.lower()}."

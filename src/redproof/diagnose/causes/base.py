@@ -67,6 +67,7 @@ class Ruling:
     would_prove: str | None = None
     refuted: tuple[Refutation, ...] = ()  # of a hypothesis that stays open, the parts ruled out
     answer: str | None = None  # a whole sentence, where this is more than a lead
+    is_final: bool = False  # that answer stands without a proof, so nothing else is tried
 
     @property
     def result(self) -> Literal["rejected", "untested", "inconclusive"]:

@@ -108,6 +108,13 @@ def error_of(inquiry: Inquiry) -> str:
     return "\n".join([symptom.text, *(failure.message for failure in symptom.failures)])
 
 
+def printed(inquiry: Inquiry) -> str:
+    """The failure's own traceback and output where the runner keeps them, and else all output."""
+    symptom = inquiry.symptom
+    own = [error.printed for error in symptom.red.errors if error.failure in symptom.failures]
+    return "\n".join(own) or symptom.red.text[-200_000:]
+
+
 def subject(inquiry: Inquiry) -> str:
     return f"`{inquiry.symptom.tests[0]}`" if inquiry.symptom.tests else "The command"
 
@@ -122,9 +129,7 @@ def surface(inquiry: Inquiry, sources: Sources) -> object:
 
 def failing_lines(inquiry: Inquiry, sources: Sources) -> list[SourceLine]:
     """The test's own lines that its error points at."""
-    frozen, symptom = FrozenTests.of(inquiry), inquiry.symptom
-    own = [error.printed for error in symptom.red.errors if error.failure in symptom.failures]
-    places = places_in("\n".join(own) or symptom.red.text[-200_000:])
+    frozen, places = FrozenTests.of(inquiry), places_in(printed(inquiry))
     return [
         line
         for line in sources.in_play
