@@ -5,7 +5,7 @@ import pytest
 
 from diagnose_support import diagnosis_of
 from redproof.diagnose.keys import cause_key
-from redproof.loop.workspace import Workspace
+from redproof.ecosystems.python.packages.index import PythonPackages
 from workspace_support import TOOLS, make_venv, shell, wheel
 
 # Each release's value. The check wants 1; None is a release that cannot be imported.
@@ -61,11 +61,11 @@ def project(repo, tmp_path, monkeypatch):
 def quick_index(request, tmp_path, monkeypatch):
     """Asking pip for releases takes a second, so only tests that want `real_index` do."""
 
-    def published(workspace, name):
+    def published(packages, name):
         return sorted(path.name.split("-")[1] for path in tmp_path.glob(f"index/{name}-*.whl"))
 
     if "real_index" not in request.fixturenames:
-        monkeypatch.setattr(Workspace, "published", published)
+        monkeypatch.setattr(PythonPackages, "published", published)
 
 
 @pytest.fixture
@@ -161,6 +161,7 @@ def test_without_an_index_only_what_is_cached_is_proven(project, real_index, mon
     project.install("meter==2.0")
     assert project.diagnose("meter==1.0")["first_bad"] == "2.0"
     monkeypatch.delenv("PIP_FIND_LINKS")
+    monkeypatch.delenv("UV_FIND_LINKS")
     assert answer(project.diagnose("meter==1.0")) == ("proven", "dependency", "meter", None, None)
     assert result_of(project.diagnose("meter==0.9")) == "untested"
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from redproof.ecosystems.packages import formats_of
 from redproof.errors import BadInput
 from support import PYTHON, Repo
 from workspace_support import (
@@ -209,7 +210,7 @@ def test_pinned_versions_replace_the_installed_ones(repo, old):
         assert output(workspace) == "dep dep.only_2 space.dep space.friend 2.0"
         assert output(workspace, command=".venv/bin/dep", packages=(("dep", "1.0"),)) == "1.0"
         assert workspace.installed() == {"dep": "2.0", "friend": "1.0"}
-        assert workspace.published("dep") == ["1.0", "2.0", "10.0"]
+        assert workspace.packages()[formats_of("dep")].published("dep") == ["1.0", "2.0", "10.0"]
         for pin in (("dep", "3.0"), ("--help", "1")):
             assert (
                 workspace.run(replace(workspace.red, packages=(pin,)), timeout=60).phase == "setup"

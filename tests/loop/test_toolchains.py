@@ -12,6 +12,7 @@ import pytest
 
 from diagnose_support import diagnosis_of
 from redproof.ecosystems.node.packages import installs
+from redproof.ecosystems.packages import formats_of
 from redproof.loop import injection
 from redproof.loop import run_setup as job
 from support import needs
@@ -107,7 +108,11 @@ def test_lock_files_and_pinned_versions(repo, registry, manager):
         assert "Cannot find module 'dep'" in workspace.run(absent, timeout=60).text
         assert output(workspace) == "2.0.0"
         if manager == "npm":
-            assert workspace.published("npm:dep") == ["1.0.0", "2.0.0", "10.0.0"]
+            assert workspace.packages()[formats_of("npm:")].published("npm:dep") == [
+                "1.0.0",
+                "2.0.0",
+                "10.0.0",
+            ]
             unknown = replace(workspace.red, packages=(("npm:dep", "3.0.0"),))
             assert workspace.run(unknown, timeout=60).phase == "setup"
 

@@ -67,4 +67,5 @@ class Ecosystem:
     wrapper: str | None = None  # a `wrapper.Wrapper`
     carrier: str | None = None  # `module:NAME`, a `carrier.Carrier`
     formats: str | None = None  # `module:NAME`, a `packages.Formats`
+    packages: str | None = None  # `module:Class`, a `loop.packages.Packages`
     toolchain: str | None = None  # `module:Class`, a `loop.toolchain.Toolchain`

@@ -49,6 +49,8 @@ class Formats:
     prefix = ""
     pin_sign = "@"  # between a name and an exact version
     has_copies = False  # one package can be installed in several versions
+    # A version is changed by editing the project's files, and every build follows those.
+    builds_from_its_lock = False
     installers: frozenset[str] = frozenset()  # packages that a listing may leave out
     # Lines of output, with the groups `name` and `version`:
     listed: tuple[re.Pattern[str], ...] = ()  # of a listing
@@ -87,9 +89,9 @@ class Formats:
     def spell(self, constraint: Constraint) -> str:
         return pin(constraint.name, constraint.passes)
 
-    def constrained(self, files: Files, constraint: Constraint) -> Files | None:
-        """The files that change to hold it. None: the package manager's own edits do that."""
-        return None
+    def constrained(self, files: Files, constraint: Constraint) -> Files:
+        """The files that change to hold it."""
+        return {}
 
 
 @cache

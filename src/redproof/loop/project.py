@@ -34,6 +34,7 @@ class Interpreter:
     tag: str
     version: str
     packages: dict[str, str]
+    metadata: dict[str, str]  # the folder that describes each of them
     imported: frozenset[str] = frozenset()  # top-level modules, from installed packages
 
     def line(self, *arguments: str) -> str:

@@ -60,7 +60,11 @@ def consult(
 
 
 def cached_install(
-    setup: RunSetup, kind: tuple[str, ...], what: str, line: Callable[[Path], str]
+    setup: RunSetup,
+    kind: tuple[str, ...],
+    what: str,
+    line: Callable[[Path], str],
+    variables: Mapping[str, str] = {},
 ) -> Path:
     """The folder that `line(folder)` fills. It appears whole or not at all."""
     digest = hashlib.sha256(what.encode()).hexdigest()[:8]
@@ -76,7 +80,7 @@ def cached_install(
             remove(partial)
             partial.mkdir()
             # The installer must not run the code under study, which may be one of its own needs.
-            env = {k: v for k, v in setup.env.items() if k != "PYTHONPATH"}
+            env = {k: v for k, v in setup.env.items() if k != "PYTHONPATH"} | dict(variables)
             env |= {"REDPROOF_PYTHON_PLAN": "", "REDPROOF_INJECT": "", "PYTHONSAFEPATH": "1"}
             moves = {str(setup.root): str(setup.root)}
             installer = dataclasses.replace(setup, env=env, moves=moves)

@@ -15,18 +15,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from redproof.config import Settings
-from redproof.ecosystems.node.formats import PREFIX
-from redproof.ecosystems.node.packages import pins as node_packages
-from redproof.ecosystems.python.packages import pins as python_packages
+from redproof.ecosystems.packages import Formats, every_format
+from redproof.ecosystems.table import parts
 from redproof.fence import Fence
 from redproof.git.trees import list_tree
 from redproof.loop import toolchain
-from redproof.loop.checkout import UsersTree
 from redproof.loop.control import Control
 from redproof.loop.isolation import IsolatedProcesses, Isolation
 from redproof.loop.likeness import likeness_of
 from redproof.loop.mounts import CHANGES, COMPLAINT, why_no_mounts
 from redproof.loop.outcome import Outcome, read_outcome
+from redproof.loop.packages import Packages
 from redproof.loop.patience import Patience
 from redproof.loop.prepared_checkout import PreparedCheckout
 from redproof.loop.processes import Processes
@@ -118,6 +117,7 @@ class Workspace:
         self._changed = threading.Condition()
         self._busy = 0
         self._red_run: Run | None = None
+        self._packages: dict[Formats, Packages] = {}
         self._todays_failures: set[str] = set()
         self._snapshot, self._fence, self._is_isolated = snapshot, fence, isolation is not None
         self._ran_patch: dict[PreparedCheckout, str] = {}
@@ -142,7 +142,7 @@ class Workspace:
         `timeout` and `patience` are for the loop.
         `deadline`, on the monotonic clock, ends setup and build too.
         """
-        self._learn_interpreter_for(world)
+        self._learn_packages_for(world)
         limit = TimeLimit(timeout or self.timeout(), deadline, patience)
         if world.place != "checkout":
             with self._in_use():
@@ -169,7 +169,7 @@ class Workspace:
         self, world: World, *, timeout: float | None = None, deadline: float = math.inf
     ) -> tuple[Outcome, str]:
         """Also gives the tree as the command left it."""
-        self._learn_interpreter_for(world)
+        self._learn_packages_for(world)
         with self._checkout(world) as prepared:
             outcome = self._run(prepared, world, TimeLimit(timeout or self.timeout(), deadline), {})
             return outcome, prepared.checkout.current_tree(LITTER, self.twin.lent(world))
@@ -188,17 +188,13 @@ class Workspace:
         return control.impossible is not None
 
     def installed(self) -> dict[str, str]:
-        """The red loop's dependencies: normalised Python names, and npm's as `npm:NAME`."""
-        self._ensure_red_run()
-        python = self._project.interpreter
-        return {**(python.packages if python else {}), **self._project.node_packages}
+        """The red loop's packages and their versions, named as in `ecosystems.packages`."""
+        every = self.packages().values()
+        return {name: each.version for one in every for name, each in one.installed.items()}
 
-    def published(self, name: str) -> list[str]:
-        """A package's releases, oldest first, without pre-releases. Empty if none can be found."""
+    def packages(self) -> Mapping[Formats, Packages]:
         self._ensure_red_run()
-        if name.startswith(PREFIX):
-            return node_packages.published(self._project, name)
-        return python_packages.published(self._project, name)
+        return self._packages
 
     def _run(
         self, prepared: PreparedCheckout, world: World, limit: TimeLimit, inject: Mapping[str, str]
@@ -219,9 +215,8 @@ class Workspace:
     def _learn_from_first(self, run: Run, prepared: PreparedCheckout) -> None:
         project = self._project
         refuse_missing_program(run)
-        project.interpreter = python_packages.interpreter_in(run.folder)
-        with_packages = UsersTree(project) if project.has_mounted_packages else prepared.checkout
-        project.node_packages = node_packages.installed(project, with_packages)
+        made = (kind(project, run, prepared.checkout) for kind in parts("packages"))
+        self._packages = dict(zip(every_format(), made, strict=True))
         is_slow = sum(run.seconds.values()) > SLOW_BUILD_SECONDS
         project.is_costly_to_build = is_slow and prepared.has_built_what_the_user_has_not()
         self._red_run = run
@@ -232,8 +227,8 @@ class Workspace:
             remove(changes)
         return replace(outcome, blind=outside_reason(run, self._project))
 
-    def _learn_interpreter_for(self, world: World) -> None:
-        if python_packages.pins(world):
+    def _learn_packages_for(self, world: World) -> None:
+        if world.packages:
             self._ensure_red_run()
 
     def _ensure_red_run(self) -> None:

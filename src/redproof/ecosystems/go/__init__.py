@@ -5,7 +5,7 @@ from redproof.ecosystems.base import Ecosystem
 ECOSYSTEM = Ecosystem(
     suffixes=(".go",),
     manifests=(r"go\.(mod|work)",),
-    locks=(r"go(\.work)?\.sum",),
+    locks=(r"go\.mod", r"go(\.work)?\.sum"),
     test_files=(r".*_test\.go",),
     generated=(r"go\.work",),
     variables=("GOPATH", "GOFLAGS", "GOTOOLCHAIN", "GOOS", "GOARCH", "CGO_*"),
@@ -22,5 +22,6 @@ ECOSYSTEM = Ecosystem(
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
+    packages="packages:GoModules",
     toolchain="packages:Go",
 )

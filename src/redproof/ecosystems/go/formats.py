@@ -11,6 +11,7 @@ _ENTRY = re.compile(r'^[ \t]*"?(\w[\w.~/-]*)"?(?:[ \t]+(v\d\S*))?', re.MULTILINE
 
 class Go(Formats):
     prefix = PREFIX
+    builds_from_its_lock = True
     frame = re.compile(r"/pkg/mod/([\w.~/-]+)@v")
 
     def locked(self, text: str) -> Pairs:

@@ -52,5 +52,6 @@ ECOSYSTEM = Ecosystem(
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
+    packages="packages.index:NodePackages",
     toolchain="packages.installs:Node",
 )

@@ -85,5 +85,6 @@ ECOSYSTEM = Ecosystem(
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
+    packages="packages.index:PythonPackages",
     toolchain="packages.environments:Python",
 )

@@ -29,5 +29,6 @@ ECOSYSTEM = Ecosystem(
     runners=("runners.cargo", "runners.nextest"),
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
+    packages="crates:Crates",
     toolchain="packages:Cargo",
 )

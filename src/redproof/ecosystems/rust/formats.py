@@ -11,6 +11,7 @@ _FROM_A_REGISTRY = ("registry+", "sparse+")
 
 class Cargo(Formats):
     prefix = PREFIX
+    builds_from_its_lock = True
     has_copies = True
     frame = re.compile(r"/registry/src/[^/\s]+/([\w-]+?)-\d+\.\d+\.\d+")
     imported = re.compile(r"^\s*(?:pub )?use (\w+)")

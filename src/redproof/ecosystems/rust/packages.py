@@ -5,6 +5,7 @@ import re
 import shlex
 from pathlib import Path
 
+from redproof.ecosystems.rust import crates
 from redproof.loop.project import Project, folder_of, manifests
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.toolchain import Toolchain
@@ -25,6 +26,7 @@ class Cargo(Toolchain):
             setup.env["CARGO_TARGET_DIR"] = str(self._private_target)
 
     def finish(self, setup: RunSetup) -> None:
+        crates.pin(setup)
         manifest = self._project.nearest("Cargo.toml")
         binary = re.search(r"target/(debug|release)/", setup.world.command)
         if manifest and binary and not re.search(r"\bcargo b(uild)?\b", setup.world.command):

@@ -70,6 +70,7 @@ def record(run: str, layer_source: str, installed: dict[str, str]) -> str:
                 name: os.path.basename(path).rsplit(".", 1)[0].split("-")[1]
                 for name, path in installed.items()
             },
+            "metadata": installed,
         }
         partial = f"{stem}.{os.getpid()}"
         with contextlib.suppress(OSError):

@@ -55,6 +55,8 @@ class Locks:
         """An old release of the project itself would cure a code change, so it is never one."""
         own = {name for formats in every_format() for name in formats.own(self.files)}
         found = drifts(green, self._lab.installed(), every_copy=True)
+        # Go and Cargo themselves add and remove whatever the other versions need.
+        found = [d for d in found if (d.green and d.red) or not d.formats.builds_from_its_lock]
         return [each for each in found if each.listed_as not in own]
 
     def unheeded(self) -> list[Drift]:

@@ -8,6 +8,7 @@ from redproof.diagnose.causes.dependency.culprits import pinned, undone
 from redproof.diagnose.causes.dependency.versions import Drift, jump, parsed
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import boundary
+from redproof.loop.packages import Unreachable
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,10 @@ def _turn(inquiry: Inquiry, group: Sequence[Drift], others: Sequence[Drift]) -> 
         return FirstBad(drift, drift.green, drift.red)
     if inquiry.probe(base, f"with only {drift.package} as it is today") != "red":
         return FirstBad(drift, drift.green, drift.red, "it cannot be changed on its own")
-    published = inquiry.experiments.workspace.published(drift.name)
+    try:
+        published = inquiry.experiments.workspace.packages()[drift.formats].published(drift.name)
+    except Unreachable:
+        return FirstBad(drift, drift.green, drift.red, "the package index could not be reached")
     line = line_of(drift.green, drift.red, published)
     if line is None:
         return FirstBad(drift, drift.green, drift.red, "its releases could not be listed")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from packaging.version import InvalidVersion, Version
 
-from redproof.ecosystems.packages import Versions, any_copy, bare, formats_of, pin
+from redproof.ecosystems.packages import Formats, Versions, any_copy, bare, formats_of, pin
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Drift:
     @property
     def package(self) -> str:
         return bare(self.name)
+
+    @property
+    def formats(self) -> Formats:
+        return formats_of(self.name)
 
     @property
     def is_npm(self) -> bool:

@@ -41,6 +41,11 @@ def may_need_node(project: Project) -> bool:
     return calls_node(project) or not _OTHER_COMMAND.search(project.shell_lines)
 
 
+def settings_file(project: Project) -> Path:
+    """With --prefix, npm looks for it there. It may hold a token, so it is linked to."""
+    return project.root / (project.nearest(".npmrc") or ".npmrc")
+
+
 def registry_options(project: Project, name: str) -> list[str]:
     """npm does not read Yarn's settings, and another registry's package of that name may be any."""
     if not project.nearest("yarn.lock", ".yarnrc.yml", ".yarnrc"):

@@ -1,10 +1,12 @@
 """Read `node_modules` as Node does, however the package manager laid it out."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from redproof.ecosystems.node.package_json import manifest
+from redproof.ecosystems.node.package_json import PACKAGE_NAME, manifest, table
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,7 @@ class Copy:
     name: str  # as published: under an alias, the folder has another
     version: str
     place: Path
+    needs: dict[str, str]
 
 
 def copies(folders: Iterable[Path], root: Path) -> list[Copy]:
@@ -27,12 +30,17 @@ def copies(folders: Iterable[Path], root: Path) -> list[Copy]:
             package = manifest(real)
             if "version" in package:
                 name = package.get("name") or link.relative_to(modules).as_posix()
-                found[place] = Copy(str(name), str(package["version"]), place)
+                found[place] = Copy(str(name), str(package["version"]), place, needs_in(package))
             for visible in _searched_from(real, root):
                 if visible not in seen and visible.resolve().is_relative_to(root):
                     seen.add(visible)
                     queue.append(visible)
     return list(found.values())
+
+
+def needs_in(package: dict[str, Any]) -> dict[str, str]:
+    needs = table(package, "dependencies") | table(package, "optionalDependencies")
+    return {name: str(wanted) for name, wanted in needs.items() if re.fullmatch(PACKAGE_NAME, name)}
 
 
 def find(name: str, start: Path, root: Path) -> Path | None:

@@ -1,7 +1,6 @@
 """Exact versions of npm packages, swapped into a checkout's own `node_modules` for one run."""
 
 import contextlib
-import json
 import os
 import re
 import shlex
@@ -10,48 +9,21 @@ from pathlib import Path
 from typing import TypeVar
 
 from redproof.ecosystems.node.formats import PREFIX, Locked
-from redproof.ecosystems.node.package_json import manifest, table
+from redproof.ecosystems.node.package_json import manifest
 from redproof.ecosystems.node.packages import clients as node_clients
 from redproof.ecosystems.node.packages import yarn
-from redproof.ecosystems.node.packages.modules import Copy, copies, find
+from redproof.ecosystems.node.packages.modules import Copy, copies, find, needs_in
 from redproof.ecosystems.node.packages.ranges import satisfies
-from redproof.ecosystems.packages import any_copy, by_copy
-from redproof.loop.checkout import Checkout
-from redproof.loop.project import Project, folder_of, manifests
-from redproof.loop.registry import ask, cached_install, setting
+from redproof.ecosystems.packages import any_copy
+from redproof.loop.registry import cached_install, setting
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import copy_tree, remove
 
-_NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
+NAME = re.compile(r"(@\w[\w.-]*/)?\w[\w.-]*")
 _VERSION = re.compile(r"\d+\.\d+\.\d+([-+][\w.+-]+)?")
+QUIETLY = ("--legacy-peer-deps", "--no-audit", "--no-fund", "--fetch-retries=0")
 
 _Held = TypeVar("_Held", Copy, Locked)
-
-
-def installed(project: Project, checkout: Checkout) -> dict[str, str]:
-    held: Sequence[Copy | Locked]
-    if (folder := yarn.plug_n_play(project)) is not None:
-        held = yarn.locked_in(checkout.root / folder)
-    else:
-        packages = sorted(manifests(checkout.files, "package.json"), key=len)
-        folders = [project.subfolder, "", *map(folder_of, packages)]
-        held = copies((checkout.root / each / "node_modules" for each in folders), checkout.root)
-    return by_copy((PREFIX + each.name, each.version) for each in held)
-
-
-def published(project: Project, name: str) -> list[str]:
-    name = any_copy(name).removeprefix(PREFIX)
-    if not _NAME.fullmatch(name):
-        return []
-    options = ["--json", "--fetch-retries=0", *node_clients.registry_options(project, name)]
-    answer = ask(["npm", "view", name, "versions", *options], project)
-    try:
-        listed = json.loads(answer)
-    except ValueError:
-        return []
-    versions = [listed] if isinstance(listed, str) else listed
-    releases = [version for version in versions if re.fullmatch(r"\d+\.\d+\.\d+", str(version))]
-    return sorted(releases, key=lambda version: [int(part) for part in version.split(".")])
 
 
 def pin(
@@ -95,7 +67,7 @@ def _pins(setup: RunSetup, held: Sequence[_Held]) -> Iterator[tuple[str, str | N
         if not full_name.startswith(PREFIX):
             continue
         name = any_copy(full_name).removeprefix(PREFIX)
-        if not _NAME.fullmatch(name) or (version and not _VERSION.fullmatch(version)):
+        if not NAME.fullmatch(name) or (version and not _VERSION.fullmatch(version)):
             raise setup.failure(f"{name!r} {version!r} is not a package's name and version.")
         every = [each for each in held if each.name == name]
         same = [each for each in every if each.version == today.get(full_name)]
@@ -124,7 +96,7 @@ def _supply(setup: RunSetup, source: Path, place: Path, undo: contextlib.ExitSta
     bundles = own.get("bundleDependencies") or own.get("bundledDependencies")
     needy, added = [source], set()
     for package in needy:
-        for name, wanted in _needs(package).items():
+        for name, wanted in needs_in(manifest(package)).items():
             fresh, ours = find(name, package, source), find(name, place, setup.root)
             if fresh is None or fresh in added:
                 continue
@@ -137,12 +109,6 @@ def _supply(setup: RunSetup, source: Path, place: Path, undo: contextlib.ExitSta
                 copy_tree(fresh, target, source, place)
             added.add(fresh)
             needy.append(fresh)
-
-
-def _needs(package: Path) -> dict[str, str]:
-    declared = manifest(package)
-    needs = table(declared, "dependencies") | table(declared, "optionalDependencies")
-    return {name: str(wanted) for name, wanted in needs.items() if _NAME.fullmatch(name)}
 
 
 def _will_do(ours: Path, fresh: Path, wanted: str) -> bool:
@@ -186,12 +152,11 @@ def _install(setup: RunSetup, name: str, version: str) -> Path:
     ]
 
     def line(target: Path) -> str:
-        # With --prefix, npm reads the project's settings from there. They may hold a token.
-        settings = project.root / (project.nearest(".npmrc") or ".npmrc")
+        settings = node_clients.settings_file(project)
         link = shlex.join(["ln", "-s", str(settings), str(target / ".npmrc")])
-        options = ["--install-strategy=shallow", "--legacy-peer-deps", "--no-audit", "--no-fund"]
+        options = ["--install-strategy=shallow", *QUIETLY]
         install = ["npm", "install", "--prefix", str(target), *options, *wanted]
-        return f"{link} && {shlex.join(install)} --fetch-retries=0"
+        return f"{link} && {shlex.join(install)}"
 
     node = setting(
         ["node", "-p", "process.platform + process.arch + process.versions.modules"], project
