@@ -15,8 +15,10 @@ from forge_support import PASS, FakeJob
 from redproof.chain import delivery
 from redproof.chain.breaker import breaker_status, reserve, reset_breaker
 from redproof.git.command import Git
+from redproof.memory.handover import may_change
 from redproof.memory.progress import list_progress, save_progress
 from redproof.memory.state_branch import pull, sync
+from redproof.memory.store import JOURNAL
 from redproof.model.incident import Incident, by_person
 from redproof.model.moment import timestamp, utc_now
 from redproof.model.request import Unwatched
@@ -387,3 +389,62 @@ def test_with_no_forge_the_command_runs_once_on_each_new_tip(tmp_path):
     push(f"mkdir {tmp_path}/once 2>/dev/null || exit 0; echo 'Error: too early'; exit 1\n")
     found = shop.sweep()
     assert [entry.class_ for entry in (*found.failures, *found.closed)] == ["flaky", "real"]
+
+
+def staged(team, stage):
+    """One job of the workflow, on a runner of its own. `look` gives whether work is due."""
+    file = team.folder / ("outputs" if stage == "look" else "handover.json")
+    result = team.runner().sweep(stage=(stage, file))
+    return file.read_text().endswith("due=true\n") if stage == "look" else result
+
+
+def test_in_stages_only_prove_runs_the_code_and_only_the_others_write(team, diagnosed, monkeypatch):
+    def remote():
+        return team.home.git("ls-remote", "origin"), len(team.hub.requests)
+
+    assert not staged(team, "look")
+    team.push(BAD, {"test": LOG})
+    with monkeypatch.context() as patched:
+        patched.setattr("redproof.loop.workspace.Workspace.open", Mock(side_effect=Killed))
+        assert staged(team, "look")
+    before = remote()
+    staged(team, "prove")
+    assert remote() == before
+    monkeypatch.setattr("redproof.loop.workspace.Workspace.open", Mock(side_effect=Killed))
+    (entry,) = staged(team, "record").failures
+    assert entry.diagnosis.status == "proven" and entry.pull_request and len(team.branches) == 1
+    pull(team.home.memory)
+    assert breaker_status(team.home.memory).count == 1
+    assert not staged(team, "look")
+
+
+def test_a_handover_that_is_missing_forged_or_overtaken_is_refused_three_times_and_no_more(team):
+    def hand_over(changes, base=None):
+        tip = team.home.git("ls-remote", "origin", "redproof-state").split()[0]
+        given = {"version": 1, "base": base or tip, "changes": changes}
+        (team.folder / "handover.json").write_text(json.dumps(given))
+
+    team.push(BAD, {"test": LOG})
+    assert staged(team, "look")
+    assert "handed nothing over" in staged(team, "record").problems[0]
+    hand_over({".github/workflows/evil.yml": "eA=="})
+    assert "may not change" in staged(team, "record").problems[0]
+    hand_over({}, base="f" * 40)
+    assert "moved" in staged(team, "record").problems[0]
+    assert not staged(team, "look")
+    assert "evil" not in team.runner().git("ls-tree", "-r", "origin/redproof-state")
+
+
+@pytest.mark.parametrize(
+    ("name", "after", "allowed"),
+    [
+        (".harness/incidents.jsonl", b"old\nnew\n", True),
+        (".harness/incidents.jsonl", b"new\n", False),
+        (".harness/incidents.jsonl", None, False),
+        (JOURNAL, b"old\nnew\n", False),
+        ("state/breaker.json", None, False),
+        ("state/chains/INC-1.json", None, True),
+    ],
+)
+def test_what_a_handover_may_change(name, after, allowed):
+    assert may_change(name, b"old\n", after) == allowed

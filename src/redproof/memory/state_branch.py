@@ -82,6 +82,22 @@ def sync(memory: Memory) -> None:
     transact(memory, lambda: None)
 
 
+def changes_since(memory: Memory, commit: str) -> Changes:
+    """How this clone's state differs from that commit of the branch."""
+    with memory.lock(BRANCH):
+        branch = _Branch.open(memory)
+        return branch.changes(branch.tree(commit))
+
+
+def push_changes(memory: Memory, changes: Changes, check: Callable[[str], None]) -> None:
+    """Make them on the branch's tip, unless `check` raises when it is shown that commit."""
+    with memory.lock(BRANCH):
+        branch = _Branch.open(memory)
+        check(tip := branch.fetch() or "")
+        if changes:
+            push(branch.git, branch.remote, branch.commit(tip, changes), BRANCH)
+
+
 def transact(
     memory: Memory, change: Callable[[], Result], undo: Sequence[Path] = (), *, pulled: bool = False
 ) -> Result:
@@ -160,10 +176,10 @@ class _Branch:
 
     def send(self, tip: str | None, theirs: Tree) -> str | None:
         """None once the branch has all that we have; else the commit that got there first."""
-        changes = self._changes(theirs)
+        changes = self.changes(theirs)
         if not changes:
             return None
-        commit = self._commit(tip, changes if tip else changes | {"format": FORMAT})
+        commit = self.commit(tip, changes if tip else changes | {"format": FORMAT})
         try:
             push(self.git, self.remote, commit, BRANCH)
         except Unreachable:
@@ -195,7 +211,7 @@ class _Branch:
         elif not state_files.is_chain(name) or further_chain(ours, theirs) is theirs:
             _write({path: theirs})
 
-    def _changes(self, theirs: Tree) -> Changes:
+    def changes(self, theirs: Tree) -> Changes:
         with self.memory.lock("incidents"):
             ours = local_files(self.memory, theirs)
         changes: Changes = {
@@ -213,7 +229,7 @@ class _Branch:
         gone = (name for name in theirs if name not in ours and state_files.may_be_deleted(name))
         return changes | dict.fromkeys(gone)
 
-    def _commit(self, parent: str | None, changes: Changes) -> str:
+    def commit(self, parent: str | None, changes: Changes) -> str:
         def data(content: bytes) -> bytes:
             return b"data %d\n%b\n" % (len(content), content)
 

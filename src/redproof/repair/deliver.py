@@ -1,5 +1,6 @@
 """Offer a fix as a side branch. No working tree, index or existing branch is touched."""
 
+import re
 from collections.abc import Collection
 
 from redproof.git.command import Git
@@ -9,6 +10,8 @@ from redproof.model.repair import RedState
 from redproof.redact import redact
 from redproof.repair.commit_message import commit_message
 from redproof.text import printable
+
+OWN_BRANCH = re.compile(r"redproof[/-]INC-.*")
 
 
 def branch_name(user: Git, incident_id: str) -> str:

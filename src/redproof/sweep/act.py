@@ -36,21 +36,35 @@ def act(session: Session, due: Due, lease_seconds: float) -> None:
 def _with_the_chain(session: Session, due: Due, keeper: Keeper) -> None:
     git, memory = session.git, session.memory
     rerun(session, due.reruns)
+    if due.contains:
+        contain(session, due.contains)
+    if session.stage == "look":
+        return
     fetch_tip(git, session.branch)  # a fresh clone may lack the commit that a chain failed on
+    if session.stage != "record":
+        _carry_on(session, due, keeper)
+    for chain in unoffered(session.watch(), list_progress(memory)):
+        sync(memory)  # the record comes first; and somebody may have paused us, or taken over
+        keeper.check()
+        offer(session, chain)
+    if session.stage != "record":
+        _note_a_trip(session, keeper)
+
+
+def _carry_on(session: Session, due: Due, keeper: Keeper) -> None:
+    git = session.git
     # With work unfinished and none due, its last try has died too: that is recorded as a crash.
     if due.entries or all(work.done for work in session.watch().work.values()):
         _drop_what_starts_again(session)
     resume(git, git.root, keeper, only_died=True)
     if due.entries:
-        if session.promotion.level == "L2":
-            contain(session, due.entries)
         investigate(session, due.entries, keeper)
     # Only now, so that a new failure has had its chance to end a cooldown.
     resume(git, git.root, keeper)
-    for chain in unoffered(session.watch(), list_progress(memory)):
-        sync(memory)  # the record comes first; and somebody may have paused us, or taken over
-        keeper.check()
-        offer(session, chain)
+
+
+def _note_a_trip(session: Session, keeper: Keeper) -> None:
+    git, memory = session.git, session.memory
     note_remediations(memory)
     session.promotion = promotion(memory, session.now)
     if is_trip_unrecorded(session):

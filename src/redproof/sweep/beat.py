@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from contextlib import ExitStack, closing
 from datetime import datetime
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,6 +13,7 @@ from redproof.errors import BadInput
 from redproof.forge.base import Forge
 from redproof.forge.discover import find_forge
 from redproof.git.command import Git
+from redproof.memory import handover
 from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import on_runner, pull
 from redproof.memory.store import Memory
@@ -26,7 +28,7 @@ from redproof.sweep.levels import Promotion, promotion, unfit_for_l2
 from redproof.sweep.limits import halt, model_tokens
 from redproof.sweep.poll import Poll, is_aside, poll, stored_branch
 from redproof.sweep.publish import Meter
-from redproof.sweep.session import Session
+from redproof.sweep.session import Session, Stage
 from redproof.sweep.store import LOOKED, load_state
 
 LEASE_SECONDS = 300
@@ -42,8 +44,12 @@ def beat(
     watcher: Watcher | None = None,
     now: datetime | None = None,
     lease_seconds: float = LEASE_SECONDS,
+    stage: tuple[Stage, Path] | None = None,
 ) -> Beat:
-    """A forge's errors are reported in the result. A forge that is given is left open."""
+    """A forge's errors are reported in the result. A forge that is given is left open.
+
+    With a stage's name comes the file that it writes or, for `record`, reads.
+    """
     settings, memory = load_settings(git.root), Memory.open(git)
     with ExitStack() as held:
         if forge is None and (forge := find_forge(git, settings.sweep, repository, environ)):
@@ -53,16 +59,34 @@ def beat(
                 "There is nothing to watch: no forge is known, and no command is set.",
                 "Give --repo OWNER/NAME, or set `command` under [sweep].",
             )
+        if stage and not (forge and settings.sweep.state_branch):
+            raise BadInput("A stage needs a forge, and `state_branch = true` under [sweep].")
         held.enter_context(memory.lock("the sweeper"))
         session = Session(git, memory, settings, forge, watcher or Unwatched(), now or utc_now())
         try:
+            if stage:
+                _enter_stage(session, *stage, held)
             pull(memory)
         except Unreachable as error:
             session.cut_off(error)
         meter = Meter(model_tokens(memory, session.now), forge.requests if forge else 0)
         _set_level(session, environ)
         result = _beat(session, meter, branch or settings.sweep.branch, lease_seconds)
+        if stage and session.stage == "look":
+            with stage[1].open("a") as file:
+                file.write(f"due={str(session.left_to_prove).lower()}\n")
         return replace(result, requests=forge.requests - meter.requests_before if forge else 0)
+
+
+def _enter_stage(session: Session, stage: Stage, file: Path, held: ExitStack) -> None:
+    session.stage = stage
+    if stage == "prove":
+        held.enter_context(handover.handing_over(session.memory, file))
+    elif stage == "record":
+        try:
+            handover.take(session.memory, file)
+        except handover.Refused as refusal:
+            session.not_handed_over = str(refusal)
 
 
 def _set_level(session: Session, environ: Mapping[str, str]) -> None:
@@ -81,6 +105,8 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
     session.is_aside = is_aside(session, state)
     if stopped := halt(memory, state, session.now):
         return session.report(lambda _, watch: publish.halted(session, watch, stopped), pulled=True)
+    if session.stage == "prove":
+        return _prove(session, lease_seconds)
     found = poll(session, state, is_named=named is not None)
     memory.write_state(LOOKED, timestamp(session.now).encode())
     if found.awake and session.promotion.level == "L2":
@@ -101,6 +127,23 @@ def _beat(session: Session, meter: Meter, named: str | None, lease_seconds: floa
     return session.report(end)
 
 
+def _prove(session: Session, lease_seconds: float) -> Beat:
+    """The work that `look` has left. It asks the forge for no runs, and is no beat of its own."""
+    from redproof.sweep.act import act
+
+    def begin(_: State, watch: Watch) -> Due:
+        entries = entries_of(watch, session.loop).open
+        due = due_work(session, watch, entries, awake=True).part_for("prove")
+        claim(session, watch, due)
+        lease.take(session.memory, lease_seconds)
+        return due
+
+    act(session, session.change(begin, pulled=True), lease_seconds)
+    lease.release(session.memory)
+    drafted = publish.draft(session, session.watch())[0]
+    return replace(drafted, reason="The stage `record` will report this.")
+
+
 def _begin(
     session: Session, meter: Meter, found: Poll, state: State, watch: Watch, lease_seconds: float
 ) -> Beat | Due:
@@ -113,8 +156,15 @@ def _begin(
         other.is_default = other is watch or (other.is_default and other.source != watch.source)
     due = due_work(session, watch, entries_of(watch, session.loop).open, awake=found.awake)
     session.waiting = bool(due) and lease.is_anothers(session.memory)
+    session.left_to_prove = due.runs_code and not session.waiting
+    if session.not_handed_over and session.left_to_prove:
+        session.problems = list(dict.fromkeys([*session.problems, session.not_handed_over]))
+        claim(session, watch, Due(due.entries))  # or a job that always dies would always be run
+        due = Due()
+    due = due.part_for(session.stage)
     if not due or session.waiting:
-        return publish.publish(session, state, watch, meter, awake=found.awake)
+        awake = found.awake or (session.left_to_prove and due.wakes)
+        return publish.publish(session, state, watch, meter, awake=awake)
     lease.take(session.memory, lease_seconds)
     claim(session, watch, due)
     if found.awake or due.wakes:

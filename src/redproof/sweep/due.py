@@ -1,7 +1,7 @@
 """What a beat does about failures: at L1 a diagnosis, and at L2 the whole chain."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from redproof.chain.breaker import is_announced
 from redproof.memory.progress import Progress, list_progress
@@ -9,7 +9,7 @@ from redproof.model.moment import utc_now
 from redproof.model.sweep import Entry, SeenRun, Watch, Work
 from redproof.sweep.leads import work_on
 from redproof.sweep.reruns import ASKED, wanted_reruns
-from redproof.sweep.session import Session
+from redproof.sweep.session import Session, Stage
 
 MAX_TRIES = 3  # beats that may die on one piece of work, or fail at it
 _LAST_TRY = f"The diagnosis was begun {MAX_TRIES} times, and will not be begun again."
@@ -20,11 +20,24 @@ class Due:
     entries: tuple[Entry, ...] = ()  # to investigate
     offers: tuple[Progress, ...] = ()  # delivered fixes that have no pull request yet
     reruns: tuple[SeenRun, ...] = ()
+    contains: tuple[Entry, ...] = ()
     upkeep: bool = False  # a chain to carry on, or a trip to record
     wakes: bool = False  # it is worth one of the day's runs
 
     def __bool__(self) -> bool:
-        return bool(self.entries or self.offers or self.reruns or self.upkeep)
+        return bool(self.entries or self.offers or self.reruns or self.contains or self.upkeep)
+
+    @property
+    def runs_code(self) -> bool:
+        """Even an offer does: the loop is run on the branch's tip first."""
+        return bool(self.entries or self.offers or self.upkeep)
+
+    def part_for(self, stage: Stage | None) -> "Due":
+        if stage == "look":
+            return Due(reruns=self.reruns, contains=self.contains, wakes=self.wakes)
+        if stage == "record":
+            return Due(offers=self.offers, wakes=self.wakes)
+        return replace(self, reruns=(), contains=()) if stage else self
 
 
 def due_work(session: Session, watch: Watch, entries: tuple[Entry, ...], *, awake: bool) -> Due:
@@ -41,7 +54,9 @@ def due_work(session: Session, watch: Watch, entries: tuple[Entry, ...], *, awak
     may_rerun = session.settings.sweep.rerun and session.forge and session.promotion.level == "L2"
     reruns = wanted_reruns(watch, entries) if may_rerun else ()
     wakes = bool(waiting or reruns) or fresh
-    return Due(waiting, offers if awake or fresh else (), reruns, upkeep, wakes)
+    may_contain = session.settings.sweep.contain and session.promotion.level == "L2"
+    contains = waiting if may_contain else ()
+    return Due(waiting, offers if awake or fresh else (), reruns, contains, upkeep, wakes)
 
 
 def unoffered(watch: Watch, chains: list[Progress]) -> tuple[Progress, ...]:

@@ -10,7 +10,7 @@ from redproof.memory import remote
 from redproof.memory.progress import Progress
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.sweep import Offer
-from redproof.repair.deliver import deliver, has_branch
+from redproof.repair.deliver import OWN_BRANCH, deliver, has_branch
 from redproof.report.document import Paragraph
 from redproof.report.incident import incident_parts
 from redproof.report.markdown import markdown
@@ -31,7 +31,9 @@ def offer(session: Session, chain: Progress) -> None:
     name, offers = chain.incident.id, session.watch().offers
     start = offers.get(name) or Offer(cause=chain.incident.cause_key or name, branch=chain.branch)
     try:
-        result = replace(_offered(session, chain, start, list(offers.values())), settled=True)
+        if (settled := _offered(session, chain, start, list(offers.values()))) is None:
+            return
+        result = replace(settled, settled=True)
     except RedproofError as error:
         said = storable(f"The fix of {name} is not offered yet. {error}", 600)
         session.problems.append(said)
@@ -40,9 +42,13 @@ def offer(session: Session, chain: Progress) -> None:
     session.change(lambda _, watch: watch.offers.update({name: result}))
 
 
-def _offered(session: Session, chain: Progress, start: Offer, others: list[Offer]) -> Offer:
-    forge, git, base = session.forge, session.git, session.branch
-    diagnosis, red = failure_of(chain)
+def _offered(session: Session, chain: Progress, start: Offer, others: list[Offer]) -> Offer | None:
+    """None if it is left to the stage `record`."""
+    forge, base = session.forge, session.branch
+    if session.stage == "prove":
+        return _overtaken(session, chain, start)
+    if not OWN_BRANCH.fullmatch(start.branch):  # the state may come from a job that ran the code
+        return replace(start, note="The fix names a branch that is not redproof's.")
     if forge and (own := forge.find_pull_request(start.branch, base)):
         return replace(start, url=own.url, note="" if forge.starts_ci() else NO_CI)
     # Also one that has no address: its pull request may exist, and only the answer be lost.
@@ -50,15 +56,22 @@ def _offered(session: Session, chain: Progress, start: Offer, others: list[Offer
         pull = forge.find_pull_request(other.branch, base) if forge else None
         if pull and pull.state == "open":
             return replace(start, url=pull.url, note="This cause has an open pull request already.")
-    tip = remote.fetch_tip(git, base) or git.find_commit(f"refs/heads/{base}")
-    if tip and tip != red.commit and (now := _changed_on(session, tip, diagnosis)):
-        said = f"{base} has moved on to {tip[:10]}, where the loop {now}, so no fix is offered."
-        return replace(start, note=said)
+    if session.stage is None and (overtaken := _overtaken(session, chain, start)):
+        return overtaken
     _publish(session, chain, start.branch)
     if forge is None:
         session.actions.append(f"Delivered the fix of {chain.incident.id} on {start.branch}.")
         return replace(start, note=f"The fix is on the branch {start.branch}.")
     return _open(session, forge, chain, start)
+
+
+def _overtaken(session: Session, chain: Progress, start: Offer) -> Offer | None:
+    git, base, (diagnosis, red) = session.git, session.branch, failure_of(chain)
+    tip = remote.fetch_tip(git, base) or git.find_commit(f"refs/heads/{base}")
+    if tip and tip != red.commit and (now := _changed_on(session, tip, diagnosis)):
+        said = f"{base} has moved on to {tip[:10]}, where the loop {now}, so no fix is offered."
+        return replace(start, note=said)
+    return None
 
 
 def _changed_on(session: Session, tip: str, diagnosis: Diagnosis) -> str:

@@ -1,6 +1,5 @@
 """One look at the branch: which branch it is, what is new on it, and whether that is a beat."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
@@ -12,6 +11,7 @@ from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import BRANCH
 from redproof.model.moment import parse_time, timestamp
 from redproof.model.sweep import QUIET_BEATS, SeenRun, State, Watch
+from redproof.repair.deliver import OWN_BRANCH
 from redproof.sweep import runs
 from redproof.sweep.history import sightings
 from redproof.sweep.observer import Observer, fewest_tries
@@ -21,7 +21,6 @@ from redproof.sweep.sources import Sources
 from redproof.sweep.store import watch_of
 
 RETRY_WHEN_RESTING = timedelta(hours=1)
-_OURS = re.compile(rf"{BRANCH}|redproof[/-]INC-.*")
 
 
 @dataclass
@@ -45,7 +44,7 @@ def stored_branch(session: Session, state: State, named: str | None) -> str:
     ours = (each for each in reversed(state.watches) if each.source == session.source)
     default = next((each.branch for each in ours if each.is_default), None)
     branch = named or default or _local_default(session.git, any_name=session.forge is None)
-    if _OURS.fullmatch(branch):
+    if branch == BRANCH or OWN_BRANCH.fullmatch(branch):
         raise BadInput(f"{branch} is redproof's own branch.", "Sweep the branch that it repairs.")
     if branch.startswith("-") or (branch != default and not _is_a_name(session.git, branch)):
         raise BadInput(f"{storable(branch)!r} is not a branch's name.", "Check --branch.")

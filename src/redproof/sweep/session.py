@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from redproof.config import Settings
 from redproof.forge.base import Forge
@@ -20,6 +20,9 @@ from redproof.sweep.levels import Promotion
 from redproof.sweep.store import STATE, load_state, save_state, watch_of
 
 Result = TypeVar("Result")
+# In CI a beat is three jobs, so that the project's code never runs beside a token that may write:
+# `look` and `record` hold one and run none of that code, and `prove` runs it and holds none.
+Stage = Literal["look", "prove", "record"]
 
 _CUT_OFF = (
     "Until then the sweeper only reports, from this clone's state: it diagnoses and repairs "
@@ -36,7 +39,9 @@ class Session:
     watcher: Watcher
     now: datetime
     branch: str = ""
+    stage: Stage | None = None  # None: the whole beat
     forgets: bool = False  # a CI runner with no state branch
+    not_handed_over: str = ""  # why `record` has nothing from `prove`
     is_aside: bool = False  # the team's shared report is about another branch
     is_cut_off: bool = False  # from the state branch, so it may only look and report
     promotion: Promotion = field(default_factory=Promotion)
@@ -46,6 +51,7 @@ class Session:
     contained: list[Containment] = field(default_factory=list)
     retry_at: float | None = None
     waiting: bool = False
+    left_to_prove: bool = False
 
     @property
     def source(self) -> str:

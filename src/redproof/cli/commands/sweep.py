@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -24,6 +24,14 @@ def register(app: typer.Typer) -> None:
 def sweep(
     repo: options.Repository = None,
     branch: options.Branch = None,
+    stage: Annotated[
+        Literal["look", "prove", "record"] | None,
+        typer.Option(metavar="NAME", help="One job of the workflow: look, prove or record."),
+    ] = None,
+    file: Annotated[
+        Path | None,
+        typer.Option("--file", metavar="FILE", help="What that stage writes; `record` reads it."),
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Look at a branch's CI once, and rank what is failing.
@@ -38,10 +46,14 @@ def sweep(
     from redproof.report.sweep import beat_parts
     from redproof.sweep.beat import beat
 
+    if (stage is None) != (file is None):
+        raise BadInput("--stage and --file go together.", "`redproof init` writes such a workflow.")
+    part = (stage, file) if stage and file else None
     git = Git.discover(Path.cwd())
     with progress() as watcher:
-        result = beat(git, repository=repo, branch=branch, watcher=watcher)
-    _add_to_summary(Path(result.report))
+        result = beat(git, repository=repo, branch=branch, watcher=watcher, stage=part)
+    if stage != "prove":
+        _add_to_summary(Path(result.report))
     if as_json:
         show_json(result, redacted=True)
     else:
