@@ -14,6 +14,8 @@ import pytest
 import redproof
 from cli_support import COMMANDS, EVERY, options_of
 from redproof.cli.help import summary
+from redproof.cli.progress import LIVE_LINES, progress
+from redproof.model.request import Notice
 from support import needs
 
 COLOUR = re.compile(rb"\x1b\[(?:\d+;)*(?:3[0-8]|4[0-8]|9[0-7])[;m]")
@@ -106,6 +108,33 @@ def test_no_color_takes_all_colour_from_reports_and_progress(repo, words):
     plain = on_a_terminal(words, repo.root, NO_COLOR="1")
     assert re.search(b"Green|test_free", plain)
     assert not COLOUR.search(plain)
+
+
+def test_on_a_terminal_a_diagnosis_is_one_screen_and_the_rest_is_in_a_file(repo):
+    repo.commit({"rate.txt": "20\n"})
+    culprit = repo.commit({"rate.txt": "21\n"})
+    words = ["diagnose", "--", "grep -qx 20 rate.txt"]
+    shown = on_a_terminal(words, repo.root, NO_COLOR="1", COLUMNS="80").decode()
+    display, _, screen = shown.rpartition("\x1b[2K")  # the display's last line is wiped
+    assert "the proof" in display
+    assert len(screen.splitlines()) <= 24
+    for answer in ("Cause proven", culprit[:10], "rate.txt:1", "+20", "diagnose --apply"):
+        assert answer in screen
+    assert "Ruled out" not in screen
+    assert "Ruled out" in (repo.root / screen.split()[-1]).read_text()
+    assert repo.git("status", "--porcelain") == ""
+
+
+def test_news_that_no_report_repeats_outlasts_the_live_display(monkeypatch, capsys):
+    for name, value in {"TTY_COMPATIBLE": "1", "TTY_INTERACTIVE": "1", "TERM": "xterm"}.items():
+        monkeypatch.setenv(name, value)
+    with progress() as watcher:
+        watcher.found(Notice("The notifier failed."))
+        for number in range(LIVE_LINES + 1):
+            watcher.found(f"Finding {number}.")
+    shown = capsys.readouterr().err
+    assert shown.count("The notifier failed.") == 1
+    assert shown.endswith("\x1b[1A\x1b[2K" * (LIVE_LINES + 1))
 
 
 def test_colour_comes_only_from_rich_which_reads_no_color():

@@ -19,7 +19,7 @@ from redproof.memory.progress import Progress, hold, is_held, list_progress, loa
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.journal import is_chains_child
 from redproof.model.moment import parse_time, utc_now
-from redproof.model.request import Request
+from redproof.model.request import Notice, Request
 from redproof.repair.verify import Unverifiable
 
 
@@ -65,7 +65,9 @@ def void_cooldowns(case: Case, incident_id: str, diagnosis: Diagnosis, seen: dat
             latest = load_progress(case.memory, other.incident.id)
             if latest and latest.state == "cooldown":
                 advance(case.where_it_ran(latest), stop(latest, "new-failure", said))
-                case.watcher.found(f"This leaves {other.incident.id}, in cooldown, unverified.")
+                case.watcher.found(
+                    Notice(f"This leaves {other.incident.id}, in cooldown, unverified.")
+                )
 
 
 def _is_due(case: Case, progress: Progress) -> bool:

@@ -8,6 +8,7 @@ from redproof.errors import RedproofError
 from redproof.git.trees import tree_of
 from redproof.memory.origins import Recheck, is_our_own, note_recheck, origin_of
 from redproof.memory.progress import Progress
+from redproof.model.request import Notice
 from redproof.repair.verify import Unverifiable
 
 
@@ -29,7 +30,7 @@ def recheck(case: Case, chain: Progress) -> None:
     try:
         found = _search(case, chain, head)
     except (Unverifiable, RedproofError) as error:
-        case.watcher.found(f"It could not be tried. {error}")
+        case.watcher.found(Notice(f"It could not be tried. {error}"))
         found = Recheck(at=head, verdict="other")
     note_recheck(case.memory, chain.incident.id, found)
 

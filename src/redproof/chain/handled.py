@@ -16,6 +16,7 @@ from redproof.model.gate import Decision
 from redproof.model.incident import Incident
 from redproof.model.journal import JournalEntry
 from redproof.model.repair import Attempt
+from redproof.model.request import Notice
 from redproof.notify import notify
 from redproof.redact import redact
 from redproof.report.document import Part
@@ -117,7 +118,7 @@ def _notify(case: Case, progress: Progress, text: str) -> None:
     which = f" (attempt {len(progress.attempts)})" if progress.state == "awaiting-review" else ""
     title = f"redproof: {status_of(progress)}{which}: {incident.id}"
     for problem in notify(case.memory, case.settings, incident.id, title, text):
-        case.watcher.found(problem)
+        case.watcher.found(Notice(problem))
 
 
 def _with_files(case: Case, progress: Progress) -> Progress:

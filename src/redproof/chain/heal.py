@@ -35,7 +35,7 @@ from redproof.memory.states import store_state
 from redproof.model.incident import Incident
 from redproof.model.journal import require_person
 from redproof.model.moment import utc_now
-from redproof.model.request import Request, Watcher
+from redproof.model.request import Notice, Request, Watcher
 from redproof.redact import redact
 
 __all__ = ["Handled", "heal"]
@@ -52,7 +52,9 @@ def heal(
     resolved = replace(checked(git, request), reuse=True)
     if not request.swept:
         for ended in end_due_cooldowns(case):
-            watcher.found(f"The cooldown of {ended.incident.id} is over. {ended.cooldown_ending}")
+            watcher.found(
+                Notice(f"The cooldown of {ended.incident.id} is over. {ended.cooldown_ending}")
+            )
         _drop_interrupted(case, request)
     incident = records.with_containment(records.opened(request.command, symptom), contained)
     first = Progress(incident=incident, step="diagnose", request=request)

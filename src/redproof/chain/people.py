@@ -25,7 +25,7 @@ from redproof.git.trees import tree_of
 from redproof.memory.progress import Progress, hold
 from redproof.model.journal import JournalEntry, require_person
 from redproof.model.repair import Approval, Attempt, RedState
-from redproof.model.request import Watcher
+from redproof.model.request import Notice, Watcher
 from redproof.repair.persons_fix import readings
 from redproof.repair.reviewers.base import Review
 from redproof.repair.reviewers.person import PersonReviewer
@@ -205,7 +205,7 @@ def _cure(case: Case, named: Progress) -> str:
             f"No commit was found that cures {named.incident.id}.",
             "Commit your fix, or name its commit with --fix.",
         )
-    case.watcher.found(since.told)
+    case.watcher.found(Notice(since.told))
     return since.commit
 
 

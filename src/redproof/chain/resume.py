@@ -16,7 +16,7 @@ from redproof.memory.progress import (
     list_progress,
     load_progress,
 )
-from redproof.model.request import Watcher
+from redproof.model.request import Notice, Watcher
 from redproof.notify import retry_pending
 
 
@@ -24,7 +24,7 @@ def resume(git: Git, cwd: Path, watcher: Watcher, *, only_died: bool = False) ->
     """One result for each chain that had not ended, except those that a live process holds."""
     case, results = Case.open(git, cwd, watcher), []
     for problem in retry_pending(case.memory, case.settings):
-        watcher.found(problem)
+        watcher.found(Notice(problem))
     for listed in list_progress(case.memory):
         if listed.state == "done" or (only_died and listed.state != "running"):
             continue

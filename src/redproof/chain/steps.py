@@ -15,6 +15,7 @@ from redproof.memory.origins import note_origin
 from redproof.memory.progress import REPEATABLE, Progress, load_progress, save_progress
 from redproof.model.journal import require_person
 from redproof.model.repair import RedState
+from redproof.model.request import Notice
 
 _STEPS: dict[str, Callable[[Case, Progress], Progress]] = {
     "classify": classify_step,
@@ -64,8 +65,10 @@ def told_if_interrupted(case: Case, incident_id: str) -> Iterator[None]:
             left = "Its fix is verified" if is_verified else "Nothing was delivered"
             then = "finishes" if saved.step in REPEATABLE else "records"
             case.watcher.found(
-                f"Interrupted in the step `{saved.step}` of {incident_id}. {left}, and your files "
-                f"are as they were. `redproof resume` {then} it."
+                Notice(
+                    f"Interrupted in the step `{saved.step}` of {incident_id}. {left}, and "
+                    f"your files are as they were. `redproof resume` {then} it."
+                )
             )
         raise
 

@@ -50,7 +50,7 @@ def decide(
 def _verdict(result: Handled) -> bool | None:
     assert result.progress
     then = "learn it" if result.progress.author else "put it on a side branch"
-    question = f"\nDoes this diff pass your review? Yes will {then}. [yes/no/Later] "
+    question = f"\nDoes this diff pass your review? Yes will {then}.\n[yes/no/Later] "
     while (answer := _line(question).lower()) not in _ANSWERS:
         question = "Answer yes, no or later: "
     return _ANSWERS[answer]

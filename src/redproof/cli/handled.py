@@ -29,7 +29,12 @@ _OUR_COMMAND = re.compile(r"(redproof (?:approve|review|learn|dismiss)) (\S+)")
 
 
 def show_handled(
-    results: Sequence[Handled], *, as_json: bool, seen: bool = False, cured: Sequence[Task] = ()
+    results: Sequence[Handled],
+    *,
+    as_json: bool,
+    whole: bool = False,
+    seen: bool = False,
+    cured: Sequence[Task] = (),
 ) -> Exit:
     """`seen`: the reader has just reviewed the diff. `cured`: the stops of a command now green."""
     if as_json:
@@ -41,7 +46,7 @@ def show_handled(
         show_parts(part for task in cured for part in task_parts(task))
     else:
         for result in results:
-            parts = result.parts_after_review() if seen else result.parts(whole=False)
+            parts = result.parts_after_review() if seen else result.parts(whole=whole)
             saved = Paragraph(f"The whole report: {os.path.relpath(result.report)}")
             show_parts(map(_to_type, [*_repetition(result), *parts, saved]))
     return _exit_code(results)

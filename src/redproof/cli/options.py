@@ -44,6 +44,14 @@ Jobs = Annotated[
     int | None,
     typer.Option("--jobs", "-j", min=1, max=64, metavar="N", help="Runs at once, if that is safe."),
 ]
+Full = Annotated[
+    bool | None,
+    typer.Option(
+        "--full/--brief",
+        help="The whole report, or one screen of it. Default: brief on a terminal.",
+        show_default=False,
+    ),
+]
 Repository = Annotated[
     str | None,
     typer.Option("--repo", metavar="OWNER/NAME", help="The repository, if not the remote's."),

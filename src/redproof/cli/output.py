@@ -21,6 +21,11 @@ def at_terminal() -> bool:
     return bool(sys.stdin) and sys.stdin.isatty() and sys.stdout.isatty()
 
 
+def wants_whole(full: bool | None) -> bool:
+    """A log has no screen to fit, and may be all that is left of a CI job."""
+    return not sys.stdout.isatty() if full is None else full
+
+
 def show_json(value: object, *, redacted: bool = False) -> None:
     plain = msgspec.to_builtins(value)
     # ASCII-only, so that any terminal and any byte in a file name survive.

@@ -2,13 +2,17 @@
 
 import re
 import threading
+import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from rich.console import Console
-from rich.status import Status
+from rich.console import Console, Group
+from rich.live import Live
+from rich.spinner import Spinner
 from rich.text import Text
 
+from redproof.model.request import Notice, Watcher
 from redproof.report.document import safe
 from redproof.text import one_line
 
@@ -16,19 +20,43 @@ from redproof.text import one_line
 REPEAT_EVERY = 20
 # In a log, a run gets one line, with its verdict. One that lasts this long is announced first.
 SLOW_SECONDS = 10
+LIVE_LINES = 8
 _RUN = re.compile(r"run \d+: (.*?)(?: \([\d.]+ s\))?", re.DOTALL)
 
 
-class _Progress:
-    def __init__(self, console: Console, status: Status | None) -> None:
-        self._console, self._status = console, status
+class _Display:
+    """On a terminal: the latest findings and runs, redrawn in place until the report comes."""
+
+    def __init__(self, console: Console) -> None:
+        self._console, self._started = console, time.monotonic()
+        self._spinner, self._doing = Spinner("dots"), "Preparing a checkout"
+        self._latest: deque[Text] = deque(maxlen=LIVE_LINES)
+
+    def trying(self, text: str) -> None:
+        self._doing = text
+
+    def found(self, text: str) -> None:
+        if isinstance(text, Notice):
+            _print(self._console, text)
+        else:
+            self._latest.append(_clipped(text, "dim" if _RUN.fullmatch(text) else ""))
+
+    def __rich__(self) -> Group:
+        minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
+        doing = f"{self._spinner.render(time.monotonic())} {minutes}:{seconds:02} {self._doing}"
+        return Group(*self._latest.copy(), _clipped(doing, "cyan"))
+
+
+class _Log:
+    """Anywhere else: a line for each."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
         self._last, self._repeats = "", 0
         self._announcement: threading.Timer | None = None
 
     def trying(self, text: str) -> None:
-        if self._status:
-            self._status.update(Text(one_line(safe(text))))
-        elif _RUN.fullmatch(text):
+        if _RUN.fullmatch(text):
             self.settle()
             self._announcement = threading.Timer(SLOW_SECONDS, self._print, [f"  {text} …"])
             self._announcement.start()
@@ -50,17 +78,28 @@ class _Progress:
             self._announcement.cancel()
 
     def _print(self, text: str) -> None:
-        self._console.print(Text(safe(text).replace("\n", " "), "dim"), soft_wrap=True)
+        _print(self._console, text)
+
+
+def _print(console: Console, text: str) -> None:
+    console.print(Text(safe(text).replace("\n", " "), "dim"), soft_wrap=True)
+
+
+def _clipped(text: str, style: str) -> Text:
+    return Text(one_line(safe(text)), style, no_wrap=True, overflow="ellipsis")
 
 
 @contextmanager
-def progress() -> Iterator[_Progress]:
+def progress() -> Iterator[Watcher]:
     console = Console(stderr=True, highlight=False)
     if console.is_interactive:
-        with console.status("Preparing a checkout") as status:
-            yield _Progress(console, status)
+        display = _Display(console)
+        # After Ctrl-C or an error no report follows, so what was found stays on the screen.
+        with Live(display, console=console, refresh_per_second=8) as live:
+            yield display
+            live.transient = True
         return
-    watcher = _Progress(console, None)
+    watcher = _Log(console)
     try:
         yield watcher
     finally:

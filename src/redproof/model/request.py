@@ -40,6 +40,10 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
         )
 
 
+class Notice(str):
+    """News for a watcher that no report repeats, so it must outlast a display of progress."""
+
+
 class Watcher(Protocol):
     def trying(self, text: str) -> None:
         """A run has started. May be called from several threads."""

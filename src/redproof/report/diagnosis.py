@@ -1,8 +1,8 @@
 """A diagnosis for a tired reader: what broke, where, how we know, and the patch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from redproof.model.diagnosis import Diagnosis, Evidence
+from redproof.model.diagnosis import Diagnosis, Evidence, ToggleStep
 from redproof.redact import redact
 from redproof.report.document import (
     Bullets,
@@ -16,9 +16,11 @@ from redproof.report.document import (
 )
 from redproof.text import count, one_line
 
-# On a terminal; a saved report has the whole patch.
-MAX_PATCH_LINES = 40
-MAX_BROKEN_TESTS = 10
+# What a brief report shows of each, so that it fits on one screen. A whole one has them all.
+BRIEF_PATCH_LINES = 8
+BRIEF_ITEMS = 3
+BRIEF_CHARACTERS = 300
+_FILE_CHANGES = ("new ", "deleted ", "old mode", "rename from", "Binary ", "GIT binary")
 _ROLES = {"clash": "Clashing change", "earlier": "Behaviour changed in"}
 
 
@@ -33,7 +35,11 @@ def title_of(diagnosis: Diagnosis) -> Title:
 
 
 def diagnosis_parts(diagnosis: Diagnosis, *, whole: bool) -> Iterator[Part]:
-    yield Facts(tuple(_facts(diagnosis)))
+    if not whole:
+        yield Facts((*brief_facts(diagnosis), *_brief_findings(diagnosis)))
+        yield from _patch(diagnosis, whole)
+        return
+    yield Facts((*_facts(diagnosis), *_loop_facts(diagnosis)))
     yield from _where(diagnosis)
     yield from _how_we_know(diagnosis)
     yield from _hypotheses(diagnosis)
@@ -43,13 +49,72 @@ def diagnosis_parts(diagnosis: Diagnosis, *, whole: bool) -> Iterator[Part]:
         yield Bullets(diagnosis.notes)
 
 
+def findings_parts(found: Diagnosis, *, whole: bool) -> Iterator[Part]:
+    """Every failure of one run. In brief, those after the first get only their answer."""
+    every = (found, *found.others)
+    for number, each in enumerate(every, 1):
+        title = title_of(each)
+        which = f"Failure {number} of {len(every)}. " if found.others else ""
+        yield Title(which + title.text, title.tone)
+        if whole or each is found:
+            yield from diagnosis_parts(each, whole=whole)
+        else:
+            patch = [("Patch", _side_effects(each, whole))] if each.patch else []
+            yield Facts((*brief_facts(each), *patch))
+
+
+def brief_facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+    """What broke, and why."""
+    yield from ((name, _short(text)) for name, text in _facts(diagnosis))
+    if not (diagnosis.cause or diagnosis.loop_built):
+        yield from (("Found", _short(text)) for text in diagnosis.narrowed[:1])
+
+
+def _brief_findings(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+    if diagnosis.evidence:
+        yield "Where", _first_few([place_of(each) for each in diagnosis.evidence])
+    if diagnosis.status == "proven" and diagnosis.toggle:
+        yield "Proof", _switches(diagnosis.toggle)
+    elif diagnosis.loop_built:
+        # The last facts are the narrowest.
+        yield from _rows("Known", diagnosis.narrowed[-BRIEF_ITEMS:])
+    if diagnosis.would_prove:
+        yield "To prove" if diagnosis.loop_built else "To do", diagnosis.would_prove
+    yield from _rows("Note", diagnosis.notes)
+
+
+def _switches(toggle: Sequence[ToggleStep]) -> str:
+    sides = []
+    for world in dict.fromkeys(step.world for step in toggle):
+        steps = [step for step in toggle if step.world == world]
+        runs, red = sum(step.runs for step in steps), sum(step.red_runs for step in steps)
+        result = "green in" if not red else "red in" if red == runs else f"red in {red} of"
+        sides.append(f"{world}: {result} {count(runs, 'run')}")
+    return "; ".join(sides)
+
+
+def _rows(name: str, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for number, text in enumerate(texts[:BRIEF_ITEMS]):
+        yield "" if number else name, _short(text)
+    if texts[BRIEF_ITEMS:]:
+        yield "", f"… and {len(texts) - BRIEF_ITEMS} more"
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= BRIEF_CHARACTERS else one_line(text, BRIEF_CHARACTERS)
+
+
+def _first_few(names: Sequence[str]) -> str:
+    rest = len(names) - BRIEF_ITEMS
+    return ", ".join(names[:BRIEF_ITEMS]) + (f" and {rest} more" if rest > 0 else "")
+
+
 def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
     proven = diagnosis.status == "proven"
     if diagnosis.symptom:
         yield "Failure", diagnosis.symptom
     if more := diagnosis.tests[1:]:
-        rest = f" and {len(more) - 3} more" if len(more) > 3 else ""
-        yield "Also", ", ".join(more[:3]) + rest
+        yield "Also", _first_few(more)
     if diagnosis.cause:
         lead = "So far" if diagnosis.stop_reason == "budget" else "Best lead"
         yield "Cause" if proven else lead, diagnosis.cause
@@ -62,8 +127,11 @@ def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
         yield "Commit", "No one commit can be named." if is_code else "No commit is to blame."
     for related in diagnosis.related_commits:
         yield _ROLES[related.role], f"{related.commit[:10]} {one_line(related.subject, 100)}"
+
+
+def _loop_facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
     yield "Loop", f"`{diagnosis.loop}`"
-    if diagnosis.scenario and proven:
+    if diagnosis.scenario and diagnosis.status == "proven":
         yield "Minimised", " ".join(diagnosis.scenario)
 
 
@@ -134,27 +202,45 @@ def _patch(diagnosis: Diagnosis, whole: bool) -> Iterator[Part]:
     if not diagnosis.patch:
         return
     yield Heading("The patch that turns it green")
-    lines = diagnosis.patch.rstrip("\n").split("\n")
-    if not whole:
-        lines = [line for line in lines if not line.startswith(("diff --git ", "index "))]
-    if not whole and len(lines) > MAX_PATCH_LINES:
-        lines[MAX_PATCH_LINES:] = [f"… and {len(lines) - MAX_PATCH_LINES} more lines"]
-    yield Code("\n".join(lines), "diff")
+    yield diff_part(diagnosis.patch, whole=whole)
     if redact(diagnosis.patch) != diagnosis.patch:
         yield Paragraph("A secret in the patch was masked, so make this change by hand.")
-    yield from _side_effects(diagnosis)
+    yield Paragraph(_side_effects(diagnosis, whole))
+    if whole and diagnosis.patch_breaks:
+        yield Bullets(diagnosis.patch_breaks)
 
 
-def _side_effects(diagnosis: Diagnosis) -> Iterator[Part]:
+def diff_part(patch: str, *, whole: bool) -> Code:
+    """In brief, only each file's name and its changed lines."""
+    if whole:
+        return Code(patch.rstrip("\n"), "diff")
+    lines: list[str] = []
+    in_hunk = False
+    # Masked first: a secret is known by the lines around it, too.
+    for line in redact(patch).rstrip("\n").split("\n"):
+        if line.startswith("diff --git "):
+            in_hunk = False
+            lines.append(line.rpartition(" b/")[2] or line)
+        elif line.startswith("@@"):
+            lines += ["…"] * in_hunk
+            in_hunk = True
+        elif line.startswith(("+", "-") if in_hunk else _FILE_CHANGES):
+            lines.append(line if len(line) <= BRIEF_CHARACTERS else f"{line[:BRIEF_CHARACTERS]}…")
+    if len(lines) > BRIEF_PATCH_LINES:
+        kept = BRIEF_PATCH_LINES - 1
+        lines[kept:] = [f"… and {len(lines) - kept} more lines"]
+    return Code("\n".join(lines), "diff")
+
+
+def _side_effects(diagnosis: Diagnosis, whole: bool) -> str:
     said, broken = [], diagnosis.patch_breaks
     if share := diagnosis.patch_undoes:
         source = "your uncommitted changes" if diagnosis.uncommitted else "the commit"
         said.append(f"It undoes {share.lines} of {count(share.of, 'changed line')} in {source}.")
     if broken is None:
         said.append("Whether it breaks other tests is not known.")
+    elif not broken:
+        said.append("It breaks no test of this command.")
     else:
-        said.append("It breaks these tests:" if broken else "It breaks no test of this command.")
-    yield Paragraph(" ".join(said))
-    if broken:
-        rest = len(broken) - MAX_BROKEN_TESTS
-        yield Bullets((*broken[:MAX_BROKEN_TESTS], *([f"and {rest} more"] if rest > 0 else [])))
+        said.append("It breaks these tests:" if whole else f"It breaks {_first_few(broken)}.")
+    return " ".join(said)

@@ -1,6 +1,7 @@
 """An incident's report: the diagnosis, any repair, the gate's decision, and what to run next."""
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -8,14 +9,12 @@ from redproof.memory.progress import Progress
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.gate import Decision
 from redproof.model.incident import Incident
-from redproof.report.diagnosis import diagnosis_parts, title_of
+from redproof.report.diagnosis import brief_facts, diagnosis_parts, title_of
 from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Title, Tone
 from redproof.report.repair import outcome_facts, repair_parts
 
 # What it is for, and the shell line.
 NextStep = tuple[str, str]
-# Characters. Longer answers repeat the decision's own list, and push the cause off the screen.
-MAX_BRIEF_RADIUS = 700
 
 
 def incident_parts(
@@ -37,19 +36,22 @@ def incident_parts(
     elif whole or not (progress.fix or progress.approval or progress.author):
         yield from diagnosis_parts(_without_twin_patch(diagnosis, progress), whole=whole)
     else:  # the news is the fix, or the reader has seen the diagnosis already
-        yield from diagnosis_parts(_in_brief(diagnosis), whole=False)
+        yield Facts(tuple(brief_facts(diagnosis)))
     yield from repair_parts(progress, whole=whole)
     is_stop = incident.stop_reason is not None
-    if is_stop or (whole and decision):
+    if not whole:
+        yield from [Facts((("Stopped", incident.gated_on),))] * is_stop
+        # The other ways on are in the whole report, and in `status`.
+        yield from next_parts(list(takewhile(lambda step: step[0][:3] != "Or ", next_steps)))
+        return
+    if is_stop or decision:
         yield Heading("Decision")
     if is_stop:
         yield Paragraph(incident.gated_on)
-    gate_matters = whole or (is_stop and not progress.author)
-    if decision and diagnosis and diagnosis.status == "proven" and gate_matters:
-        yield from _decision(decision, whole)
-    if whole:
-        yield Heading("Containment")
-        yield Facts((("Stopped", incident.contained), ("Left alone", incident.left_alone)))
+    if decision and diagnosis and diagnosis.status == "proven":
+        yield from _decision(decision)
+    yield Heading("Containment")
+    yield Facts((("Stopped", incident.contained), ("Left alone", incident.left_alone)))
     yield from next_parts(next_steps)
 
 
@@ -58,7 +60,7 @@ def outcome_parts(progress: Progress, next_steps: Sequence[NextStep]) -> Iterato
     yield _title(progress.incident, progress.diagnosis, progress)
     if progress.incident.stop_reason:
         yield Paragraph(progress.incident.gated_on)
-    if facts := tuple(outcome_facts(progress)):
+    if facts := tuple(outcome_facts(progress, whole=False)):
         yield Facts(facts)
     yield from next_parts(next_steps)
 
@@ -103,21 +105,15 @@ def _without_twin_patch(diagnosis: Diagnosis, progress: Progress) -> Diagnosis:
     return replace(diagnosis, patch=None) if same else diagnosis
 
 
-def _in_brief(diagnosis: Diagnosis) -> Diagnosis:
-    facts = ("status", "loop_built", "loop", "command", "symptom", "family", "cause", "commit")
-    names = (*facts, "commit_subject", "uncommitted")
-    return Diagnosis(**{name: getattr(diagnosis, name) for name in names})
-
-
-def _decision(decision: Decision, whole: bool) -> Iterator[Part]:
+def _decision(decision: Decision) -> Iterator[Part]:
     seen = f"Yes, in {decision.matched}" if decision.matched else "No verified fix of this cause"
-    rows = [("Seen before", seen), ("Blast radius", decision.blast_radius)]
-    if whole or len(decision.what_changes + decision.what_could_trigger) <= MAX_BRIEF_RADIUS:
-        rows.append(("What else changes", decision.what_changes))
-        rows.append(("What that could trigger", decision.what_could_trigger))
-    else:
-        rows.append(("What else changes", "Too much to show here: see the whole report."))
-    if whole and decision.callers:
+    rows = [
+        ("Seen before", seen),
+        ("Blast radius", decision.blast_radius),
+        ("What else changes", decision.what_changes),
+        ("What that could trigger", decision.what_could_trigger),
+    ]
+    if decision.callers:
         rows.append(("Callers", ", ".join(decision.callers)))
     yield Facts(tuple(rows))
     if decision.similar:

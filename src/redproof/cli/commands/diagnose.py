@@ -1,18 +1,22 @@
 """`redproof diagnose`"""
 
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from redproof.cli import options
-from redproof.cli.output import JsonFlag, show_json, show_parts
+from redproof.cli.output import JsonFlag, show_json, show_parts, wants_whole
 from redproof.errors import Exit
 
 if TYPE_CHECKING:
     from redproof.chain.apply import Application
+    from redproof.git.command import Git
     from redproof.model.diagnosis import Diagnosis
     from redproof.model.request import Request
+
+_REPORT = "diagnosis.md"
 
 
 def register(app: typer.Typer) -> None:
@@ -31,6 +35,7 @@ def diagnose(
     apply: Annotated[
         bool, typer.Option("--apply", help="Apply the proven patch to your working tree.")
     ] = False,
+    full: options.Full = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Prove why a command fails, and record nothing.
@@ -64,23 +69,38 @@ def diagnose(
         fields = {"applied": applied.files, "not_applied": applied.problem} if applied else {}
         show_json(to_builtins(diagnosis) | fields, redacted=True)
     else:
-        _show(diagnosis, request, applied)
+        whole = wants_whole(full)
+        _show(diagnosis, request, applied, whole=whole)
+        if not whole and (is_red or diagnosis.notes):
+            _offer_the_whole(git, diagnosis)
     is_stop = diagnosis.status == "unproven" or (applied and applied.problem)
     raise typer.Exit(Exit.STOP if is_stop else Exit.DONE)
 
 
-def _show(diagnosis: "Diagnosis", request: "Request", applied: "Application | None") -> None:
+def _offer_the_whole(git: "Git", diagnosis: "Diagnosis") -> None:
+    from redproof.memory.store import Memory
+    from redproof.report.diagnosis import findings_parts
+    from redproof.report.document import Paragraph
+    from redproof.report.markdown import markdown
+
+    memory = Memory.open(git)
+    try:
+        memory.write_state(_REPORT, markdown(findings_parts(diagnosis, whole=True)).encode())
+    except OSError:  # a repository that is read-only can still be diagnosed
+        show_parts([Paragraph("For the whole report, add --full.")])
+    else:
+        show_parts([Paragraph(f"The whole report: {os.path.relpath(memory.private / _REPORT)}")])
+
+
+def _show(
+    diagnosis: "Diagnosis", request: "Request", applied: "Application | None", *, whole: bool
+) -> None:
     from redproof.chain.next_steps import after_diagnosis
-    from redproof.report.diagnosis import diagnosis_parts, title_of
+    from redproof.report.diagnosis import findings_parts
     from redproof.report.document import Title
     from redproof.report.incident import next_parts
 
-    every = (diagnosis, *diagnosis.others)
-    for number, each in enumerate(every, 1):
-        title = title_of(each)
-        if diagnosis.others:
-            title = Title(f"Failure {number} of {len(every)}. {title.text}", title.tone)
-        show_parts([title, *diagnosis_parts(each, whole=False)])
+    show_parts(findings_parts(diagnosis, whole=whole))
     if applied and applied.problem:
         show_parts([Title(f"Nothing was applied: {applied.problem}", "warning")])
     elif applied:

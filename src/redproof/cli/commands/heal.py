@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from redproof.cli import options
-from redproof.cli.output import JsonFlag
+from redproof.cli.output import JsonFlag, wants_whole
 
 
 def register(app: typer.Typer) -> None:
@@ -25,6 +25,7 @@ def heal(
     budget: options.Budget = None,
     timeout: options.Timeout = None,
     jobs: options.Jobs = None,
+    full: options.Full = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Diagnose, record, and repair if the cause is known and small.
@@ -50,4 +51,4 @@ def heal(
     with shared(git, required=False), progress() as watcher:
         results = chain.heal(git, Path.cwd(), request, symptom, watcher)
         cured = [] if results else cured_stops(git, Path.cwd(), request.command, watcher)
-    raise typer.Exit(show_handled(results, as_json=as_json, cured=cured))
+    raise typer.Exit(show_handled(results, as_json=as_json, whole=wants_whole(full), cured=cured))

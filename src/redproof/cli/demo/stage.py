@@ -58,6 +58,7 @@ class Stage:
         """Run redproof, show all that it prints, and give the record that it made."""
         self._prompt("redproof", *args)
         width = {"COLUMNS": str(self.console.width), "FORCE_COLOR": "1"}
+        args = (args[0], "--brief", *args[1:])  # as on a terminal, though this is a pipe
         output = self._redproof(args, expect, width if self.console.is_terminal else {})
         self.console.print(Text.from_ansi(output), soft_wrap=True)
         return list(Memory.open(Git(self.root)).incidents())[-1]
