@@ -15,6 +15,7 @@ SECTIONS = {
         *("status", "heal", "approve", "review", "learn", "dismiss"),
         *("resume", "classify", "breaker", "memory"),
     ),
+    "Flaky tests": ("run", "quarantine"),
     "Watch CI": (
         *("init", "doctor", "sweep", "dashboard"),
         *("serve", "promote", "pause", "sync", "fleet"),

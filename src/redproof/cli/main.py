@@ -4,6 +4,10 @@ import io
 import os
 import sys
 
+TYPE_CHECKING = False  # importing typing would slow the edit hook
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
 
 def main() -> None:
     if sys.argv[1:] == ["hook"]:  # an agent waits for this at every edit: import nothing else
@@ -11,35 +15,57 @@ def main() -> None:
 
         hook.run()
     _prepare_process()
-    sys.exit(run())
+    # Every test run waits for this, and building the other commands takes as long as all it does.
+    is_plain_run = sys.argv[1:3] == ["run", "--"]
+    sys.exit(_translated(_run_tests) if is_plain_run else run())
 
 
 def run(words: list[str] | None = None) -> int:
     """Run one command line, by default this process's own, and return its exit code."""
+    return _translated(lambda: _parse_and_run(words))
+
+
+def _run_tests() -> int:
+    from redproof.cli.running import run_tests
+
+    return run_tests(sys.argv[3:])
+
+
+def _parse_and_run(words: list[str] | None) -> int:
     import typer
 
     from redproof.cli.app import build_app
-    from redproof.cli.output import show_error
     from redproof.cli.usage import show_usage_error
-    from redproof.errors import Exit, RedproofError
+    from redproof.errors import Exit
 
     try:
         return int(build_app()(words, prog_name="redproof", standalone_mode=False) or Exit.DONE)
     except typer.TyperException as error:
         show_usage_error(error)
         return Exit.BAD_INPUT
+    except typer.Abort:  # Ctrl-C at a question
+        return Exit.INTERRUPTED
+
+
+def _translated(command: "Callable[[], int]") -> int:
+    from redproof.errors import Exit, RedproofError
+
+    try:
+        return command()
     except RedproofError as error:
-        show_error(error)
-        return error.exit_code
-    except (KeyboardInterrupt, typer.Abort):  # Abort is Ctrl-C at a question
+        problem = error
+    except KeyboardInterrupt:
         return Exit.INTERRUPTED
     except BrokenPipeError:
         # The reader has what it wanted; without this Python complains again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.DONE
     except OSError as error:
-        show_error(RedproofError(f"{error}.", "Check the path, its permissions and free space."))
-        return Exit.BAD_INPUT
+        problem = RedproofError(f"{error}.", "Check the path, its permissions and free space.")
+    from redproof.cli.output import show_error
+
+    show_error(problem)
+    return problem.exit_code
 
 
 def _prepare_process() -> None:

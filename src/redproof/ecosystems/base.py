@@ -41,6 +41,7 @@ class Ecosystem:
     litter: tuple[str, ...] = ()  # what its tools leave about, as in .gitignore
     launchers: tuple[str, ...] = ()  # programs that run the command in their arguments
     checks: tuple[str, ...] = ()  # how commands start that only look at the code
+    builders: tuple[str, ...] = ()  # and those that only build it
     # How the commands of a CI job start. See replay/roles.py.
     installs: tuple[str, ...] = ()  # those that install the project's packages
     tool_installs: tuple[str, ...] = ()  # those that install or choose a tool for the whole machine

@@ -40,6 +40,7 @@ class Event(msgspec.Struct):
     targets: tuple[str, ...] | None = None
     switches: tuple[str, ...] = ()
     stops_at_failure: bool = False
+    planned: int = 0  # the tests that it meant to run
 
     @property
     def result(self) -> Result:
@@ -115,6 +116,7 @@ def _report(runner: str, events: list[Event], describe: Callable[[str, Event], F
         for event in events
         if event.event in ("failed", "broken") and event.error
     ]
+    stops = any(event.stops_at_failure or event.planned > len(results) for event in events)
     return Report(
         runner=runner,
         tally=tally if events[-1].event == "finished" else None,
@@ -124,7 +126,7 @@ def _report(runner: str, events: list[Event], describe: Callable[[str, Event], F
         folder=session.folder,
         targets=session.targets,
         switches=session.switches,
-        stopped_at_failure=session.stops_at_failure and tally.failed > 0,
+        stopped_at_failure=stops and tally.failed > 0,
     )
 
 

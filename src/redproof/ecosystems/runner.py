@@ -112,6 +112,29 @@ def _index(report: Report) -> dict[str, list[Result]]:
     return index
 
 
+@dataclass(frozen=True)
+class FailedCall:
+    """A call of a runner in the user's own tree, in which tests failed."""
+
+    words: Sequence[str]
+    env: Mapping[str, str]
+    output: str
+    report: Report
+    site: Site
+
+    def files(self, name: str) -> list[str]:
+        """The project's, whose name matches this pattern."""
+        return [path for path in self.site.files if re.fullmatch(name, path.rpartition("/")[2])]
+
+    def is_told(self, pattern: str, *, variable: str = "", files: str = "") -> bool:
+        """Whether an option is in its words, in that variable, or in files with such a name."""
+        texts = (*self.words, self.env.get(variable, ""), *map(self.site.read, self.files(files)))
+        return any(re.search(pattern, text) for text in texts)
+
+
+STOPS = "it stops at a failure, so later tests may not have run"
+CRASHED = "a test crashed"
+
 Selector = Callable[[Sequence[Word], Sequence[Result], Report, bool], ArgumentEdit | None]
 
 
@@ -136,6 +159,13 @@ class Runner:
     name_all: Callable[[Sequence[Word]], ArgumentEdit] | None = None
     # A variable that it takes these arguments from, whatever starts it, and the value.
     as_variable: Callable[[Sequence[str]], tuple[str, str]] | None = None
+
+    # For `redproof run`. Whether these words start it and nothing else, though `find` finds none.
+    is_itself: Callable[[Sequence[str], Site, str], bool] = lambda words, site, output: False
+    # What its failed tests kept it from doing, or how it broke, where its report does not show it.
+    why_partial: Callable[[FailedCall], str | None] = lambda call: None
+    # What to add to these variables, so that it runs a test that it remembers as passed.
+    uncached: Mapping[str, str] = field(default_factory=dict)
 
     options_come_first: bool = False  # after a path, it would take an option for another
     groups_only_sum_up: bool = False  # a failed group's message is merely what it last logged

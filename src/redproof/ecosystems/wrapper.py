@@ -41,9 +41,19 @@ class Route:
     folder: str | None = None  # where that runs, from the root, if it is known
 
 
+@dataclass(frozen=True)
+class Script:
+    """A shell line that stands for a wrapper's command."""
+
+    line: str
+    folder: str  # where it runs, from the root
+
+
 @dataclass(frozen=True, kw_only=True)
 class Wrapper:
     # Best first. Each is only a guess, until a run shows that it works.
     routes: Callable[[Command], Iterable[Route]] = lambda command: ()
+    # After a failure: all that it was to run from the part that failed on, if that is sure.
+    script: Callable[[Command], Script | None] = lambda command: None
     # The output as the runner printed it, without what the wrapper adds to each line.
     plain: Callable[[str], str] = lambda text: text

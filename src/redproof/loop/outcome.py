@@ -19,7 +19,8 @@ from redproof.loop.world import Pace, Phase, Run
 from redproof.model.triage import Failure, Kind
 from redproof.shell.steps import commands
 from redproof.spool import spooled
-from redproof.triage.clean import clean
+from redproof.triage.clean import clean, without_escapes
+from redproof.triage.reader import read_log
 
 MAX_TEXT_BYTES = 8 << 20
 
@@ -110,17 +111,6 @@ def read_outcome(run: Run, settings: TriageSettings) -> Outcome:
     site = run.site
     text = read_output(run.log, site)
     reports = collect(site, text) if run.phase == "loop" else []
-    is_clean = run.exit_code == 0 and all(r.tally and not r.tally.failed for r in reports)
-    if site.in_place and is_clean:  # somebody is waiting, and nothing will be compared with it
-        return Outcome(
-            command=run.world.command,
-            exit_code=0,
-            text=text,
-            reports=tuple(reports),
-            seconds=run.seconds,
-        )
-    from redproof.triage.reader import read_log  # late, for that same run's sake
-
     triage = read_log(io.BytesIO(text.encode()), settings=settings)
     read = [f for f in triage.failures if f.tool or not LAUNCHER_LINE.match(f.message)]
     reports = [with_failed_tests(report, read) for report in reports]
@@ -153,10 +143,11 @@ def has_printed_failure(log: Path, site: Site, expect: str) -> bool:
 
 def read_output(log: Path, site: Site) -> str:
     """As the runners printed it, with paths from the root."""
-    text = site.relative(clean(_capped(log)).decode(errors="replace"))
+    text = without_escapes(_capped(log).decode(errors="replace"))
+    # First, since cleaning keeps only what failed of a stream of events.
     for wrapper in wrappers():
         text = wrapper.plain(text)
-    return text
+    return site.relative(clean(text.encode()).decode(errors="replace"))
 
 
 def _capped(log: Path) -> bytes:

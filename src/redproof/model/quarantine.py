@@ -1,6 +1,7 @@
 """Quarantined tests, and the flakes that are the evidence for them."""
 
 from datetime import date
+from typing import Literal
 
 import msgspec
 
@@ -62,3 +63,17 @@ class Sighted(msgspec.Struct, frozen=True, kw_only=True):
     commit: str
     command: str = ""
     folder: str = ""
+
+
+class Notice(msgspec.Struct, frozen=True, kw_only=True):
+    """What a person should know about a flaky test, and the command that they may want next."""
+
+    kind: Literal["steady", "expired", "expiring", "candidate"]
+    test: str
+    why: str
+    command: str
+
+
+class Listing(msgspec.Struct, frozen=True):
+    entries: tuple[Quarantined, ...] = ()
+    notices: tuple[Notice, ...] = ()  # most pressing first

@@ -7,6 +7,7 @@ import msgspec
 
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.journal import JournalEntry
+from redproof.model.quarantine import Notice, Retried
 from redproof.model.triage import Failure, Kind
 
 FORMAT_VERSION = 1
@@ -56,6 +57,7 @@ class SeenJob(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     ending: Literal["", "cancelled", "time-limit", "unpaid"] = ""  # where the forge ended it
     tolerated: bool | None = None  # whether it may fail without failing its run; None: not known
     needs: tuple[str, ...] | None = None  # those that it waited for and that did not pass
+    retried: tuple[Retried, ...] | None = None  # by `redproof run`; None: its log was not read
 
 
 class SeenRun(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -232,6 +234,7 @@ class Beat(msgspec.Struct, frozen=True, kw_only=True):
     last_run_seen: str | None = None  # None: no finished run of the branch was ever found
     closed: tuple[Entry, ...] = ()  # those that this look found green again
     cancelled: tuple[str, ...] = ()  # workflows whose last run was, so that it gave no verdict
+    flakes: tuple[Notice, ...] = ()
     actions: tuple[str, ...] = ()
     contained: tuple[Containment, ...] = ()
     problems: tuple[str, ...] = ()

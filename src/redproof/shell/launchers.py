@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from redproof.ecosystems.table import gathered
 
 # Programs that run the command in their arguments, and pass the rest on to it.
-_LAUNCHERS = re.compile("|".join(["env|exec|time|timeout|nice|xvfb-run", *gathered("launchers")]))
+_LAUNCHERS = re.compile(
+    "|".join(["env|exec|time|timeout|nice|xvfb-run|redproof", *gathered("launchers")])
+)
 _NOT_RUNNING = {"install", "add", "--with", "pip", "sync"}
 _LAUNCHING = re.compile(r"-|\d|(run|exec|dlx)$")
 

@@ -1,6 +1,7 @@
 """Split a shell line into words, operators and redirections, as bash would. Nothing is run."""
 
 import re
+import shlex
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -221,3 +222,8 @@ class _Reader:
         if match := self._take(pattern):
             return match
         raise Unclosed
+
+
+def shell_line(words: list[str] | None) -> str:
+    """What follows `--` on our command line: one word is a shell line, and several a program's."""
+    return words[0] if words and len(words) == 1 else shlex.join(words or [])

@@ -12,7 +12,7 @@ from redproof.sweep.history import sightings, verdict, workflows
 from redproof.sweep.levels import promotion
 from redproof.sweep.limits import spent
 from redproof.sweep.rates import flaky_tests
-from redproof.sweep.store import LOOKED, load_state, run_log
+from redproof.sweep.store import LOOKED, load_state, reported_watch, run_log
 
 MAX_BEATS = 200
 
@@ -31,9 +31,8 @@ def status(git: Git, now: datetime | None = None) -> SweeperStatus:
         last_beat=beats[-1] if beats else None,
         beats=tuple(beats),
     )
-    if not state.watches:
+    if (watch := reported_watch(state)) is None:
         return general
-    watch = next((each for each in reversed(state.watches) if not each.aside), state.watches[-1])
     ticked = (memory.read_state(LOOKED) or b"").decode(errors="replace")
     return replace(
         general,

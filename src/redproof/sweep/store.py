@@ -49,6 +49,13 @@ def watch_of(state: State, source: str, branch: str) -> Watch:
     return watch
 
 
+def reported_watch(state: State) -> Watch | None:
+    """The branch that the report is about."""
+    return next((each for each in reversed(state.watches) if not each.aside), None) or next(
+        reversed(state.watches), None
+    )
+
+
 def run_log(memory: Memory) -> list[LogLine]:
     """Headings and notes that people add are passed over. An odd field does not hide a beat."""
     lines = []

@@ -9,6 +9,7 @@ ECOSYSTEM = Ecosystem(
     outputs=(r".*\.(o|a|d|lo|la|gcda|gcno)", r"cmake-build-.*", "CMakeFiles"),
     output_marks=("CMakeCache.txt", "build.ninja"),
     checks=("make (lint|typecheck)",),
+    builders=(r"cmake|cc|c\+\+|gcc|g\+\+|clang(\+\+)?",),
     builds=(
         Build(
             file=r"CMakeLists\.txt",

@@ -18,6 +18,7 @@ ECOSYSTEM = Ecosystem(
     logs="logs:READERS",
     reports=("logs.events:read",),
     checks=("go vet",),
+    builders=("go (build|generate)",),
     runners=("runners.gotest",),
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",

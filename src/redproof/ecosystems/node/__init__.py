@@ -48,6 +48,7 @@ ECOSYSTEM = Ecosystem(
         r"jest|vitest|mocha|eslint|xo|standard|tsd|tsc .*--noEmit|prettier .*--check",
         "(npm run|pnpm run|pnpm|yarn run|yarn) (lint|typecheck)",
     ),
+    builders=("tsc|tsup|babel|rollup|esbuild|webpack|rimraf|vite build",),
     runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from redproof.ecosystems.node.package_json import parse_object, table
 from redproof.ecosystems.site import joined
-from redproof.ecosystems.wrapper import Command, Route, Wrapper
+from redproof.ecosystems.wrapper import Command, Route, Script, Wrapper
 from redproof.shell.checks import only_checks
 from redproof.shell.edits import spelled
 from redproof.shell.steps import steps
@@ -115,6 +115,17 @@ class _Search:
                     place = _Place(launch, line, step.commands[0], folder, can_skip, depth)
                     yield from self._step(place, reaching)
 
+    def script(self, launch: _Launch) -> Script | None:
+        """With the scripts that run before and after it."""
+        folders = self._folders(launch, self._command.folder)
+        scripts = table(self._manifest(folders[0]), "scripts") if len(folders) == 1 else {}
+        if launch.script not in scripts:
+            return None
+        given = shlex.join(word.text for word in launch.arguments if word.text != "--")
+        before, after = (scripts.get(each + launch.script) for each in ("pre", "post"))
+        lines = filter(None, [before, f"{scripts[launch.script]} {given}", after])
+        return Script(" && ".join(map(str, lines)), folders[0])
+
     def _step(self, place: _Place, start: str | None) -> Iterator[Route]:
         outer, line, words, folder, can_skip, depth = place
         inner = _Launch.parse(words)
@@ -186,6 +197,11 @@ def routes(command: Command) -> Iterator[Route]:
     return _Search(command).routes(launch, start, command.folder, 0)
 
 
+def script(command: Command) -> Script | None:
+    launch = _Launch.parse(command.words)
+    return _Search(command).script(launch) if launch else None
+
+
 def without_prefixes(text: str) -> str:
     """Packages run side by side, so each one's lines are put together."""
     starts = set(_STARTS.findall(text)) if "Scope: " in text[:100_000] else ()
@@ -199,4 +215,4 @@ def without_prefixes(text: str) -> str:
     return "".join(f"{line}\n" for lines in outputs.values() for line in lines)
 
 
-WRAPPER = Wrapper(routes=routes, plain=without_prefixes)
+WRAPPER = Wrapper(routes=routes, script=script, plain=without_prefixes)

@@ -1,10 +1,12 @@
 """tox, nox and the scripts of Hatch, PDM and Poe, which pass arguments on to their commands."""
 
+import configparser
 import re
 import shlex
 from collections.abc import Iterator
 
-from redproof.ecosystems.wrapper import Command, Route, Wrapper
+from redproof.ecosystems.site import joined
+from redproof.ecosystems.wrapper import Command, Route, Script, Wrapper
 from redproof.shell.edits import option
 from redproof.shell.launchers import after
 from redproof.shell.words import Word
@@ -39,6 +41,27 @@ def _tox(command: Command, arguments: tuple[Word, ...]) -> Iterator[Route]:
     yield Route(f"{start} --override testenv.set_env+=", "variable")
 
 
+def script(command: Command) -> Script | None:
+    """tox's failed command, if its settings show it to be the last of its environment."""
+    failed = [new or old for new, old in _FAILED_ENVIRONMENT.findall(command.output)]
+    if not after(command.texts, "tox") or len(failed) != 1:
+        return None
+    text = command.site.read(joined(command.folder, "tox.ini"))
+    if re.search(r"fail.fast|^\[testenv:.*[{,]", f"{command.line}\n{text}", re.MULTILINE):
+        return None
+    settings = configparser.ConfigParser(interpolation=None, strict=False)
+    try:
+        settings.read_string(text)
+    except configparser.Error:
+        return None
+    general = settings.get("testenv", "commands", fallback="")
+    commands = settings.get(f"testenv:{failed[0]}", "commands", fallback=general)
+    due = [line for line in commands.replace("\\\n", " ").splitlines() if line.strip()]
+    ran = [line for name, line in _TOX_RUNS.findall(command.output) if name == failed[0]]
+    is_sure = ran and len(ran) == len(due) and "{[" not in commands
+    return Script(ran[-1], command.folder) if is_sure else None
+
+
 def _nox(command: Command, arguments: tuple[Word, ...]) -> Iterator[Route]:
     own, passed = _split(arguments)
     sessions = _NOX_FAILED.findall(command.output) or _NOX_RUNS.findall(command.output)[-1:]
@@ -58,4 +81,4 @@ def _split(arguments: tuple[Word, ...]) -> tuple[tuple[Word, ...], tuple[Word, .
     return arguments[:at], arguments[at:]
 
 
-WRAPPER = Wrapper(routes=routes)
+WRAPPER = Wrapper(routes=routes, script=script)

@@ -17,6 +17,7 @@ ECOSYSTEM = Ecosystem(
     publishes=("cargo publish",),
     logs="logs:READERS",
     checks=("cargo clippy", "cargo fmt .*--check"),
+    builders=("cargo build",),
     builds=(
         Build(
             file=r"Cargo\.toml",

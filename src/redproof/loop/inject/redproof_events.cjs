@@ -57,7 +57,10 @@ function recordingJest(original) {
     if (!total) return;
     const ended = total.numPassedTestSuites + total.numPendingTestSuites;
     // With --bail it leaves early, but only after a failure.
-    if (ended === total.numTotalTestSuites || total.numFailedTestSuites) record("finished");
+    if (ended === total.numTotalTestSuites || total.numFailedTestSuites) {
+      const stops_at_failure = ended + total.numFailedTestSuites < total.numTotalTestSuites;
+      record("finished", { stops_at_failure });
+    }
   });
   return { ...original, __esModule: true, addResult };
 }
@@ -71,7 +74,7 @@ function recordMocha(Runner) {
       [outermost, record] = [this, openSession("mocha")];
       record?.("session", { folder: folder() });
     } else if (this === outermost && record && event === "end") {
-      record("finished");
+      record("finished", { planned: this.total, stops_at_failure: Boolean(this.suite.bail()) });
     } else if (this === outermost && record && EVENTS[event]) {
       const groups = test.titlePath();
       const fields = { test: groups.pop(), groups, source: test.file };

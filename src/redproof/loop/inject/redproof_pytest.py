@@ -95,8 +95,9 @@ class Reporter:
         elif report.passed and report.when == "call":
             self.record("passed", **fields)
 
-    def pytest_sessionfinish(self) -> None:
-        self.record("finished")
+    def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        stopped = exitstatus > 1 or bool(session.shouldstop or session.shouldfail)
+        self.record("finished", planned=session.testscollected, stops_at_failure=stopped)
 
 
 def _subtest(context: Any) -> str:

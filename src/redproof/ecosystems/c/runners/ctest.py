@@ -6,6 +6,9 @@ from dataclasses import replace
 
 from redproof.ecosystems.c.runners.output import cases, errors
 from redproof.ecosystems.runner import (
+    CRASHED,
+    STOPS,
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -101,6 +104,17 @@ def select(
     )
 
 
+def why_partial(call: FailedCall) -> str | None:
+    if any(
+        each.source.startswith(("Exception", "Subprocess", "Not Run"))
+        for each in call.report.results
+        if each.status == "failed"
+    ):
+        return CRASHED
+    stops = call.is_told("--stop-on-failure|stopOnFailure", files=r"CMake(User)?Presets\.json")
+    return STOPS if stops else None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
@@ -109,4 +123,5 @@ RUNNER = Runner(
     collect=collect,
     replaces=("ctest", "googletest", "catch2", ""),
     select=select,
+    why_partial=why_partial,
 )

@@ -4,8 +4,10 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.c.runners.output import cases, errors
-from redproof.ecosystems.runner import Report, Result, Runner, Tally, keeps_order
+from redproof.ecosystems.runner import STOPS, FailedCall, Report, Result, Runner, Tally, keeps_order
+from redproof.ecosystems.site import Site
 from redproof.shell.edits import ArgumentEdit
+from redproof.shell.launchers import launched
 from redproof.shell.words import Word
 
 NAME = "googletest"
@@ -38,4 +40,24 @@ def select(
     return ArgumentEdit(variable=f"GTEST_FILTER={':'.join(test.id for test in tests)}")
 
 
-RUNNER = Runner(name=NAME, read=read, replaces=(NAME,), select=select)
+def is_itself(words: Sequence[str], site: Site, output: str) -> bool:
+    """A program of the project's that has GoogleTest's options in it, and is no script."""
+    program = site.root / site.subfolder / next(iter(launched(words)), "")
+    if not site.holds(program):
+        return False
+    data = program.read_bytes()
+    return b"\0" in data[:100] and b"gtest" in data
+
+
+def why_partial(call: FailedCall) -> str | None:
+    return STOPS if call.is_told("gtest_fail_fast") or call.env.get("GTEST_FAIL_FAST") else None
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    replaces=(NAME,),
+    select=select,
+    is_itself=is_itself,
+    why_partial=why_partial,
+)

@@ -4,7 +4,17 @@ import re
 from collections.abc import Sequence
 
 from redproof.ecosystems.events import Event, failure_of
-from redproof.ecosystems.runner import Error, Report, Result, Runner, Status, Tally, labelled
+from redproof.ecosystems.runner import (
+    STOPS,
+    Error,
+    FailedCall,
+    Report,
+    Result,
+    Runner,
+    Status,
+    Tally,
+    labelled,
+)
 from redproof.shell.edits import ArgumentEdit, option, switch
 from redproof.shell.launchers import after
 from redproof.shell.words import Word
@@ -74,4 +84,11 @@ def select(
     )
 
 
-RUNNER = Runner(name=NAME, read=read, find=find, select=select)
+def why_partial(call: FailedCall) -> str | None:
+    if re.search(r"(?i)test run (?:was |summary: )?(?:aborted|cancell?ed)", call.output):
+        return "the test run was aborted"
+    stops = r"(?i)stop-?on-?(fail|error)|maximum-failed-tests"
+    return STOPS if call.is_told(stops, files=r".*\.runsettings|xunit\.runner\.json") else None
+
+
+RUNNER = Runner(name=NAME, read=read, find=find, select=select, why_partial=why_partial)

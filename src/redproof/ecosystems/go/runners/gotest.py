@@ -5,6 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from redproof.ecosystems.go.wrappers import without_json
 from redproof.ecosystems.runner import (
+    CRASHED,
+    STOPS,
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -24,6 +27,7 @@ _EVENTS = "gotestsum.json"
 _TEST = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)[\t ](.*)")
 _SHUFFLED = re.compile(r"-test\.shuffle (\d+)")
+_ENDED = re.compile(r"^FAIL\n(?:coverage: .*\n)?(?:exit status 1\n)?\Z", re.MULTILINE)
 _WORDS: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
 _FLAGS = r"--?(?:v|race|short|cover|failfast|json|trimpath|fullpath|[am]san|benchmem|[ax])"
 
@@ -137,6 +141,15 @@ def as_variable(arguments: Sequence[str]) -> tuple[str, str]:
     return "GOFLAGS", " ".join(f"-test.{flag[1:]}" for flag in flags)
 
 
+def why_partial(call: FailedCall) -> str | None:
+    """A package's tests end with a bare FAIL, unless one of them panicked or exited."""
+    if call.is_told(r"-(test\.)?failfast|--max-fails", variable="GOFLAGS"):
+        return STOPS
+    events = without_json(call.site.read(call.site.folder / _EVENTS))
+    *packages, _ = re.split(r"(?m)^FAIL\t.*", events or call.output)
+    return None if all(_ENDED.search(output[-500:]) for output in packages) else CRASHED
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
@@ -146,5 +159,7 @@ RUNNER = Runner(
     select=select,
     name_all=lambda arguments: ArgumentEdit(first=["-v"]),
     as_variable=as_variable,
+    why_partial=why_partial,
+    uncached={"GOFLAGS": "-count=1"},
     groups_only_sum_up=True,
 )

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from redproof.ecosystems.jvm.logs import gradle_filter
 from redproof.ecosystems.jvm.runners.filed import with_filed
 from redproof.ecosystems.runner import (
+    STOPS,
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -73,12 +75,27 @@ def select(
     )
 
 
+def why_partial(call: FailedCall) -> str | None:
+    """A failed task ends the build. With `--continue`, it still ends the tasks that need it."""
+    tasks = [word for word in call.words[find(call.words) :] if not word.startswith("-")]
+    if [task.rpartition(":")[2] for task in tasks if task != "clean"] != ["test"]:
+        return "tasks other than `test` were asked for, and may not have run"
+    if call.is_told(r"--fail-fast|\bfailFast\b", files=r".*\.gradle(\.kts)?"):
+        return STOPS
+    has_projects = call.is_told(r"\binclude\b", files=r"settings\.gradle(\.kts)?")
+    if has_projects and "--continue" not in call.words:
+        return "without `--continue` it leaves out the projects after one that fails"
+    failed = call.output.count("Execution failed for task")
+    return "another task failed" if failed > len(_FAILED_TASK.findall(call.output)) else None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
     find=find,
     select=select,
     collect=collect,
+    why_partial=why_partial,
     passes_silently=lambda text: True,
     may_have_no_tests=may_have_no_tests,
 )

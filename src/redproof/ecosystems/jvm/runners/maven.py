@@ -6,12 +6,15 @@ from collections.abc import Iterator, Sequence
 from redproof.ecosystems.jvm.logs import SUREFIRE_CLASS, qualified
 from redproof.ecosystems.jvm.runners.filed import with_filed
 from redproof.ecosystems.runner import (
+    CRASHED,
+    STOPS,
+    FailedCall,
     Report,
     Result,
     Runner,
     Tally,
 )
-from redproof.ecosystems.site import Site
+from redproof.ecosystems.site import Site, joined
 from redproof.model.triage import Failure
 from redproof.shell.edits import ArgumentEdit
 from redproof.shell.launchers import after
@@ -27,6 +30,9 @@ _PASSED = re.compile(r"(?:\[\w+\] )?+(?!Tests run:)(\S.*?) (?: |-- )Time elapsed
 # Not nested classes: some versions report their tests as the outer class's.
 _METHOD = re.compile(r"([\w.]+)\.(\w+)(?:[(\[{].*)?")
 _SKIPS = re.compile(r"-D(?:skipTests|maven\.test\.skip)\b(?!=false)")
+_GOAL = re.compile(
+    r"test|package|(pre-|post-)?integration-test|verify|install|deploy|site|\w[\w.-]*:\S+"
+)
 _NARROWED = (
     "-Dsurefire.failIfNoSpecifiedTests=false",  # the other modules do not have it
     "-DfailIfNoTests=false",
@@ -93,12 +99,26 @@ def select(
     )
 
 
+def why_partial(call: FailedCall) -> str | None:
+    """A failed test ends the build, so neither a phase nor a module may have been due after it."""
+    if [word for word in call.words if _GOAL.fullmatch(word)][-1] != "test":
+        return "the phases after `test` did not run"
+    if "The forked VM terminated" in call.output:
+        return CRASHED
+    modules = re.findall(r"^\[INFO\] .* (SUCCESS|FAILURE|SKIPPED)\b", call.output, re.MULTILINE)
+    has_modules = "<module>" in call.site.read(joined(call.site.subfolder, "pom.xml"))
+    if "SKIPPED" in modules or (has_modules and not modules):
+        return "the modules after the one that failed may not have run"
+    return STOPS if call.is_told("skipAfterFailureCount", files=r"pom\.xml|maven\.config") else None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
     find=find,
     select=select,
     collect=collect,
+    why_partial=why_partial,
     passes_silently=lambda text: "[INFO]" not in text,
     may_have_no_tests=may_have_no_tests,
 )

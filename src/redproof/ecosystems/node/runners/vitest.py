@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from redproof.ecosystems.events import sessions, with_broken
 from redproof.ecosystems.node import runners
 from redproof.ecosystems.runner import (
+    STOPS,
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -98,6 +100,13 @@ def select(
     )
 
 
+def why_partial(call: FailedCall) -> str | None:
+    """When it bails, it counts the tests that are left as skipped."""
+    if re.search(r"^ +Errors {2}\d+ error", call.output, re.MULTILINE):
+        return "it caught an error outside a test"
+    return STOPS if call.is_told(r"\bbail\b", files=r"vite(st)?[\w.-]*\.[cm]?[jt]s") else None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
@@ -106,5 +115,6 @@ RUNNER = Runner(
     attach=attach,
     collect=collect,
     name_all=lambda arguments: ArgumentEdit(last=["--reporter=verbose"]),
+    why_partial=why_partial,
     names_by_file=True,
 )

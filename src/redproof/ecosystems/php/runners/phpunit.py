@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from redproof.ecosystems.runner import (
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -96,4 +97,16 @@ def select(
     )
 
 
-RUNNER = Runner(name=NAME, read=read, find=find, select=select, attach=attach, collect=collect)
+def why_partial(call: FailedCall) -> str | None:
+    return None if "(100%)" in call.output else "its progress does not show that every test ran"
+
+
+RUNNER = Runner(
+    name=NAME,
+    read=read,
+    find=find,
+    select=select,
+    attach=attach,
+    collect=collect,
+    why_partial=why_partial,
+)

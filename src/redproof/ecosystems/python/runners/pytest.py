@@ -13,6 +13,9 @@ from redproof.ecosystems.events import Event, sessions
 from redproof.ecosystems.ids import TestId, file_of
 from redproof.ecosystems.python.runners import injecting
 from redproof.ecosystems.runner import (
+    CRASHED,
+    STOPS,
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -141,6 +144,13 @@ def _targets(arguments: Sequence[Word], report: Report) -> tuple[list[Word], boo
     return found, not left
 
 
+def why_partial(call: FailedCall) -> str | None:
+    """Where it could not be recorded, only its output tells of a stop."""
+    if re.search(r"^!{3,} .* !{3,}$", call.output, re.MULTILINE):
+        return STOPS
+    return CRASHED if re.search(r"^\[gw\d+\] node down: ", call.output, re.MULTILINE) else None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
@@ -150,5 +160,6 @@ RUNNER = Runner(
     collect=collect,
     replaces=("pytest", "python", ""),
     as_variable=lambda arguments: ("PYTEST_ADDOPTS", shlex.join(arguments)),
+    why_partial=why_partial,
     names_by_file=True,
 )

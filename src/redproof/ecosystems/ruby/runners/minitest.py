@@ -9,10 +9,21 @@ import shlex
 from collections.abc import Mapping, Sequence
 
 from redproof.ecosystems.events import collector
-from redproof.ecosystems.runner import Report, Result, Runner, Tally, any_of, counted
+from redproof.ecosystems.ruby.wrappers import runs_minitest
+from redproof.ecosystems.runner import (
+    STOPS,
+    FailedCall,
+    Report,
+    Result,
+    Runner,
+    Tally,
+    any_of,
+    counted,
+)
 from redproof.ecosystems.site import Site
 from redproof.loop.injection import INJECT
 from redproof.shell.edits import ArgumentEdit
+from redproof.shell.launchers import after
 from redproof.shell.words import Word
 
 NAME = "minitest"
@@ -44,11 +55,24 @@ def select(
     return None if ordered else ArgumentEdit(last=[f"--name=/{any_of(t.id for t in tests)}/"])
 
 
+def is_itself(words: Sequence[str], site: Site, output: str) -> bool:
+    """Or rake, where it says that the task which failed is the only one that it was given."""
+    at = after(words, "rake")
+    tasks = re.findall(r"^Tasks: TOP => (.*)", output, re.MULTILINE)
+    return runs_minitest(words) or (at is not None and [*words[at:]] == tasks == ["test"])
+
+
+def why_partial(call: FailedCall) -> str | None:
+    return STOPS if "Interrupted. Exiting..." in call.output else None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
     attach=attach,
     collect=collector(NAME),
     select=select,
+    is_itself=is_itself,
+    why_partial=why_partial,
     as_variable=lambda arguments: ("TESTOPTS", shlex.join(arguments)),
 )

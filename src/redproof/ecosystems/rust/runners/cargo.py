@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 from redproof.ecosystems.runner import (
+    FailedCall,
     Report,
     Result,
     Runner,
@@ -98,10 +99,17 @@ def _separator(arguments: Sequence[Word]) -> list[str]:
     return [] if switch(arguments, "--") else ["--"]
 
 
+def why_partial(call: FailedCall) -> str | None:
+    if "--no-fail-fast" not in call.words:
+        return "without `--no-fail-fast` it leaves out the test programs after one that fails"
+    return None
+
+
 RUNNER = Runner(
     name=NAME,
     read=read,
     find=find,
     select=select,
+    why_partial=why_partial,
     name_all=lambda arguments: ArgumentEdit(last=[*_separator(arguments), "--format=pretty"]),
 )

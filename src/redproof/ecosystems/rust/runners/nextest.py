@@ -3,7 +3,16 @@
 import re
 from collections.abc import Sequence
 
-from redproof.ecosystems.runner import Report, Result, Runner, Status, Tally, counted
+from redproof.ecosystems.runner import (
+    CRASHED,
+    FailedCall,
+    Report,
+    Result,
+    Runner,
+    Status,
+    Tally,
+    counted,
+)
 from redproof.ecosystems.rust.runners.cargo import FLAGS, subcommand
 from redproof.shell.edits import ArgumentEdit, operands, option
 from redproof.shell.words import Word
@@ -53,6 +62,15 @@ def select(
     )
 
 
+def why_partial(call: FailedCall) -> str | None:
+    endings = (word for word, _, _ in _TEST.findall(call.output))
+    return CRASHED if any(word.startswith(("SIG", "ABORT")) for word in endings) else None
+
+
 RUNNER = Runner(
-    name=NAME, read=read, find=lambda words: subcommand(words, "nextest", "run"), select=select
+    name=NAME,
+    read=read,
+    find=lambda words: subcommand(words, "nextest", "run"),
+    select=select,
+    why_partial=why_partial,
 )

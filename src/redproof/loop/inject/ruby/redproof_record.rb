@@ -6,12 +6,12 @@ module RedproofRecord
   INSIDE_A_SESSION = ENV["REDPROOF_RECORDING"] == FOLDER
   FILES = File
 
-  def self.write(runner, event, test = "", source: "", error: nil)
+  def self.write(runner, event, test = "", source: "", error: nil, planned: 0)
     return if INSIDE_A_SESSION
 
     ENV["REDPROOF_RECORDING"] = FOLDER if event == "session"
     fields = { event: event, test: test, source: source, error: error && error.message[0, 8000] }
-    line = "{#{fields.map { |name, value| %("#{name}":#{quote(value)}) }.join(",")}}\n"
+    line = "{#{fields.map { |name, value| %("#{name}":#{quote(value)}) }.join(",")},\"planned\":#{planned}}\n"
     FILES.open("#{FOLDER}/#{runner}-#{Process.pid}.events", "ab") { |file| file.write(line) }
   rescue StandardError
     nil # a recording with no end counts as unfinished

@@ -23,8 +23,10 @@ module RedproofRSpec
       end
     elsif event == :message && (found = BROKEN.match(notification.message.to_s.scrub))
       RedproofRecord.write("rspec", "broken", found[1] || found[2])
-    elsif event == :start || event == :close
-      RedproofRecord.write("rspec", event == :start ? "session" : "finished")
+    elsif event == :start
+      RedproofRecord.write("rspec", "session", planned: notification.count)
+    elsif event == :close
+      RedproofRecord.write("rspec", "finished")
     end
     super
   end
