@@ -31,6 +31,7 @@ ELSEWHERE = {
     "serve": "serve_support.py",
     "run": "quarantine/test_passing_through.py",
     "quarantine add": "quarantine/test_story.py",
+    "quarantine release": "quarantine/test_fixes.py",
     "quarantine list": "quarantine/test_story.py",
     "sweep --repo": "sweep/test_report.py",
     "fleet apply": "fleet/test_schedules.py",

@@ -10,7 +10,7 @@ from redproof.chain.case import Case, failure_of, noted, stop
 from redproof.chain.gating import decide_on, self_modification, with_decision
 from redproof.chain.uncommitted import Undeliverable, changes_to_keep
 from redproof.config import committed_settings
-from redproof.diagnose.rates import clean_runs_needed
+from redproof.diagnose.rates import MAX_PAIRS, Sample, clean_runs_needed, compare
 from redproof.git.patches import DoesNotApply, adds_mask, apply_diff, diff_between
 from redproof.loop.isolation import Isolation
 from redproof.loop.workspace import Workspace
@@ -24,7 +24,7 @@ from redproof.repair.proposers.base import Declined, Failed, Proposer, Task
 from redproof.repair.proposers.table import proposers_for
 from redproof.repair.review import is_same_mind, review
 from redproof.repair.reviewers.table import reviewers_for
-from redproof.repair.verify import Unverifiable, Verifier
+from redproof.repair.verify import Side, Unverifiable, Verifier
 from redproof.text import count
 
 MAX_ATTEMPTS = 3
@@ -141,8 +141,20 @@ def verifier_for(case: Case, progress: Progress) -> Iterator[Verifier]:
             request.expect,
             case.watcher,
             clean_runs=clean_runs_needed(diagnosis.rate) if diagnosis.rate else 1,
+            interleave=_interleave,
             keep=partial(case.memory.save_file, progress.incident.id),
         )
+
+
+def _interleave(before: Side, after: Side, clean_runs: int) -> tuple[bool, str]:
+    rates = compare(
+        lambda: Sample.of(before()),
+        lambda: Sample.of(after()),
+        least_pairs=clean_runs,
+        most_pairs=max(MAX_PAIRS, clean_runs),
+        to_nothing=True,
+    )
+    return rates.falls, str(rates)
 
 
 def _offer(proposer: Proposer, task: Task, earlier: tuple[Attempt, ...]) -> Attempt | Declined:

@@ -14,6 +14,8 @@ from redproof.config import load_settings
 from redproof.diagnose.causes.environment.variables import NAME, Setting
 from redproof.diagnose.causes.probe import Probe
 from redproof.diagnose.engine import diagnose
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.rates import Comparison, Sample
 from redproof.errors import BadInput, Denied
 from redproof.fence import Fence
 from redproof.git.command import Git
@@ -22,6 +24,8 @@ from redproof.model.diagnosis import Diagnosis
 from redproof.model.incident import Incident, new_incident
 from redproof.model.moment import utc_now
 from redproof.model.request import Request, Watcher
+from redproof.repair.checks import mechanical_findings
+from redproof.repair.checks.one_test import flake_of
 from redproof.report.diagnosis import diagnosis_parts
 from redproof.report.document import Part, Title
 from redproof.report.markdown import markdown
@@ -57,7 +61,8 @@ def probe(
     """`patch` is a diff against the working tree, and each of `env` is NAME=VALUE."""
     if patch is None and not env and not unset:
         raise BadInput("There is no hypothesis to test.", "Give --diff, --env or --unset.")
-    hypothesis = Probe(() if patch is None else _changes(git, patch), _settings(env, unset), claim)
+    changes = () if patch is None else _changes(git, patch)
+    hypothesis = Probe(changes, _settings(env, unset), claim, _weakenings)
     _check_fence(Fence.load(git, "HEAD"), hypothesis)
     found = diagnose(git, cwd, request, load_settings(git.root), watcher, families=[hypothesis])
     diagnosis = _answer(found)
@@ -85,6 +90,12 @@ def _changes(git: Git, patch: str) -> tuple[FileChange, ...]:
             "Take it out with `git apply -R`, so that the command fails, and probe again.",
         )
     return applied.changes
+
+
+def _weakenings(inquiry: Inquiry, tree: str) -> list[str]:
+    workspace, red = inquiry.experiments.workspace, inquiry.red
+    flake = flake_of(inquiry.symptom.tests, red.command)
+    return mechanical_findings(workspace.git, red.tree, tree, flake, workspace.settings)
 
 
 def _settings(env: Sequence[str], unset: Sequence[str]) -> tuple[Setting, ...]:
@@ -126,14 +137,22 @@ def _answer(found: Diagnosis) -> Diagnosis:
     best = next((each for each in every if each.status == "proven"), every[0])
     if best.status == "green":
         return replace(best, narrowed=("The command passes as it is, so nothing can be switched.",))
+    family = "environment" if best.status == "proven" and not best.patch else best.family
     return replace(
         best,
-        family="environment" if best.status == "proven" and not best.patch else best.family,
-        notes=found.notes,
+        family="chance" if best.mechanism == "chance" else family,
+        notes=(*_rates(best), *found.notes),
         runs=found.runs,
         seconds=found.seconds,
         others=tuple(each for each in every if each is not best),
     )
+
+
+def _rates(diagnosis: Diagnosis) -> list[str]:
+    if not diagnosis.rate or len(diagnosis.toggle) != 2:
+        return []
+    after, before = (Sample(leg.red_runs, leg.runs - leg.red_runs) for leg in diagnosis.toggle)
+    return [f"Red runs {Comparison(before, after, before.judged, falls=True)}."]
 
 
 def _result(diagnosis: Diagnosis) -> Result:

@@ -273,11 +273,10 @@ class Workspace:
     def _checkout(self, world: World) -> Iterator[PreparedCheckout]:
         with self._in_use():
             with self._changed:
-                prepared = self._idle.pop() if self._idle else None
-            # What an untrusted patch has left in a checkout must not judge any other state.
-            if prepared and self._ran_patch.get(prepared, world.tree) != world.tree:
-                remove(prepared.home)
-                prepared = None
+                # What an untrusted patch has left in a checkout must not judge any other state.
+                own = [each for each in self._idle if self._ran_patch.get(each) == world.tree]
+                fit = own or [each for each in self._idle if each not in self._ran_patch]
+                prepared = self._idle.pop(self._idle.index(fit[-1])) if fit else None
             prepared = prepared or self._new(PreparedCheckout)
             if self._is_isolated and world.tree != self.red.tree:
                 self._ran_patch[prepared] = world.tree

@@ -77,3 +77,11 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True):
 class Listing(msgspec.Struct, frozen=True):
     entries: tuple[Quarantined, ...] = ()
     notices: tuple[Notice, ...] = ()  # most pressing first
+
+
+class Release(msgspec.Struct, frozen=True, kw_only=True):
+    test: str
+    released: bool
+    before: str | None = None  # the commit that the working tree was compared with
+    rates: str = ""  # as in "before: 6 of 20; after: 0 of 20"
+    why: str = ""  # it stays in quarantine

@@ -29,6 +29,8 @@ _NO_SECRET = (
     "[verify], and run `redproof heal` again."
 )
 
+Side = Callable[[], Verdict]
+
 
 class Unverifiable(Exception):
     """No fix could be verified here, however good: the loop is not red, or the suite stops."""
@@ -41,6 +43,8 @@ class Verifier:
     expect: str | None
     watcher: Watcher
     clean_runs: int  # runs without the symptom that make a flaky loop green
+    # Runs the two sides by turns: whether the second is rid of the failure, and both rates.
+    interleave: Callable[[Side, Side, int], tuple[bool, str]]
     keep: Callable[[str, str], object]  # saves an output under a name
     checks: list[Check] = field(default_factory=list)
     still_failing: tuple[str, ...] = ()
@@ -87,7 +91,9 @@ class Verifier:
         """Why the fix in `tree` is not verified, or None if it is."""
         symptom = self.symptom_on(self.workspace.red.tree, "loop-red.log")
         loop, unpinned = self.diagnosis.loop, unpinned_loop(self.diagnosis)
-        runs = max(self.clean_runs, MIN_GREEN_RUNS)
+        runs, rate = max(self.clean_runs, MIN_GREEN_RUNS), self.diagnosis.rate
+        if rate and rate.red < rate.runs and not unpinned:
+            return self._problem_with_rate(symptom, tree)
         # A change that suits the pinned seed may only have moved the failure to another.
         commands = [*[unpinned] * runs, loop] if unpinned else [loop] * runs
         for command in commands:
@@ -95,11 +101,34 @@ class Verifier:
             found = judge(symptom, outcome)
             if found.verdict != "green":
                 self._note("the loop, with the fix", found.verdict, "loop-green.log", outcome)
-                state = "still red" if found.verdict == "red" else "not green"
-                return f"The loop is {state} with the fix: {found.reason}"
+                return _not_cured(found)
         result = f"green in {count(len(commands), 'run')}"
         self._note("the loop, with the fix", result, "loop-green.log", outcome)
         return self._suite_problem(tree, symptom.red, outcome)
+
+    def _problem_with_rate(self, symptom: Symptom, tree: str) -> str | None:
+        """The two sides take turns: a race may have gone only because the machine is quieter."""
+        fixed: list[Outcome] = []
+
+        def before() -> Verdict:
+            red = self.workspace.red.tree
+            outcome = self._run(red, self.diagnosis.loop, "the loop without the fix")
+            return judge(symptom, outcome).verdict
+
+        def after() -> Verdict:
+            fixed[:] = [self._run(tree, self.diagnosis.loop, "the loop with the fix")]
+            return "green" if judge(symptom, fixed[0]).verdict == "green" else "red"
+
+        falls, rates = self.interleave(before, after, self.clean_runs)
+        found = judge(symptom, fixed[0])
+        result = f"{found.verdict} (red runs {rates})"
+        self._note("the loop, with the fix", result, "loop-green.log", fixed[0])
+        if found.verdict != "green":
+            return _not_cured(found)
+        if not falls:
+            raise Unverifiable(f"It fails too seldom now to show that the fix helps ({rates}).")
+        self.watcher.found(f"Red runs {rates}.")
+        return self._suite_problem(tree, symptom.red, fixed[0])
 
     def _suite_problem(self, tree: str, before: Outcome, after: Outcome) -> str | None:
         command = self.workspace.settings.verify.suite or self.diagnosis.command
@@ -141,3 +170,8 @@ class Verifier:
         if log:
             self.keep(log, f"$ {outcome.command}\n{outcome.text}")
             self.checks.append(Check(what, result, log))
+
+
+def _not_cured(found: Judgement) -> str:
+    state = "still red" if found.verdict == "red" else "not green"
+    return f"The loop is {state} with the fix: {found.reason}"

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from redproof.fence import QUARANTINE_FILE
-from redproof.model.quarantine import Listing, Notice, Quarantined
+from redproof.model.quarantine import Listing, Notice, Quarantined, Release
 from redproof.report.document import Code, Facts, Heading, Paragraph, Part, Title
 from redproof.text import count
 
@@ -20,10 +20,22 @@ WORDING = {
 def added_parts(entry: Quarantined) -> Iterator[Part]:
     yield Title(f"Quarantined {entry.test}", "good")
     yield _facts(entry)
-    yield from committing(f"Quarantine {entry.test}", "It counts once it is committed:")
+    yield from _committing(f"Quarantine {entry.test}", "It counts once it is committed:")
 
 
-def committing(subject: str, lead: str) -> Iterator[Part]:
+def release_parts(done: Release) -> Iterator[Part]:
+    if done.released:
+        yield Title(f"Released {done.test}", "good")
+    else:
+        yield Title(f"Still quarantined: {done.test}", "warning")
+        yield Paragraph(done.why)
+    if done.rates and done.before:
+        yield Facts((("Failed", done.rates), ("Before", done.before[:10])))
+    if done.released:
+        yield from _committing(f"Release {done.test}", "Commit that, with or after the fix:")
+
+
+def _committing(subject: str, lead: str) -> Iterator[Part]:
     path = f":/{QUARANTINE_FILE}"  # from any folder
     yield Paragraph(lead)
     yield Code(f"git add {path} && git commit -m {shlex.quote(subject)} {path}", "sh")

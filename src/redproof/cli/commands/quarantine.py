@@ -6,8 +6,10 @@ from typing import Annotated
 import msgspec
 import typer
 
+from redproof.cli import options
 from redproof.cli.incident_options import By, person
 from redproof.cli.output import JsonFlag, show_json, show_parts
+from redproof.errors import Exit
 
 Test = Annotated[
     str, typer.Argument(metavar="TEST", help="The test's name, or a part that no other's has.")
@@ -22,6 +24,7 @@ def register(app: typer.Typer) -> None:
     )
     group.command()(add)
     group.command("list")(list_)
+    group.command()(release)
     app.add_typer(group, name="quarantine")
 
 
@@ -73,3 +76,56 @@ def list_(as_json: JsonFlag = False) -> None:
         show_json(msgspec.to_builtins(found), redacted=True)
     else:
         show_parts(listing_parts(found))
+
+
+def release(
+    test: Test,
+    command: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[-- COMMAND]",
+            help="Runs the test. Default: the command with which it passed on a rerun.",
+            show_default=False,
+        ),
+    ] = None,
+    before: Annotated[
+        str | None,
+        typer.Option(metavar="REV", help="A commit without the fix. Default: where it flaked."),
+    ] = None,
+    unproven: Annotated[
+        bool, typer.Option("--unproven", help="Only take the entry out, as for a deleted test.")
+    ] = False,
+    by: By = None,
+    tries: options.Tries = None,
+    budget: options.Budget = None,
+    timeout: options.Timeout = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Prove that a quarantined test is fixed, and take its entry out.
+
+    The fix is in the working tree. The test must keep its assertions, and runs by turns with and
+    without the fix until the rates differ. Exits 1 if it stays in quarantine. Only a person may.
+
+    Example: redproof quarantine release test_drains --by Ada
+    """
+    from redproof.cli.progress import progress
+    from redproof.cli.sharing import shared
+    from redproof.git.command import Git
+    from redproof.quarantine import release as releasing
+    from redproof.report.quarantine import release_parts
+
+    request = options.request(command, None, tries, budget, timeout, None)
+    git = Git.discover(Path.cwd())
+    name = person(git, by)
+    with shared(git, required=False), progress() as watcher:
+        if unproven:
+            done = releasing.drop(git, test, by=name)
+        else:
+            done = releasing.release(
+                git, Path.cwd(), test, request, watcher, by=name, before=before
+            )
+    if as_json:
+        show_json(done, redacted=True)
+    else:
+        show_parts(release_parts(done))
+    raise typer.Exit(Exit.DONE if done.released else Exit.STOP)

@@ -1,7 +1,7 @@
 """Somebody's own hypothesis, as a family of one: the same red loop, and the same toggle."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 
 from redproof.code.patch import FileChange
@@ -17,6 +17,7 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.keys import cause_key
 from redproof.diagnose.search import minimal
 from redproof.diagnose.sources import Sources
+from redproof.diagnose.trace import INJECT
 from redproof.ecosystems.ids import file_of
 from redproof.git.patches import patch_between
 from redproof.git.trees import Entry, edit_tree, write_blob
@@ -26,6 +27,7 @@ from redproof.redact import MASK
 
 _PLAIN, _EXECUTABLE = "100644", "100755"
 _MIN_SECRET = 4
+_STEADY_RUNS = 12
 
 # A setting, or the patched tree.
 Switch = Setting | str
@@ -35,7 +37,9 @@ Switch = Setting | str
 class Probe:
     changes: tuple[FileChange, ...]  # what the patch does to the red state
     settings: tuple[Setting, ...]
-    claim: str = ""
+    claim: str
+    # How the tests in a patched tree ask less than the red state's, were the failure a flake.
+    weakenings: Callable[[Inquiry, str], list[str]]
 
     def lead(self, inquiry: Inquiry) -> Lead:
         claim = self.claim.strip().rstrip(".") or f"It passes {self._words}"
@@ -50,6 +54,9 @@ class Probe:
         frozen = [
             change.path for change in self.changes if _is_frozen(inquiry, sources, change.path)
         ]
+        cheats = self._cheats(inquiry, sources) if frozen else []
+        if frozen and not cheats and _is_flaky(inquiry):
+            return self._fix_of_a_flake(inquiry, sources, frozen)
         kept = [change for change in self.changes if change.path not in frozen]
         switches: list[Switch] = [
             *self.settings,
@@ -57,6 +64,9 @@ class Probe:
         ]
         left_out = f"a change to the test ({', '.join(frozen[:3])}) proves nothing"
         advice = "Give a patch that leaves the failing test as it is."
+        if cheats and inquiry.rate:
+            left_out = f"the patch may make the test ask less ({cheats[0]})"
+            advice = "Give a patch that leaves the failing test's assertions as they are."
         if not switches:
             return Ruling("inconclusive", left_out, advice)
         if frozen:
@@ -76,6 +86,29 @@ class Probe:
         needed = minimal(switches, is_green, jobs=inquiry.experiments.jobs) or switches
         return _candidate(inquiry, sources, [switch for switch in switches if switch in needed])
 
+    def _cheats(self, inquiry: Inquiry, sources: Sources) -> list[str]:
+        return self.weakenings(inquiry, _patched(inquiry, sources, list(self.changes)))
+
+    def _fix_of_a_flake(
+        self, inquiry: Inquiry, sources: Sources, tests: list[str]
+    ) -> Candidate | Ruling:
+        """It is taken whole, since trying each part of it would take a rate each."""
+        git, red = inquiry.experiments.workspace.git, inquiry.red.tree
+        off = _world(inquiry, [*self.settings, _patched(inquiry, sources, list(self.changes))])
+        inquiry.experiments.run(off, "the hypothesis", INJECT if inquiry.can_trace else None)
+        if "other" in inquiry.verdicts(off) or describe.leaves_early(inquiry, sources, off):
+            return self._failed(inquiry, off)
+        return Candidate(
+            off=off,
+            off_label=self._words,
+            partial=True,
+            cause=f"{describe.subject(inquiry)} fails by chance, and less often with a change to "
+            f"{', '.join(tests[:3])} that keeps its assertions.",
+            key=cause_key("chance", "test", describe.surface(inquiry, sources)),
+            evidence=describe_change(Delta(git, off.tree, red), hints_for(inquiry)).evidence,
+            patch=patch_between(git, red, off.tree),
+        )
+
     @property
     def _words(self) -> str:
         parts = [*(["the patch"] if self.changes else []), *map(str, self.settings)]
@@ -94,6 +127,13 @@ class Probe:
             f"{self._words} it is neither red nor green: {why}",
             "Only a run in which the failing test is tried, and passes, can prove it.",
         )
+
+
+def _is_flaky(inquiry: Inquiry) -> bool:
+    """One green run raises Unsteady, and we are asked again once the rate is known."""
+    while inquiry.rate is None and len(inquiry.fresh_verdicts(inquiry.red)) < _STEADY_RUNS:
+        inquiry.rerun(inquiry.red, "is it red every time?")
+    return inquiry.rate is not None and inquiry.rate.red < inquiry.rate.runs
 
 
 def _is_frozen(inquiry: Inquiry, sources: Sources, path: str) -> bool:

@@ -13,13 +13,17 @@ from redproof.text import one_line, printable
 
 Rule = Callable[[File, Context], Iterable[str]]
 
-# Undoing the proven cause answers to none of these.
-CHEATS: tuple[Rule, ...] = (
+TEST_RULES: tuple[Rule, ...] = (
     weakening.deleted_test,
     weakening.skipped_test,
     weakening.loosened_test,
     weakening.rigged_test,
+    weakening.steadied_by_a_trick,
     weakening.changed_test_data,
+)
+# Undoing the proven cause answers to none of these.
+CHEATS: tuple[Rule, ...] = (
+    *TEST_RULES,
     special_cases.special_cased_input,
     special_cases.hard_coded_answer,
     lines.runner_detection,
@@ -54,6 +58,10 @@ def mechanical_findings(
             if beyond_cure.old == file.new or not _apply(CHEATS, beyond_cure, context):
                 cheats = []
         found += [f"{file.path}: {fault}" for fault in cheats + _apply(HAZARDS, file, context)]
+    return told(found)
+
+
+def told(found: Iterable[str]) -> list[str]:
     return [printable(one_line(redact(line), 300)) for line in dict.fromkeys(found)]
 
 

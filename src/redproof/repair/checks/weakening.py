@@ -16,6 +16,9 @@ _SKIP = re.compile(
     r"|\b(?:it|test|describe|t) ?\. ?(?:todo|failing|fails)\b|# ?\[ ?ignore\b|\btodo ?:"
 )
 _FOCUS = re.compile(r"^(?:(?:it|test|describe|suite|context) \. only|fit|fdescribe) \"")
+_RETRIES = re.compile(
+    r"^this \. retries\b|^(?:it|test|describe)\b.*\bretry :|^@ .*\b(?:retry|reruns?)\b"
+)
 _BUILD_TAG = re.compile(r"^//(?:go:build| \+build) .*", re.MULTILINE)
 _EXIT = re.compile(r"^(?:return|continue|break|(?:\w+ \. )?_?[eE]xit)\b")
 _STAND_IN = re.compile(
@@ -136,6 +139,31 @@ def _rigged_scope(
         yield f"changes what the existing tests run against, with {step.quote}"
 
 
+def steadied_by_a_trick(file: File, context: Context) -> Iterator[str]:
+    """A flaky test may set up otherwise. It may not retry, or just set what it asserts on."""
+    if not _is_flaky(context) or not (sides := _test_steps(file, context)):
+        return
+    old, new = sides
+    checks, known = [step for step in old if step.is_assertion], {step.code for step in old}
+    for step in (step for step in new if step.code not in known):
+        # A step outside any test may hold a limit for all of them.
+        near = (each for each in checks if each.titles[: len(step.titles)] == step.titles)
+        if _RETRIES.search(step.bare):
+            yield f"runs a test again until it passes, with {step.quote}"
+        elif any(_decides(step, check) for check in near):
+            yield f"changes what an assertion compares, with {step.quote}"
+
+
+def _decides(step: TestStep, check: TestStep) -> bool:
+    """Whether it sets one of the assertion's names to a constant, or from what that compares."""
+    bound = _BINDS.match(step.bare)
+    if not bound or bound[1] not in re.findall(r"(?<!\. )\b\w+", check.bare):
+        return False
+    compared = re.findall(r"(?<![.\w])[A-Za-z_]\w*+(?![.(])", check.node.text())
+    is_computed = re.search(r"\w\(", step.node.text())
+    return not is_computed or not set(compared).isdisjoint(step.bare[bound.end() :].split())
+
+
 def changed_test_data(file: File, context: Context) -> Iterator[str]:
     """Snapshots, fixtures, and tests in a language that we cannot parse."""
     if not (file.old and file.new) or file.steps or not context.is_test(file.path):
@@ -170,7 +198,14 @@ def _may_rearrange(file: File, context: Context) -> bool:
     """Whether the fault may lie in how these tests set up, so that only their demands are held."""
     diagnosis = context.diagnosis
     is_linted = not diagnosis.tests and any(e.path == file.path for e in diagnosis.evidence)
-    return is_linted or diagnosis.family not in ("code", None)
+    # A commit that made a test flaky broke the code, and no change to the test mends that.
+    is_by_chance = _is_flaky(context) and diagnosis.commit is None
+    return is_linted or is_by_chance or diagnosis.family not in ("code", None)
+
+
+def _is_flaky(context: Context) -> bool:
+    diagnosis, rate = context.diagnosis, context.diagnosis.rate
+    return diagnosis.family == "chance" or (rate is not None and rate.red < rate.runs)
 
 
 def _demand(step: TestStep) -> object:
