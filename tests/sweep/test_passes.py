@@ -6,7 +6,7 @@ from redproof.config import TriageSettings
 from redproof.forge.base import Log
 from redproof.model.sweep import SeenJob, SeenRun
 from redproof.sweep import passes, readings
-from redproof.sweep.logged_steps import JobLog
+from redproof.triage.logged_steps import JobLog
 from sweep_support import EXIT, step
 
 PYTEST = (

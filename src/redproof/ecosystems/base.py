@@ -45,6 +45,7 @@ class Ecosystem:
     # How the commands of a CI job start. See replay/roles.py.
     installs: tuple[str, ...] = ()  # those that install the project's packages
     tool_installs: tuple[str, ...] = ()  # those that install or choose a tool for the whole machine
+    system_switches: tuple[str, ...] = ()  # options and variables that make an install global
     publishes: tuple[str, ...] = ()
     # What git ignores, by its name. See loop/ignored.py.
     environments: tuple[str, ...] = ()  # folders of installed packages, which a toolchain provides

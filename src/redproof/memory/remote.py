@@ -40,6 +40,13 @@ def fetch(git: Git, remote: str, branch: str, ref: str) -> bool:
     return done.returncode == 0
 
 
+def fetch_objects(git: Git, remote: str, name: str, *, unshallow: bool = False) -> str:
+    """A commit or a ref, which gets no name here. Gives git's complaint, if it has one."""
+    depth = ["--unshallow"] if unshallow else []
+    done = git.attempt(*_PATIENCE, "fetch", *_FETCH, *_ALONE, *depth, "--", remote, name)
+    return _words(done) if done.returncode else ""
+
+
 def push(git: Git, remote: str, commit: str, branch: str) -> None:
     """Only ever a fast-forward."""
     done = git.attempt(*_PATIENCE, "push", *_PUSH, "--", remote, f"{commit}:refs/heads/{branch}")

@@ -7,6 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from redproof.config import Settings
+from redproof.model.replay import Logged, Replay
 
 
 class Request(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,6 +27,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     revision: str | None = None  # this commit is the red state, and not the user's tree
     withhold_tokens: bool = False  # no run gets a forge's token
     swept: bool = False  # the sweeper asked
+    logged: Logged | None = None  # a CI log says which failure is meant
+    replay: Replay | None = None  # the command is a CI job's
 
     def applied_to(self, settings: Settings) -> Settings:
         """The settings, with those that this request overrides."""
@@ -35,9 +38,18 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
             budget_minutes=self.budget_minutes or settings.diagnose.budget_minutes,
             jobs=self.jobs or settings.diagnose.jobs,
         )
-        return replace(
-            settings, diagnose=diagnose, loop=replace(settings.loop, timeout_seconds=timeout)
-        )
+        loop = replace(settings.loop, timeout_seconds=timeout)
+        if self.replay:
+            setup = (self.replay.setup or None) if loop.setup is None else loop.setup
+            loop = replace(loop, setup=setup, copy=())
+        return replace(settings, diagnose=diagnose, loop=loop)
+
+    def with_own_tools(self) -> "Request":
+        """A replay with the user's tools and packages in place of the job's."""
+        if not (self.replay and self.replay.without_installs):
+            return self
+        own = replace(self.replay, setup="", tools={})
+        return replace(self, command=own.without_installs, replay=own)
 
 
 class Notice(str):

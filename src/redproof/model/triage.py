@@ -46,5 +46,6 @@ class Triage(msgspec.Struct, frozen=True, kw_only=True):
     signature: str
     failures: tuple[Failure, ...] = ()
     reproduce: str | None = None  # a shell line, where one can be told; never run by triage
+    diagnose: str | None = None  # for a run's address, the command that replays it
     cut_off: bool = False  # the log stops before the job did
     unread: tuple[str, ...] = ()  # the members of an archive that were not read

@@ -28,6 +28,8 @@ def triage_view(triage: Triage) -> Text:
     if triage.reproduce:
         view.append("\n  Reproduce: ", "bold").append(printable(triage.reproduce))
     view.append(f"\n  Signature: {triage.signature}", "dim")
+    if triage.diagnose:
+        view.append("\n\n  Prove the cause:\n", "bold").append(f"    {printable(triage.diagnose)}")
     return view
 
 

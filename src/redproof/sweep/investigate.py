@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from redproof.chain.heal import heal
 from redproof.diagnose.engine import diagnose
+from redproof.diagnose.logged import same_test
 from redproof.errors import BadInput, RedproofError
 from redproof.git.command import Git
 from redproof.memory.remote import Unreachable, fetch_tip
@@ -75,7 +76,7 @@ def explains(diagnosis: Diagnosis, reading: Reading) -> bool:
     """Whether the loop failed here as the job did in CI: the same test, with the same error."""
     symptom = diagnosis.symptom
     for failure in reading.failures if diagnosis.loop_built else ():
-        named = [test for test in diagnosis.tests if _same_test(test, failure.test or "")]
+        named = [test for test in diagnosis.tests if same_test(test, failure.test or "")]
         if failure.test and diagnosis.tests and not named:
             continue
         # A symptom quotes only its first test's error. The others were cured along with that one.
@@ -153,14 +154,6 @@ def _no_match(findings: list[Diagnosed], commit: str) -> str:
 def _storable(diagnosis: Diagnosis) -> Diagnosis:
     plain = msgspec.to_builtins(replace(diagnosis, others=()))
     return msgspec.convert(redact_fields(plain), Diagnosis)
-
-
-def _same_test(first: str, second: str) -> bool:
-    """One runner has several spellings for a test, with more or less of its path."""
-    few, many = sorted(
-        (set(re.findall(r"\w+", name)) - {"py"} for name in (first, second)), key=len
-    )
-    return bool(few) and few <= many
 
 
 def _words(text: str) -> set[str]:

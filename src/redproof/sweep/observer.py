@@ -26,9 +26,9 @@ from redproof.forge.base import (
 from redproof.model.sweep import Check, SeenJob, SeenRun, Watch
 from redproof.sweep import passes, readings, runs
 from redproof.sweep.history import WHOLE_RUN, JobAttempt, Sighting, sightings, workflows
-from redproof.sweep.logged_steps import JobLog
 from redproof.sweep.readings import storable
 from redproof.sweep.sources import Sources
+from redproof.triage.logged_steps import JobLog
 
 # For one beat. A workflow's token has 1,000 requests an hour, and a log takes one of them.
 MAX_LOOKUPS, MAX_FAULTS = 120, 6

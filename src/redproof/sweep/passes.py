@@ -12,7 +12,7 @@ from redproof.code.paths import is_test
 from redproof.ecosystems.runner import Report, Tally
 from redproof.ecosystems.table import runners
 from redproof.model.sweep import Check, Reading, SeenJob
-from redproof.sweep.logged_steps import JobLog, exited_with_error
+from redproof.triage.logged_steps import JobLog, exited_with_error
 from redproof.triage.reader import read_log
 
 # The pass's place beside the failure. Before it, the suite may well have been smaller.

@@ -1,7 +1,6 @@
 """What is kept of a job's log: its errors, and the packages that it installed."""
 
 import io
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -15,19 +14,18 @@ from redproof.forge.base import JUnitFile, Log, matrix_of
 from redproof.model.sweep import Reading, SeenJob, SeenRun
 from redproof.model.triage import Failure, Triage
 from redproof.redact import redact
-from redproof.sweep.logged_steps import JobLog
+from redproof.replay.step_script import as_loop
 from redproof.sweep.passes import tally_of
-from redproof.sweep.step_script import as_loop
 from redproof.text import decode, one_line, printable
 from redproof.triage.clean import clean
+from redproof.triage.last_words import SILENT
+from redproof.triage.logged_steps import JobLog
 from redproof.triage.signature import sign
 from redproof.triage.sources import recovered_tests, triage_stream
 
 MAX_FAILURES, MAX_DRIFTS, MAX_EXCERPT = 20, 30, 15
 MAX_STEPS = 30  # of one job
 _INSTALL_BYTES = 4 << 20  # packages are installed early
-# How triage words a step that failed without any error.
-_SILENT = re.compile(r"(?:`.*`|The job) failed (?:after: |and printed nothing)")
 
 
 def storable(text: str, limit: int = 200) -> str:
@@ -112,7 +110,7 @@ def _reading(found: Sequence[Triage]) -> Reading:
         kind=lead.kind,
         summary=storable(lead.summary, 300),
         transient=all(each.transient for each in found),
-        vague=all(not each.tool and _SILENT.match(each.message) for each in failures),
+        vague=all(not each.tool and SILENT.match(each.message) for each in failures),
         failures=tuple(failures[:MAX_FAILURES]),
         complete=len(failures) <= MAX_FAILURES and not any(each.cut_off for each in found),
         excerpt=tuple(_around_error(lines, failures[:1])),

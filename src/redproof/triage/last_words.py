@@ -21,6 +21,8 @@ from redproof.triage.scripts import script
 from redproof.triage.steps import LogJob, LogStep
 from redproof.triage.transient import blames_surroundings, is_failed_transfer, names_failed_test
 
+# How a step that failed without any error is worded.
+SILENT = re.compile(r"(?:`.*`|The job) failed (?:after: |and printed nothing)")
 _NEAR_END = 60  # a mere word of trouble counts only this close to the end of its step
 _ONE_STORY = 12  # error lines this close together are about one error
 _DEEPEST_STACK = 2000

@@ -4,7 +4,7 @@ import io
 import re
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +22,8 @@ from redproof.triage.reports.answer import answer
 from redproof.triage.reports.source import Source
 from redproof.triage.signature import sign
 from redproof.triage.unpack import HEAD, Member, Unpacker
+
+MAX_SAVED_BYTES = 64 << 20
 
 _DEFAULTS = TriageSettings()
 _NOT_LOGS = tuple(
@@ -82,7 +84,7 @@ def triage_stream(
         raise lost[0]
     if not answers:
         raise BadInput(f"{source} holds no log or report{_not_read(unread)}.", _FORMATS)
-    found = _combine(failed) if failed else answers[0][1]
+    found = combined(by_importance(failed)) if failed else answers[0][1]
     summary = found.summary
     if not failed and (unread or len(answers) > 1):
         summary = f"No failure found in {count(len(answers), 'file')}{_not_read(unread)}."
@@ -118,6 +120,25 @@ def baseline_file(path: str | Path) -> Baseline:
     with _open(str(path)) as file:
         members = Unpacker(str(path)).members(file)
         return read_baseline(Member("", b"", _joined(members, str(path))).stream())
+
+
+def saved_log(path: str) -> bytes:
+    """Unpacked. Of an archive with many logs, the one whose failure leads."""
+    logs: dict[str, bytes] = {}
+    answers: list[tuple[str, Triage]] = []
+    with _open(path) as file:
+        for member in Unpacker(path).members(file):
+            data = member.stream().read(MAX_SAVED_BYTES + 1)
+            if len(data) > MAX_SAVED_BYTES:
+                raise BadInput(f"{path} holds a log of over 64 MiB.", "Save only the failing step.")
+            if not member.name:
+                return data
+            with suppress(_NotALog):
+                found = _read(Member(member.name, data[:HEAD], iter([data])), path, _DEFAULTS, None)
+                answers += [(member.name, found)] * (found.kind != "none")
+            logs[member.name] = data
+            logs = {name: logs[name] for name, _ in by_importance(answers)[:1]}
+    return next(iter(logs.values()), b"")
 
 
 def _joined(members: Iterator[Member], source: str) -> Iterator[bytes]:
@@ -171,23 +192,23 @@ def _refuse_binary(member: Member, source: str) -> None:
             raise _NotALog(f"{source} is {what}.", "Give a log as text, gzip, xz, bzip2 or zip.")
 
 
-def _combine(failed: list[tuple[str, Triage]]) -> Triage:
-    """One answer for a run. A real failure leads the jobs that it got cancelled."""
+def by_importance(failed: list[tuple[str, Triage]]) -> list[tuple[str, Triage]]:
+    """A real failure leads the jobs that it got cancelled."""
+    return sorted(failed, key=lambda item: (_rank(item[1]), _JOB_NUMBER.sub("", item[0])))
 
-    def rank(item: tuple[str, Triage]) -> tuple[bool, bool, bool, str]:
-        name, found = item
-        vague, outside = found.kind == "other", found.kind == "infrastructure"
-        return found.transient, outside, vague, _JOB_NUMBER.sub("", name)
 
-    failed = sorted(failed, key=rank)
+def _rank(found: Triage) -> tuple[bool, bool, bool]:
+    return found.transient, found.kind == "infrastructure", found.kind == "other"
+
+
+def combined(failed: list[tuple[str, Triage]]) -> Triage:
+    """One answer for a run, from those of its jobs, each with its name. The first leads."""
     name, lead = failed[0]
     if not name:
         return lead
     answers = [found for _, found in failed]
     # Which jobs get cancelled differs from run to run, so only the lead's peers are signed.
-    signatures = sorted(
-        {item[1].signature for item in failed if rank(item)[:3] == rank(failed[0])[:3]}
-    )
+    signatures = sorted({found.signature for found in answers if _rank(found) == _rank(lead)})
     more = f" (and {len(failed) - 1} more failed)" if len(failed) > 1 else ""
     return replace(
         lead,

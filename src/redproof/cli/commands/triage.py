@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from redproof.cli.output import JsonFlag, show_error, show_json
-from redproof.errors import BadInput, Exit
+from redproof.errors import BadInput, Exit, RedproofError
 
 if TYPE_CHECKING:
     from redproof.model.triage import Triage
@@ -19,7 +19,10 @@ def register(app: typer.Typer) -> None:
 def triage(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Logs or test reports, packed or not; - is stdin."),
+        typer.Argument(
+            metavar="FILE...",
+            help="Logs or test reports, packed or not, or a CI run's address; - is stdin.",
+        ),
     ],
     baseline: Annotated[
         str | None,
@@ -36,24 +39,25 @@ def triage(
       gh run view --log-failed | redproof triage -
     """
     from redproof.config import load_settings
-    from redproof.triage.sources import baseline_file, triage_file
+    from redproof.replay.reading import for_a_person, triage_source
+    from redproof.triage.sources import baseline_file
 
     if [*files, baseline].count("-") > 1:
         raise BadInput("Standard input can be read only once.", "Save one of the logs to a file.")
-    settings = load_settings(_project_root()).triage
+    settings = load_settings(_project_root())
     green = None if baseline is None else baseline_file(baseline)
     code = Exit.DONE
     for place, name in enumerate(files):
         try:
-            answer = triage_file(name, settings=settings, baseline=green)
-        except BadInput as error:
+            answer = triage_source(name, settings, green)
+        except RedproofError as error:
             show_error(error)
-            code = Exit.BAD_INPUT
+            code = max(code, error.exit_code)
             continue
         if as_json:
             show_json(answer)
         else:
-            _show(answer, first=not place)
+            _show(for_a_person(answer), first=not place)
     raise typer.Exit(code)
 
 

@@ -67,6 +67,7 @@ ECOSYSTEM = Ecosystem(
         "pipx (install|inject|ensurepath)|uv (tool|python) install|pyenv (install|global)",
         "(poetry|pdm|pip) config|poetry self|(conda|mamba|micromamba) (create|env|config|init)",
     ),
+    system_switches=("--system", "UV_SYSTEM_PYTHON", "--user"),
     publishes=("twine upload", "(uv|poetry|pdm|hatch|flit) publish", "mkdocs gh-deploy"),
     logs="logs:READERS",
     checks=(

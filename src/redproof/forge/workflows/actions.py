@@ -43,7 +43,9 @@ def read_workflow(read: Read, path: str, contexts: Contexts | None = None) -> Wo
     )
 
 
-def composite_steps(read: Read, step: Step) -> tuple[Step, ...] | None:
+def composite_steps(
+    read: Read, step: Step, outer: Contexts | None = None
+) -> tuple[Step, ...] | None:
     """What a step runs, if it uses a composite action of this repository."""
     if not step.uses.startswith("./"):
         return None
@@ -54,7 +56,11 @@ def composite_steps(read: Read, step: Step) -> tuple[Step, ...] | None:
         if at(action, "runs", "using") == "composite":
             declared = mapping(action.get("inputs"))
             defaults = {name: text(at(each, "default")) for name, each in declared.items()}
-            contexts = {"inputs": Complete(defaults | dict(step.inputs))}
+            github = mapping(at(outer, "github"))
+            if "workspace" in github:
+                github = github | {"action_path": f"{github['workspace']}/{step.uses[2:]}"}
+            inputs = _texts(defaults, outer or {}) | dict(step.inputs)
+            contexts = {**(outer or {}), "github": github, "inputs": Complete(inputs)}
             inner = (_step(each, {}, contexts) for each in items(at(action, "runs", "steps")))
             return tuple(replace(each, env={**step.env, **each.env}) for each in inner)
     return None
@@ -148,7 +154,7 @@ def _job(key: str, raw: Document, workflow: Document, contexts: Contexts) -> Job
     labels = words(at(runner, "labels") if isinstance(runner, dict) else runner)
     systems = (name for word, name in _SYSTEMS.items() if word in " ".join(labels).lower())
     if system := next(systems, None):
-        contexts = {**contexts, "runner": {"os": system}}
+        contexts = {**contexts, "runner": mapping(contexts.get("runner")) | {"os": system}}
     env = _texts(workflow.get("env"), contexts) | _texts(raw.get("env"), contexts)
     contexts = {**contexts, "env": env}
     defaults = mapping(at(workflow, "defaults", "run")) | mapping(at(raw, "defaults", "run"))
@@ -170,6 +176,7 @@ def _job(key: str, raw: Document, workflow: Document, contexts: Contexts) -> Job
         env=env,
         steps=tuple(_step(each, defaults, contexts) for each in items(raw.get("steps"))),
         calls=text(raw.get("uses")),
+        contexts=contexts,
     )
 
 

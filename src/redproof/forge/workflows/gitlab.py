@@ -45,6 +45,13 @@ def local_includes(pipeline: Document) -> list[str]:
     return [path.lstrip("/") for path in paths if path and "://" not in path]
 
 
+def includes_from_elsewhere(read: Read) -> bool:
+    """Whether git alone cannot give the whole pipeline."""
+    pipeline = parse(read(GITLAB_CI), GITLAB_CI)
+    found = [path for path in local_includes(pipeline) if "*" not in path]
+    return not pipeline or len(found) < len(items(pipeline.get("include")))
+
+
 def _with_includes(read: Read, path: str, seen: set[str]) -> Document:
     if path in seen or len(seen) > MAX_INCLUDES:
         return {}

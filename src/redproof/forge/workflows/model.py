@@ -48,6 +48,7 @@ class JobDefinition:
     env: Texts = field(default_factory=dict)  # the workflow's too
     steps: tuple[Step, ...] = ()
     calls: str = ""  # a workflow or a pipeline whose own jobs are not known here
+    contexts: Mapping[str, object] = field(default_factory=dict, compare=False)  # of expressions
 
     def is_named(self, listed: str) -> bool:
         """Whether the forge may list it so."""

@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise, takewhile
 
 from redproof.triage.log import load
@@ -14,6 +14,7 @@ MAX_LINES = 60  # of a script
 
 _HEADING, _PROMPT = "##[group]Run ", "$ "
 _SETTINGS = re.compile(r"shell: |(?:with|env):$|##\[endgroup\]")
+_VARIABLE = re.compile(r"  ([\w-]+):(?: |$)(.*)")
 _EXIT = "##[error]Process completed with exit code"
 
 
@@ -23,6 +24,8 @@ class LoggedStep:
     digest: str  # the same for this step in another run
     output: list[str]
     failed: bool
+    action: str = ""
+    env: dict[str, str] = field(default_factory=dict)  # its inputs too; of each, the first line
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,24 @@ class JobLog:
     @property
     def failed(self) -> list[LoggedStep]:
         return [step for step in self.steps if step.failed]
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    @property
+    def has_prompts(self) -> bool:
+        """Whether its steps are the lines of one script, as on GitLab."""
+        return not any(line.startswith(_HEADING) for line in self.lines)
+
+    @property
+    def opening(self) -> list[str]:
+        """The runner's own account of the checkout: the lines before any script that follows it."""
+        first = next((step for step in self.steps if "/checkout@" in step.action), None)
+        if first and first.output:
+            return first.output
+        stop = next((at for at, line in enumerate(self.lines) if line.startswith("shell: ")), None)
+        return self.lines[:stop]
 
     @property
     def got_past(self) -> list[str]:
@@ -62,6 +83,7 @@ def _steps(lines: list[str], failed: set[int]) -> Iterator[LoggedStep]:
     for start, stop in pairwise([*starts, len(lines)]):
         head, *rest = lines[start:stop]
         script = named = [head.removeprefix(_HEADING).removeprefix(_PROMPT)]
+        env: dict[str, str] = {}
         if head.startswith(_HEADING):
             # The heading repeats the script's first line. An action has only that heading.
             own = list(takewhile(lambda line: not _SETTINGS.match(line), rest[:MAX_LINES]))
@@ -69,5 +91,8 @@ def _steps(lines: list[str], failed: set[int]) -> Iterator[LoggedStep]:
                 own or ([] if "@" in head or "with:" in rest[:1] else named),
                 own or named,
             )
-            rest = rest[rest.index("##[endgroup]") + 1 :] if "##[endgroup]" in rest else rest
-        yield LoggedStep(script, sign(mask("\n".join(named)))[-8:], rest, start in failed)
+            end = rest.index("##[endgroup]") + 1 if "##[endgroup]" in rest else 0
+            env = {m[1]: m[2] for m in map(_VARIABLE.match, rest[len(own) : end]) if m}
+            rest = rest[end:]
+        digest, action = sign(mask("\n".join(named)))[-8:], "" if script else named[0]
+        yield LoggedStep(script, digest, rest, start in failed, action, env)

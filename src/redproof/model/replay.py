@@ -1,0 +1,37 @@
+"""What ties a diagnosis to a CI job: the log that it must match, and how the job is set up here."""
+
+import msgspec
+
+from redproof.model.triage import Failure
+
+
+class Logged(msgspec.Struct, frozen=True, kw_only=True):
+    """The control. A run that does not show one of these errors proves nothing."""
+
+    options: tuple[str, ...]  # that ask for the same again, as `--run URL`
+    failures: tuple[Failure, ...] = ()
+    exit_code: int | None = None
+    timed_out: bool = False
+    versions: dict[str, tuple[str, ...]] = {}  # of the packages that the job installed
+    tools: dict[str, str] = {}  # likewise
+    differences: tuple[str, ...] = ()  # what the job had, and a run here lacks
+
+
+class Obstacle(msgspec.Struct, frozen=True):
+    problem: str
+    advice: str
+    is_denial: bool = False
+
+
+class Replay(msgspec.Struct, frozen=True, kw_only=True):
+    """No run of it gets a token, or a file that git ignores other than installed packages."""
+
+    job: str = ""
+    obstacle: Obstacle | None = None  # then nothing is run
+    variables: dict[str, str] = {}  # those that the runner sets
+    withheld: tuple[str, ...] = ()  # the job's secrets, which the user may have too
+    notes: tuple[str, ...] = ()
+    # Where a run with these does not show the log's error, the user's own are tried.
+    setup: str = ""  # the job's installs
+    tools: dict[str, str] = {}  # its versions of Python, Node and so on
+    without_installs: str = ""  # the command for that second try

@@ -1,0 +1,1 @@
+"""From a failed CI job, or its log, to the request that diagnoses it here."""

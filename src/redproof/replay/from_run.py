@@ -1,0 +1,176 @@
+"""The request that replays a failed job."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from msgspec.structs import replace
+
+from redproof.config import Settings
+from redproof.diagnose.logged import IN_THE_JOB
+from redproof.ecosystems.packages import versions_in
+from redproof.errors import BadInput, Denied
+from redproof.fence import Fence
+from redproof.forge.base import Job, Run
+from redproof.forge.workflows.files import at_commit
+from redproof.forge.workflows.gitlab import GITLAB_CI, includes_from_elsewhere, read_pipeline
+from redproof.forge.workflows.model import Workflow
+from redproof.git.command import Git
+from redproof.loop.twin import listed
+from redproof.model.replay import Obstacle, Replay
+from redproof.model.request import Request, Watcher
+from redproof.replay.commits import Commits, proposal_ref
+from redproof.replay.failed import FailedRun, failed_run
+from redproof.replay.job import ANY_RUN, Planned, ReadLog, definitions, planned
+from redproof.replay.last_pass import last_pass
+from redproof.replay.ran import NotReplayable
+from redproof.replay.runner import contexts_of, runner_variables
+from redproof.text import one_line
+from redproof.triage.logged_steps import JobLog
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A request, with what a person is shown before they let it run."""
+
+    request: Request
+    facts: tuple[tuple[str, str], ...] = ()
+    asks: bool = True  # False: there is nothing to agree to
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    job: Job
+    log: ReadLog
+    commit: str
+    ref: str
+    caveat: str  # about the commit
+    found: Planned | Obstacle
+
+    def rank(self, jobs: Sequence[Job]) -> tuple[bool, bool, bool, int]:
+        """A job that only reports others' failures, or that met an outage, comes last."""
+        triage = self.log.triage
+        is_vague = not any(failure.tool for failure in triage.failures)
+        if isinstance(self.found, Obstacle):
+            return True, triage.transient, is_vague, 0
+        waits = bool(self.found.definition.needs) and len(jobs) > 1
+        return False, triage.transient, is_vague, waits + len(list(self.found.differences()))
+
+
+def from_run(
+    git: Git, url: str, job: str | None, asked: Request, settings: Settings, watcher: Watcher
+) -> Proposal:
+    """`asked` has the options that were given. Fetches, and runs nothing of the project's."""
+    if asked.command:
+        raise BadInput("--run takes its command from the job.", "Leave out `--` and what follows.")
+    with failed_run(url, job, settings.sweep) as failed:
+        return from_failed(git, failed, asked, settings, watcher)
+
+
+def from_failed(
+    git: Git, failed: FailedRun, asked: Request, settings: Settings, watcher: Watcher
+) -> Proposal:
+    commits, run = Commits(git, failed.forge.repository, watcher), failed.run
+    every = [_candidate(git, failed, commits, *each, settings) for each in failed.logs()]
+    best = min(every, key=lambda each: each.rank(failed.jobs))
+    job, found = best.job, best.found
+    options = ("--run", failed.url, "--job", job.name)
+    logged = best.log.control(options, timed_out=job.conclusion == "timed_out")
+    logged = replace(logged, differences=tuple(filter(None, [best.caveat])))
+    others = [one_line(each.name) for each in failed.jobs if each.name != job.name]
+    notes = [f"also failed, and can be named with --job: {listed(others)}"] if others else []
+    request = replace(asked, revision=best.commit, withhold_tokens=True, logged=logged)
+    if isinstance(found, Obstacle):
+        replay = Replay(job=job.name, obstacle=found, notes=tuple(notes))
+        again = shlex.join(["redproof", "diagnose", *options])
+        return Proposal(replace(request, command=again, replay=replay), asks=False)
+    commits.deepen(best.commit)
+    facts = [("Job", job.name), ("Step", found.plan.step), ("Commit", _described(git, best.commit))]
+    if run.fork:
+        facts.append(("Caution", "This code comes from a fork, and would run on your machine."))
+    if passed := last_pass(failed.forge, git, run, job, best.commit):
+        facts.append(("Last passed", _described(git, passed.commit)))
+        text = JobLog.read(passed.log).text
+        request = replace(
+            request,
+            good=asked.good or passed.commit,
+            good_date=passed.run.started,
+            good_versions={} if asked.good_freeze else dict(versions_in(text)),
+        )
+    replayed = f"replayed: the step `{one_line(found.plan.step)}` of the job `{one_line(job.name)}`"
+    notes.insert(0, f"{replayed}, on commit {best.commit[:10]}")
+    variables = runner_variables(
+        failed.forge.kind, git.root, contexts_of(failed, best.commit, best.ref)
+    )
+    request = with_plan(request, found, variables, notes)
+    return Proposal(request, tuple(facts))
+
+
+def with_plan(
+    request: Request, found: Planned, variables: dict[str, str], notes: Sequence[str]
+) -> Request:
+    assert request.logged
+    plan = found.plan
+    replay = Replay(
+        job=found.definition.name,
+        variables=variables,
+        withheld=plan.secrets,
+        notes=(*notes, *(f"left out: {each}" for each in plan.left_out)),
+        setup=plan.setup,
+        without_installs=plan.without_installs,
+    )
+    return replace(
+        request, command=plan.command, logged=found.control(request.logged), replay=replay
+    )
+
+
+def _candidate(
+    git: Git, failed: FailedRun, commits: Commits, job: Job, data: bytes, settings: Settings
+) -> _Candidate:
+    run, log = failed.run, ReadLog.of(data, f"The log of {job.name}", settings.triage)
+    commit, caveat = commits.tested(run, log.steps.opening)
+    ref = (run.proposed and proposal_ref(run, log.steps.opening)) or f"refs/heads/{run.branch}"
+    found: Planned | Obstacle
+    try:
+        if job.infrastructure:
+            raise NotReplayable(f"The forge blames its own runner: {job.reason}.", "Run it again.")
+        workflow = _workflow(git, failed, commit, ref)
+        if not (candidates := definitions(workflow, job.name)):
+            raise NotReplayable(f"{workflow.path} does not define it.")
+        fence = Fence.load(git, commit)
+        found = planned(candidates, job, log, failed.forge.kind, partial(git.read, commit), fence)
+    except Denied as denial:
+        found = Obstacle(denial.problem, denial.next_step or "Only CI may run it.", is_denial=True)
+    except NotReplayable as error:
+        problem = f"The job `{one_line(job.name)}` cannot be replayed. {error.problem}"
+        found = Obstacle(problem, error.next_step or IN_THE_JOB)
+    return _Candidate(job, log, commit, ref, caveat, found)
+
+
+def _workflow(git: Git, failed: FailedRun, commit: str, ref: str) -> Workflow:
+    run, forge = failed.run, failed.forge
+    contexts = {**ANY_RUN, "github": contexts_of(failed, commit, ref)}
+    is_part = forge.kind == "gitlab" and includes_from_elsewhere(partial(git.read, commit))
+    if is_part and (whole := read_pipeline({GITLAB_CI: forge.expanded_file(run)}.get)):
+        return whole
+    # A job that checks out another commit than its run's still follows the run's file.
+    for each in dict.fromkeys(filter(None, [commit if run.proposed else run.commit, commit])):
+        for path in [run.path] if run.path or forge.kind == "gitlab" else _files(git, each, run):
+            if workflow := at_commit(git, each, forge.kind, path, contexts):
+                return workflow
+    name = GITLAB_CI if forge.kind == "gitlab" else run.path or f"workflow `{run.workflow}`"
+    raise NotReplayable(f"Commit {commit[:10]} has no {name}.")
+
+
+def _files(git: Git, commit: str, run: Run) -> list[str]:
+    """For a server that does not say which file a run came from: the one so named, or the only."""
+    paths = git.fields("ls-tree", "-z", "--name-only", commit, ".github/workflows/")
+    named = (
+        p for p in paths if (w := at_commit(git, commit, "github", p)) and w.name == run.workflow
+    )
+    return paths if len(paths) == 1 else list(named)
+
+
+def _described(git: Git, commit: str) -> str:
+    return f"{commit[:10]} {one_line(git.text('log', '-1', '--format=%s', commit), 100)}"

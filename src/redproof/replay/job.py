@@ -1,0 +1,136 @@
+"""One failed job: what its log says, what a replay of it runs, and what that cannot be given."""
+
+import io
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from redproof.config import TriageSettings
+from redproof.ecosystems.packages import versions_in
+from redproof.fence import Fence
+from redproof.forge.base import ForgeKind, Job
+from redproof.forge.workflows.expressions import Contexts
+from redproof.forge.workflows.model import JobDefinition, Read, Workflow
+from redproof.loop.twin import listed
+from redproof.model.replay import Logged
+from redproof.model.triage import Triage
+from redproof.replay.plan import Plan, plan
+from redproof.replay.ran import TEMP, WORKSPACE, NotReplayable, Ran, flattened, until_the_failure
+from redproof.text import one_line
+from redproof.triage.logged_steps import JobLog
+from redproof.triage.sources import triage_stream
+
+MAX_FAILURES = 200
+
+# What is known of any run, as the expressions of a workflow see it.
+ANY_RUN: Contexts = {
+    "github": {"workspace": WORKSPACE},
+    "runner": {"temp": TEMP, "workspace": TEMP},
+}
+
+_EXIT = re.compile(r"(?:##\[error\]Process completed with|ERROR: Job failed:) exit \w+ (\d{1,3})")
+_SYSTEMS = {"windows": "win32", "macos": "darwin", "ubuntu": "linux"}
+# They leave nothing that a replay lacks.
+_ROUTINE = re.compile(r"[\w./:-]*/(checkout|cache(/\w+)?|[\w-]+-cache|upload-artifact)@")
+
+
+@dataclass(frozen=True)
+class ReadLog:
+    triage: Triage
+    steps: JobLog
+
+    @classmethod
+    def of(cls, data: bytes, source: str, settings: TriageSettings) -> "ReadLog":
+        return cls(triage_stream(io.BytesIO(data), source, settings=settings), JobLog.read(data))
+
+    def control(self, options: Sequence[str], *, timed_out: bool = False) -> Logged:
+        codes = {int(found[1]) for found in map(_EXIT.match, self.steps.lines) if found}
+        return Logged(
+            options=tuple(options),
+            failures=self.triage.failures[:MAX_FAILURES],
+            exit_code=codes.pop() if len(codes) == 1 else None,
+            timed_out=timed_out,
+            versions=dict(versions_in(self.steps.text)),
+        )
+
+
+@dataclass(frozen=True)
+class Planned:
+    definition: JobDefinition
+    ran: Sequence[Ran]
+    plan: Plan
+
+    def control(self, logged: Logged) -> Logged:
+        return replace(logged, differences=(*logged.differences, *self.differences()))
+
+    def differences(self) -> Iterator[str]:
+        job, made = self.definition, self.plan
+        if job.container:
+            yield f"the job ran in the container {one_line(str(job.container['image']))}"
+        if job.services:
+            names = (
+                n if n == s["image"] else f"{n} ({s['image']})" for n, s in job.services.items()
+            )
+            yield f"the job had the services {listed(list(names))}"
+        if made.secrets:
+            yield f"the job had the secrets {listed(list(made.secrets))}"
+        labels = " ".join(job.runs_on).lower()
+        if any(word in labels and own != sys.platform for word, own in _SYSTEMS.items()):
+            yield f"the job ran on {one_line(labels)}"
+        if made.unknown:
+            yield f"only the job knew the values of {listed(list(made.unknown))}"
+        used = (each.step.uses for each in self.ran if not _ROUTINE.match(each.step.uses))
+        if actions := list(dict.fromkeys(filter(None, used))):
+            yield f"the job used the actions {listed(actions)}"
+        if made.left_out:
+            yield f"the replay leaves out {listed(list(made.left_out))}"
+
+
+def definitions(workflow: Workflow, name: str) -> list[JobDefinition]:
+    """Several, where the name does not tell a matrix's cells apart."""
+    exact = [job for job in workflow.jobs if job.name == name]
+    named = exact or [job for job in workflow.jobs if job.is_named(name)]
+    # Gitea lists a cell's values in another order.
+    words = sorted(re.split(r"[(), ]+", name))
+    return named or [
+        job for job in workflow.jobs if sorted(re.split(r"[(), ]+", job.name)) == words
+    ]
+
+
+def planned(
+    candidates: Sequence[JobDefinition],
+    job: Job,
+    log: ReadLog,
+    kind: ForgeKind,
+    read: Read,
+    fence: Fence,
+) -> Planned:
+    """Of the candidate that is most like the log. Raises NotReplayable or Denied."""
+    tools = {failure.tool for failure in log.triage.failures} - {""}
+    found, errors = [], []
+    for each in candidates:
+        try:
+            if each.calls:
+                raise NotReplayable(f"Its steps are in {each.calls}, outside this repository.")
+            every = flattened(each.steps, read, each.contexts)
+            found.append((each, until_the_failure(every, job, log.steps, tools)))
+        except NotReplayable as error:
+            errors.append(error)
+    if not found:
+        raise errors[0]
+    definition, ran = max(found, key=lambda pair: _likeness(pair[1]))
+    return Planned(definition, ran, plan(ran, definition, fence, read, one_shell=kind == "gitlab"))
+
+
+def _likeness(ran: Sequence[Ran]) -> tuple[bool, int]:
+    echoed = [(each.step, each.logged) for each in ran if each.logged]
+    agreeing = sum(
+        1 if step.inputs.get(name, step.env.get(name, value)) == value else -1
+        for step, logged in echoed
+        for name, value in logged.env.items()
+        if name in step.inputs or name in step.env
+    )
+    return bool(ran[-1].logged), len(echoed) + agreeing
