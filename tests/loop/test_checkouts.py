@@ -182,6 +182,14 @@ def test_setup_build_and_copy_settings(repo, tmp_path):
         ]
 
 
+@pytest.mark.parametrize("lock", ["npm-shrinkwrap.json", "Pipfile.lock", "app/Gemfile.lock"])
+def test_setup_runs_again_when_a_lock_file_changes(repo, tmp_path, lock):
+    old = repo.commit({lock: "{}"})
+    repo.commit({lock: "{ }"})
+    with workspace_for(repo, f"cat {tmp_path}/n", setup=f"printf . >> {tmp_path}/n") as workspace:
+        assert [output(workspace, w) for w in (at(workspace, old), workspace.red)] == [".", ".."]
+
+
 @pytest.mark.parametrize("phase", ["setup", "build"])
 def test_a_failed_step_is_named(repo, phase):
     repo.commit()

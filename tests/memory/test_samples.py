@@ -65,6 +65,15 @@ def test_progress(memory, name):
     assert_whole(stored, msgspec.to_builtins(list_progress(memory)))
 
 
+@pytest.mark.parametrize("revision", ["1" * 40, None])
+def test_a_stored_chain_that_names_only_a_revision_is_the_sweepers(memory, revision):
+    path = memory.private / "chains/a.json"
+    (stored,) = place("progress-1-cooldown.json", path)
+    path.write_text(json.dumps(stored | {"request": stored["request"] | {"revision": revision}}))
+    (progress,) = list_progress(memory)
+    assert progress.is_swept == progress.request.withhold_tokens == bool(revision)
+
+
 def test_origin(memory):
     (stored,) = place("origin-1.json", memory.private / "origins/a.json")
     assert_whole(stored, msgspec.to_builtins(origin_of(memory, "a")))
