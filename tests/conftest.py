@@ -16,11 +16,13 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 FOREIGN_PREFIXES = ("GIT_", "REDPROOF_", "GITHUB_", "GH_", "GITLAB_", "GITEA_", "CI_", "TEMPORAL_")
-FOREIGN_NAMES = (*CI_VARIABLES, "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR", "FORCE_COLOR")
+# pytest's use of readline leaves COLUMNS and LINES to its workers.
+TERMINAL_NAMES = ("FORCE_COLOR", "COLUMNS", "LINES")
+FOREIGN_NAMES = (*CI_VARIABLES, *TERMINAL_NAMES, "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR")
 
 
 def isolate(monkeypatch, tmp_path_factory):
-    """Keep the machine's git settings, forge, CI service, coding agent and cache out."""
+    """Keep the machine's git settings, forge, CI service, coding agent, terminal and cache out."""
     for name in list(os.environ):
         is_foreign = name.startswith(FOREIGN_PREFIXES) or name in FOREIGN_NAMES
         if is_foreign and name != "GITHUB_OPENAPI":

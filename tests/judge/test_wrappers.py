@@ -72,7 +72,7 @@ CASES = [
         "go",
         "make",
     ),
-    case("go's JSON", replace(GO, command="go test -json ./..."), {}, None, "go"),
+    case("go's JSON", replace(GO, command="go test -vet=off -json ./..."), {}, None, "go"),
     case("gotestsum", replace(GO, command="gotestsum"), {}, None, "go", "gotestsum"),
     case("npm", javascript("npm test --silent"), {}, f"npm test --silent -- {MOCHA}", "mocha"),
     case(
