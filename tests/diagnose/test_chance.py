@@ -1,3 +1,5 @@
+import subprocess
+
 import pytest
 
 from diagnose_support import diagnosis_of
@@ -10,6 +12,12 @@ CHECK = "python check.py"
 
 def diagnose(repo, command=CHECK, **options):
     return diagnosis_of(repo, command, tries=40, **options)
+
+
+def fails_when_pasted(repo, advice):
+    line = advice.partition("To see it fail: `")[2].partition("`")[0]
+    done = subprocess.run(line, shell=True, cwd=repo.root, capture_output=True, text=True)
+    return done.stderr if done.returncode else ""
 
 
 @pytest.fixture
@@ -38,6 +46,7 @@ def test_a_seed_that_switches_it_is_a_proven_cause(repo, luck):
     assert [(e["path"], e["start"]) for e in found["evidence"]] == [("pick.py", 4)]
     assert found["cause_key"].startswith("k1:chance:")
     assert {step["runs"] for step in found["toggle"]} == {1}
+    assert all("AssertionError: no" in fails_when_pasted(repo, found["notes"][0]) for _ in range(4))
 
 
 @needs("node")
@@ -50,6 +59,7 @@ def test_a_draw_in_node_that_is_so_seldom_lucky_that_it_looks_steady(repo):
     found = diagnose(repo, "node check.js", jobs=2)
     assert (found["status"], found["family"]) == ("proven", "chance")
     assert found["evidence"][0]["quote"] == "const n = Math.random();"
+    assert "too big" in fails_when_pasted(repo, found["notes"][0])
 
 
 def test_a_flake_that_no_seed_steadies_stays_unproven_and_blames_no_commit(repo, luck):
@@ -71,6 +81,48 @@ def test_a_commit_that_made_it_flaky_is_found_before_any_seed(repo, luck):
     assert (found["status"], found["family"], found["commit"]) == ("proven", "code", culprit)
 
 
+def counted(tmp_path, condition):
+    """After one pass it fails where `condition` holds of `n`, an irregular number below 10."""
+    return f"""
+        echo >> {tmp_path / "runs"}; run=$(wc -l < {tmp_path / "runs"}); read level < level.txt
+        n=$(($(echo $run | cksum | cut -d' ' -f1) % 10))
+        if [ $run != 1 ] && {condition}; then echo "error: the total is wrong"; exit 1; fi
+    """
+
+
+def test_the_commit_that_made_a_flake_much_worse_is_proven_by_its_rate(repo, tmp_path):
+    good = repo.commit({"check.sh": counted(tmp_path, "[ $n -lt $level ]"), "level.txt": "3\n"})
+    repo.commit({"a.txt": "a\n"})
+    culprit = repo.commit({"level.txt": "9\n", "b.txt": "b\n"})
+    repo.commit({"c.txt": "c\n"})
+    found = diagnose(repo, "sh check.sh", good=good)
+    assert (found["status"], found["commit"]) == ("proven", culprit)
+    assert "b.txt" not in found["patch"]
+    off, on = found["toggle"]
+    assert off["runs"] == on["runs"] and 0 < off["red_runs"] < on["red_runs"]
+    assert f"red in {off['red_runs']} of {off['runs']} with the patch" in found["notes"][0]
+    assert (found["last_green"], found["patch_breaks"]) == (None, ())
+    assert not [line for line in found["rejected"] if "Chance" in line]
+
+
+def test_a_load_that_ends_during_the_search_points_at_no_commit(repo, tmp_path):
+    check = counted(tmp_path, "[ $n -lt $((run < 25 ? 9 : 3)) ]")
+    good = repo.commit({"check.sh": check, "level.txt": "0\n"})
+    innocent = [repo.commit({"level.txt": f"{number}\n"}) for number in (1, 2)]
+    found = diagnose(repo, "sh check.sh", good=good)
+    assert (found["status"], found["family"], found["commit"]) == ("unproven", "chance", None)
+    said = " ".join([found["cause"], *found["narrowed"], found["would_prove"]])
+    assert not [commit for commit in innocent if commit[:10] in said]
+
+
+def test_green_says_what_rate_its_runs_rule_out(repo):
+    repo.commit({"check.sh": "true\n"})
+    found = diagnosis_of(repo, "sh check.sh", tries=10)
+    runs, high = found["runs"], 1 - 0.025 ** (1 / found["runs"])
+    assert (found["status"], found["rate"]["runs"]) == ("green", runs)
+    assert f"{runs} runs rules out a flake that fails {high:.0%} of the time" in found["notes"][0]
+
+
 def test_a_race_is_reported_with_what_raises_its_rate(repo, luck):
     check = """
         import sys
@@ -82,7 +134,8 @@ def test_a_race_is_reported_with_what_raises_its_rate(repo, luck):
     repo.commit({"luck.py": luck, "check.py": check})
     found = diagnose(repo)
     assert (found["status"], found["family"]) == ("unproven", "chance")
-    assert "setswitchinterval(1e-6)`, it is red in 12 of 12 runs" in found["would_prove"]
+    assert "setswitchinterval(1e-6)`, it is red in 12 of 12 runs" in found["narrowed"][-1]
+    assert all("lost update" in fails_when_pasted(repo, found["would_prove"]) for _ in range(3))
 
 
 @needs("taskset")
@@ -95,7 +148,7 @@ def test_a_time_limit_is_reported_with_a_busier_loop_to_paste(repo, tmp_path):
     repo.commit({"check.sh": check})
     found = diagnose(repo, "sh check.sh || exit 1")
     assert found["status"] == "unproven"
-    assert "On a busy core (`taskset -c " in found["would_prove"]
+    assert "To see it fail: `taskset -c " in found["would_prove"]
 
 
 @pytest.mark.parametrize(

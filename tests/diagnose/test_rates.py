@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from redproof.diagnose.causes.code.rise import RiseSearch
 from redproof.diagnose.rates import Sample, compare, rate_of
 
 
@@ -65,3 +66,31 @@ def test_one_failure_ends_a_comparison_that_asks_for_none():
     after = iter(["green", "green", "red"])
     rates = compare(always("red"), lambda: Sample.of(next(after)), to_nothing=True)
     assert (rates.falls, str(rates)) == (False, "before: 3 of 3; after: 1 of 3")
+
+
+def search(rate_at, today, seed, length=40):
+    """`rate_at` gives None where the test cannot run."""
+    rng = random.Random(seed)
+
+    def run(at):
+        return Sample() if rate_at(at) is None else flake(rng, rate_at(at))()
+
+    searching = RiseSearch([1] * length, run, today, runs_left=500)
+    step = searching.find([length - 4, length - 16, 0])
+    return (step.before, step.after) if step else searching.is_settled
+
+
+@pytest.mark.parametrize(
+    ("rate_at", "today", "answer"),
+    [
+        (lambda at: 1 if at >= 13 else 0.2, Sample(10, 0), (12, 13)),
+        (lambda at: 0.6 if at == 40 else 0.05, Sample(6, 4), (39, 40)),
+        (lambda at: 0.3, Sample(3, 7), True),
+        (lambda at: None if at < 10 else 0.5, Sample(5, 5), True),
+        (lambda at: 0.1 if at < 8 else 1 if at > 9 else None, Sample(10, 0), (7, 10)),
+        (lambda at: 0 if 20 < at < 38 else 1, Sample(10, 0), (37, 38)),
+    ],
+    ids=["a break", "flakier", "no commit", "too old to run", "a gap", "always red long ago"],
+)
+def test_the_search_finds_where_the_rate_rose_or_that_it_did_not(rate_at, today, answer):
+    assert [search(rate_at, today, seed) for seed in range(3)] == [answer] * 3

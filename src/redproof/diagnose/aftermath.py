@@ -157,6 +157,11 @@ def _damage(inquiry: Inquiry, cured: World, *, confirm: bool = True) -> Damage:
         if not (symptom.tests and failed.issuperset(symptom.tests))
         and not (symptom.failures and signatures.issuperset(f.signature for f in symptom.failures))
     ]
+    if inquiry.cured and "red" in inquiry.verdicts(
+        inquiry.cured
+    ):  # the flake that was there before
+        own = inquiry.symptom
+        new = [s for s in new if s.text != own.text and set(s.tests).isdisjoint(own.tests)]
     if confirm and 0 < len(new) <= HANDFUL and all(each.tests for each in new):
         new = _shown_again(inquiry, cured, new, "what fails with the patch, again")
     broken = [each for each in new if any(_passed_in(red, each) for red in reds)]

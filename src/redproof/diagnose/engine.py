@@ -17,7 +17,9 @@ from redproof.diagnose.causes.twin.control import Disagreement, red_only_in_the_
 from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
+from redproof.diagnose.rates import percent, rate_of
 from redproof.diagnose.remembered import RememberedRuns
+from redproof.diagnose.repeats import fewest_repeats
 from redproof.diagnose.reproduce import first_red, obstacle, one_test_each
 from redproof.diagnose.unproven import MORE_TIME
 from redproof.errors import BadInput, Denied
@@ -142,9 +144,7 @@ def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagn
         # It has build output of today's source, with which no other state may be run.
         families = [twin_family] if red.toggled else families
     if not wanted and not symptoms(trial.outcome, None):
-        return Diagnosis(
-            status="green", loop_built=False, loop=request.command, command=request.command
-        )
+        return _green(experiments)
     shown = {failure for symptom in wanted for failure in symptom.failures}
     # Text that belongs to no one failure may be any of them, so then none is split off.
     split = request.expect and (shown or not wanted)
@@ -191,6 +191,20 @@ def _each_in_turn(
         note = f"{count(len(pending), 'more failure')} not diagnosed: {listed}"
         found[0] = replace(found[0], notes=(*found[0].notes, note))
     return found
+
+
+def _green(experiments: Experiments) -> Diagnosis:
+    command = experiments.request.command
+    passed = [trial.outcome for _, _, trial in experiments.log if trial.outcome.exit_code == 0]
+    repeats = min(map(fewest_repeats, passed), default=1)
+    rate = rate_of(0, repeats * len(passed), repeats)
+    note = (
+        f"No failure in {count(rate.runs, 'repeat' if repeats > 1 else 'run')} rules out a flake "
+        f"that fails {percent(rate.high)} of the time or more. For a rarer one, raise --tries."
+    )
+    return Diagnosis(
+        status="green", loop_built=False, loop=command, command=command, rate=rate, notes=(note,)
+    )
 
 
 def _no_loop(request: Request, reason: StopReason, tried: str, advice: str) -> Diagnosis:

@@ -6,7 +6,8 @@ from datetime import date
 
 from redproof.diagnose import trace
 from redproof.diagnose.experiments import Experiments, Trial
-from redproof.diagnose.rates import clean_runs_needed, describe, rate_of
+from redproof.diagnose.rates import Rise, Sample, clean_runs_needed, describe, rate_of, total
+from redproof.diagnose.repeats import is_left_to_chance, repeats_of
 from redproof.diagnose.search import in_parallel
 from redproof.loop.judge import judge
 from redproof.loop.symptom import Symptom, allowing_for
@@ -35,6 +36,9 @@ class Inquiry:
     alone: Verdict | None = None  # the failing tests by themselves; None if not tried
     by_itself: World | None = None  # the world that showed that
     rate: Rate | None = None  # None while the failure has been steady
+    repeats: int = 1  # how often a run tries the test, if its rate is counted in those tries
+    rise: Rise | None = None  # while it is set, green means as seldom red as before that rise
+    doubted: World | None = None  # an old state whose few red runs may have been a flake's
     can_trace: bool = True
     last_green: str | None = None  # a commit that passes with today's packages and environment
     green_day: date | None = None  # a day on which code that fails today was seen to pass
@@ -86,6 +90,28 @@ class Inquiry:
             trial.verdicts[key] = judge(self.symptom, trial.outcome).verdict
         return trial.verdicts[key]
 
+    def sample(self, trial: Trial) -> Sample:
+        """What a run adds to a rate."""
+        verdict = self.verdict(trial)
+        if self.repeats == 1 or verdict == "other":
+            return Sample.of(verdict)
+        repeated = repeats_of(self.symptom.tests[0], trial.outcome)
+        return repeated if repeated.judged else Sample.of(verdict)
+
+    def samples(self, world: World) -> list[Sample]:
+        return [self.sample(t) for t in self.experiments.past(world) if not t.remembered]
+
+    def is_unsteady(self, world: World) -> bool:
+        """Whether it has both failed and passed, in two runs or within one."""
+        return {"red", "green"} <= set(self.verdicts(world)) or self._repeats_in(world) > 1
+
+    def _repeats_in(self, world: World) -> int:
+        for test in self.symptom.tests[:1]:
+            for trial in self.experiments.past(world):
+                if self.verdict(trial) == "red" and is_left_to_chance(test, trial.outcome):
+                    return repeats_of(test, trial.outcome).judged
+        return 1
+
     def verdicts(self, world: World) -> list[Verdict]:
         return [self.verdict(trial) for trial in self.experiments.past(world)]
 
@@ -125,20 +151,25 @@ class Inquiry:
             self.experiments.recall(world, what)
         while True:
             seen = self.verdicts(world)
-            if "red" in seen:
-                return "red"
-            if seen.count("other") > seen.count("green"):
-                return "other"
-            if seen.count("green") >= self.clean_runs:
-                return "green"
+            if verdict := self._settled(world, seen):
+                return verdict
             self.experiments.run(world, what, None if seen else inject)
+
+    def _settled(self, world: World, seen: list[Verdict]) -> Verdict | None:
+        if "red" in seen and not self.rise:
+            return "red"
+        if seen.count("other") > len(seen) / 2:
+            return "other"
+        if self.rise:
+            return self.rise.verdict_on(total(self.samples(world)))
+        return "green" if seen.count("green") >= self.clean_runs else None
 
     def rerun(self, world: World, what: str, inject: Mapping[str, str] | None = None) -> Trial:
         """A fresh run. Raises Unsteady if a steady failure's world changes its answer."""
         trial = self.experiments.run(world, what, inject)
         if world == self.red:
             self.allow_for(trial)
-        if self.rate is None and {"red", "green"} <= set(self.verdicts(world)):
+        if self.rate is None and self.is_unsteady(world):
             raise Unsteady
         return trial
 
@@ -155,8 +186,8 @@ class Inquiry:
     def is_as_red_again(self, world: World, what: str) -> bool:
         """Whether fresh runs fail about as often as the red state does, and not by a rare flake."""
         runs = 2 * self.clean_runs if self.rate else 1
-        red = sum(self.verdict(self.rerun(world, what)) == "red" for _ in range(runs))
-        return red > (self.rate.low * runs / 2 if self.rate else 0)
+        red = sum(self.sample(self.rerun(world, what)).red for _ in range(runs))
+        return red > (self.rate.low * runs * self.repeats / 2 if self.rate else 0)
 
     def rate_in(self, world: World, what: str) -> Rate:
         """Measure how often a world is red."""
@@ -164,15 +195,16 @@ class Inquiry:
         while True:
             for trial in self.experiments.past(world)[-jobs:] if world == self.red else ():
                 self.allow_for(trial)
-            seen = self.fresh_verdicts(world)
-            red = seen.count("red")
-            if len(seen) >= MAX_RUNS or (len(seen) >= MIN_RUNS and red >= MIN_RED):
-                return rate_of(red, len(seen))
+            seen = self.samples(world)
+            red, tries = total(seen).red, sum(each.judged or self.repeats for each in seen)
+            if len(seen) >= MAX_RUNS or (tries >= MIN_RUNS and red >= MIN_RED):
+                return rate_of(red, tries, self.repeats)
             in_parallel(lambda _: self.experiments.run(world, what), range(jobs), jobs)
 
     def measure(self) -> None:
         self.learn("The loop does not give the same answer every time.")
         self.experiments.forget()
+        self.repeats = self._repeats_in(self.red)
         self.rate = self.rate_in(self.red, "measuring how often it fails")
         self.last_green = None
         self.narrowed.clear()  # all of it rested on single runs

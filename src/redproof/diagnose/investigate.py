@@ -10,10 +10,12 @@ from msgspec.structs import replace
 from redproof.diagnose.causes.base import Candidate, Family, Lead, Ruling
 from redproof.diagnose.causes.code.timeline import subject_of
 from redproof.diagnose.causes.environment import family as environment
+from redproof.diagnose.causes.environment.hooks import pasteable
 from redproof.diagnose.causes.environment.needs import with_needed_variables
 from redproof.diagnose.experiments import OutOfBudget
 from redproof.diagnose.inquiry import Inquiry, Unsteady
 from redproof.diagnose.reproduce import build_loop
+from redproof.diagnose.sources import Sources
 from redproof.diagnose.toggle import Toggle, toggle
 from redproof.diagnose.trail import trail
 from redproof.diagnose.unproven import Standing, unfinished, with_best_lead
@@ -211,7 +213,15 @@ def proven(base: Diagnosis, inquiry: Inquiry, candidate: Candidate, switched: To
         package=candidate.package,
         first_bad=candidate.first_bad,
         suggestion=candidate.suggestion,
-        notes=candidate.notes,
+        notes=(*_on_its_rate(inquiry, candidate, switched), *candidate.notes),
         toggle=switched.steps,
         values=switched.values,
     )
+
+
+def _on_its_rate(inquiry: Inquiry, candidate: Candidate, switched: Toggle) -> tuple[str, ...]:
+    if candidate.pinned:
+        return (f"To see it fail: `{pasteable(candidate.on or inquiry.red, Sources(inquiry))}`",)
+    if switched.rates and switched.rates.after.red:
+        return (f"It is flaky without this change too, though less so: {switched.transcript}.",)
+    return ()

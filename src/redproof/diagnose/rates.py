@@ -18,6 +18,8 @@ _BETS = {1.0: 0.4, 0.9: 0.3, 0.75: 0.2, 0.6: 0.1}
 # A comparison is given up once "no difference" is this many times as likely as a clear one.
 _CLEAR, _HOPELESS = 0.75, 50
 _MAX_UNJUDGED = 3
+# Runs are of one of two rates once that is this many times as likely as the other.
+_CLEARLY = 200
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,22 @@ class Sample:
 
 def total(samples: Iterable[Sample]) -> Sample:
     return sum(samples, Sample())
+
+
+@dataclass(frozen=True)
+class Rise:
+    """A rate before some change, and after it."""
+
+    before: float
+    after: float
+
+    def verdict_on(self, seen: Sample) -> Verdict | None:
+        """Green if the runs are of the lower rate, red if of the higher; None while unclear."""
+        evidence = seen.red * math.log(self.after / self.before)
+        evidence += seen.green * math.log((1 - self.after) / (1 - self.before))
+        if abs(evidence) < math.log(_CLEARLY):
+            return None
+        return "red" if evidence > 0 else "green"
 
 
 @dataclass(frozen=True)
@@ -96,16 +114,16 @@ def _gain(p: float, wins: int, losses: int) -> float:
     return (2 * p) ** wins * (2 - 2 * p) ** losses
 
 
-def rate_of(red: int, runs: int) -> Rate:
+def rate_of(red: int, runs: int, repeats: int = 1) -> Rate:
     """The exact (Clopper-Pearson) interval; approximations fail at the counts we can afford."""
     low = _lower_bound(red, runs)
     high = 1 - _lower_bound(runs - red, runs)
-    return Rate(red=red, runs=runs, low=round(low, 6), high=round(high, 6))
+    return Rate(red=red, runs=runs, low=round(low, 6), high=round(high, 6), repeats=repeats)
 
 
 def clean_runs_needed(rate: Rate) -> int:
     """The least n with (1 - p)^n < LUCK, for the lowest p that the measurement allows."""
-    return math.floor(math.log(LUCK) / math.log1p(-rate.low)) + 1
+    return math.floor(math.log(LUCK) / math.log1p(-rate.low) / rate.repeats) + 1
 
 
 def luck_of(red: int, green: int) -> float:
@@ -115,7 +133,11 @@ def luck_of(red: int, green: int) -> float:
 
 
 def describe(rate: Rate) -> str:
-    return f"red in {rate.red} of {rate.runs} runs (95% interval {rate.low:.0%} to {rate.high:.0%})"
+    return f"{rate} (95% interval {percent(rate.low)} to {percent(rate.high)})"
+
+
+def percent(rate: float) -> str:
+    return f"{rate:.0%}" if rate >= 0.02 or not rate else f"{100 * rate:.2g}%"
 
 
 def _lower_bound(hits: int, runs: int) -> float:

@@ -20,7 +20,7 @@ MAX_NARROWINGS = 3
 
 # Whoever asks has seen it fail, so one green run does not settle it...
 TRIES = 5
-# ...but unless we are told what to expect, only a quick command is worth repeating.
+# ...but unless we are told what to expect, only a quick command is run more than twice.
 QUICK_SECONDS = 10
 _PREPARE = "Set `setup` and `build` under [loop] to what a fresh clone needs."
 
@@ -46,7 +46,7 @@ def build_loop(inquiry: Inquiry) -> None:
     try:
         if not (_narrow(inquiry) or is_red_in_the_tree(inquiry)):
             _see_again(inquiry, inquiry.red, "the red state again")
-        if {"red", "green"} <= set(inquiry.verdicts(inquiry.red)):
+        if inquiry.is_unsteady(inquiry.red):
             raise Unsteady
         known = len(inquiry.narrowed)
         minimise(inquiry)
@@ -127,7 +127,9 @@ def first_red(experiments: Experiments) -> tuple[Trial, list[Symptom]]:
     for _ in range(1, request.tries or TRIES):
         spent += trial.outcome.duration
         is_quick = spent + trial.outcome.duration < QUICK_SECONDS
-        if symptoms(trial.outcome, None) or not (insisted or is_quick):
+        # A control run in the user's tree would be the second look.
+        is_only_look = experiments.count == 1 and experiments.workspace.why_no_control()
+        if symptoms(trial.outcome, None) or not (insisted or is_quick or is_only_look):
             break
         try:
             trial = experiments.run(experiments.workspace.red, "the command as given")

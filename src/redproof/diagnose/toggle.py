@@ -67,7 +67,7 @@ def toggle_rate(inquiry: Inquiry, candidate: Candidate) -> Toggle:
 
     def run(side: int, world: World) -> Sample:
         trials[side].append(inquiry.rerun(world, f"the proof, {labels[side]}"))
-        return Sample.of(inquiry.verdict(trials[side][-1]))
+        return inquiry.sample(trials[side][-1])
 
     rates = compare(
         partial(run, 1, candidate.on or inquiry.red),

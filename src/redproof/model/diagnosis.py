@@ -27,7 +27,7 @@ class Hypothesis(msgspec.Struct, frozen=True):
 
 
 class ToggleStep(msgspec.Struct, frozen=True):
-    """One leg of the proof: what was switched, and how the loop answered."""
+    """One leg of the proof, or one side of a flake's. It is red if any of its runs was."""
 
     world: str
     verdict: Verdict
@@ -52,6 +52,10 @@ class Rate(msgspec.Struct, frozen=True):
     runs: int
     low: float
     high: float
+    repeats: int = 1  # how often one run tries the test; `red` and `runs` count those tries
+
+    def __str__(self) -> str:
+        return f"red in {self.red} of {self.runs} {'repeats' if self.repeats > 1 else 'runs'}"
 
 
 class Value(msgspec.Struct, frozen=True):
@@ -128,6 +132,11 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     runs: int = 0
     seconds: float = 0
     others: tuple["Diagnosis", ...] = ()  # independent failures of the same run
+
+    @property
+    def stays_flaky(self) -> bool:
+        """Whether removing the proven cause only lowers the rate."""
+        return bool(self.toggle and self.toggle[0].red_runs)
 
     @property
     def mechanism(self) -> str | None:

@@ -19,7 +19,7 @@ function note(kind) {
     if (seen.has(kind + place[1])) return;
     seen.add(kind + place[1]);
     try {
-      appendFileSync(`${REDPROOF_RUN}/${kind}.seen`, `${place[1]}\n`);
+      if (REDPROOF_RUN) appendFileSync(`${REDPROOF_RUN}/${kind}.seen`, `${place[1]}\n`);
     } catch {
       // Only a hint is lost.
     }

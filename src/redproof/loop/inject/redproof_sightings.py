@@ -41,7 +41,7 @@ def note(kind: str) -> None:
 
 
 def _record(kind: str, path: str, line: int) -> None:
-    if (kind, path, line) in _seen or len(_seen) >= MAX_SIGHTINGS:
+    if not _folder or (kind, path, line) in _seen or len(_seen) >= MAX_SIGHTINGS:
         return
     _seen.add((kind, path, line))
     try:

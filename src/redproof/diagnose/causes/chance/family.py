@@ -10,13 +10,14 @@ from redproof.diagnose.causes.environment.describe import MAX_PLACES, subject, s
 from redproof.diagnose.causes.environment.variables import Setting
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.keys import cause_key
-from redproof.diagnose.rates import describe
+from redproof.diagnose.rates import describe, total
 from redproof.diagnose.sources import SourceLine, Sources, quoted
 from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis, Verdict
 from redproof.text import count, one_line
 
 STEADY_RUNS = 6
+DOUBTED_RUNS = 4
 _DRAWS = re.compile(r"\brandom\b")
 
 HYPOTHESIS = Hypothesis(
@@ -35,6 +36,9 @@ def dismiss(inquiry: Inquiry) -> Ruling:
     if inquiry.cured is None:
         return Ruling("untested", "it was not run often enough to tell")
     if inquiry.rate:
+        if (left := total(inquiry.samples(inquiry.cured))).red:
+            reason = f"without the proven cause it is still red in {left.red} of {left.judged}"
+            return Ruling("inconclusive", reason)
         runs = count(len(inquiry.verdicts(inquiry.cured)), "run")
         reason = f"without the proven cause it did not fail in {runs}"
         return ruled_out(claim, reason, (inquiry.cured, "green"))
@@ -47,8 +51,13 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     # Where an earlier commit is clean, a seed would only hide that a change is to blame.
     may_pin = hooks.reaches(sources) and not inquiry.last_green
     if rate is None:
+        # A steady break may lie on top of a flake, which then misleads the search of history.
+        due, old = STEADY_RUNS, inquiry.doubted
+        while old and len(inquiry.verdicts(old)) < DOUBTED_RUNS:
+            inquiry.rerun(old, f"is commit {old.commit[:10]} red every time?")
+            due -= 1
         # With no pass anywhere, the red runs of other states speak against chance as well.
-        while len(inquiry.verdicts(inquiry.red)) < STEADY_RUNS and not _never_passed(inquiry):
+        while len(inquiry.verdicts(inquiry.red)) < due and not _never_passed(inquiry):
             inquiry.rerun(inquiry.red, "is it red every time?")
         # A draw that is seldom lucky looks steady in so few runs.
         found = _pin(inquiry, sources) if may_pin and sources.matching(_DRAWS) else None
@@ -59,8 +68,7 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         return found
     advice = "Give `redproof probe --diff` a change that you expect to steady it."
     if raised := raise_rate(inquiry, sources, rate.red / rate.runs):
-        inquiry.learn(f"{raised}.")
-        advice = f"{raised}, which points to a race or a time limit. {advice}"
+        advice = f"To see it fail: {raised} {advice}"
     return Ruling("inconclusive", f"the same state is {describe(rate)}", advice)
 
 
@@ -97,9 +105,6 @@ def _pin(inquiry: Inquiry, sources: Sources) -> Candidate | None:
         return None
     on = seeded(seeds.red)
     draws = hooks.sightings(sources, inquiry.experiments.past(on)[-1], "seed") or draws
-    advice = "Make it hold for every draw, or give the test a seeded generator of its own."
-    if draws[0].path.endswith(".py"):
-        advice += f" `random.seed({seeds.red})` at start-up brings the failure out."
     return Candidate(
         off=seeded(seeds.green),
         off_label=f"with seed {seeds.green}",
@@ -110,7 +115,7 @@ def _pin(inquiry: Inquiry, sources: Sources) -> Candidate | None:
         f"every time with seed {seeds.red}, and never with seed {seeds.green}.",
         key=cause_key("chance", "random", surface(inquiry, sources)),
         evidence=tuple(map(quoted, draws[:MAX_PLACES])),
-        suggestion=advice,
+        suggestion="Make it hold for every draw, or give the test a seeded generator of its own.",
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.code import own_day
@@ -17,6 +18,7 @@ from redproof.diagnose.causes.code.timeline import Revision, subject_of
 from redproof.diagnose.causes.code.undo import Undo, UndoFinder
 from redproof.diagnose.causes.code.units import Unit, units_between
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.rates import Sample, compare
 from redproof.model.diagnosis import Hypothesis
 from redproof.text import count, one_line
 
@@ -40,7 +42,13 @@ def dismiss(inquiry: Inquiry) -> Ruling:
 
 
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:
-    return _Search(inquiry).run()
+    try:
+        found = _Search(inquiry).run()
+        if isinstance(found, Candidate) and inquiry.rise:
+            return replace(found, partial=True)
+        return found
+    finally:
+        inquiry.rise = None
 
 
 class _Search:
@@ -58,7 +66,7 @@ class _Search:
         found = history.find_break()
         if isinstance(found, Break):
             return self._in_source(history, found)
-        if blamed := self._in_tests(found) or self._in_a_clash(found):
+        if not found.undecided and (blamed := self._in_tests(found) or self._in_a_clash(found)):
             return blamed
         return ruling_on(self._inquiry, history, self._check, found)
 
@@ -72,7 +80,7 @@ class _Search:
         finder = UndoFinder(inquiry, history, found, self._hints, self._check)
         undo = finder.in_source()
         if undo is None:
-            return _cannot_undo(found)
+            return self._cannot_undo(history, found)
         if self._checking.roles(units := self._units(undo)):
             return self._in_the_check(found, undo, units, self._check)
         blamed = candidate(inquiry, undo, self._hints)
@@ -87,7 +95,7 @@ class _Search:
             return None
         undo = UndoFinder(self._inquiry, history, found, self._hints, self._check).with_its_tests()
         if undo is None:
-            return _cannot_undo(found)
+            return self._cannot_undo(history, found)
         if self._checking.roles(units := self._units(undo)):
             # A script may hold the source too, and then no older source was run with its check.
             was_held = all(self._check.frozen.is_test(unit.file.path) for unit in units)
@@ -120,7 +128,7 @@ class _Search:
             mended = UndoFinder(inquiry, earlier, older, self._hints, self._check).in_source()
             if mended and not self._checking.roles(self._units(mended)):
                 return candidate(inquiry, mended, self._hints)
-            return _cannot_undo(older)
+            return self._cannot_undo(earlier, older)
         if "step" in roles or (roles == {"test"} and self._checking.adds_a_check(units)):
             inquiry.last_green = None  # it was green for want of the check
             inquiry.commits.clear()
@@ -183,8 +191,12 @@ class _Search:
         return ruling
 
     def _announce(self, history: History, found: Break) -> None:
-        self._inquiry.last_green = found.green.commit
         red = found.red
+        if self._inquiry.rate:
+            # A change of load looks just like this, so only the proof can make it a fact.
+            self._inquiry.experiments.watcher.found(f"It may fail more often since {red.name}.")
+            return
+        self._inquiry.last_green = found.green.commit
         subject = "" if red.uncommitted else f" ({one_line(subject_of(self._git, red.commit), 60)})"
         between = f"; {count(len(found.untestable), 'commit')} in between cannot be tested"
         self._inquiry.learn(
@@ -213,12 +225,29 @@ class _Search:
     def _units(self, undo: Undo) -> list[Unit]:
         return units_between(self._git, undo.tree, self._inquiry.red.tree)
 
+    def _cannot_undo(self, history: History, found: Break) -> Ruling:
+        inquiry, green, red = self._inquiry, found.green, found.red
+        inquiry.doubted = history.world(red)
+        seen = f"it is green at {green.name} and red at {red.name}"
+        if inquiry.rate:
 
-def _cannot_undo(found: Break) -> Ruling:
-    return Ruling(
-        "inconclusive",
-        f"it is green at {found.green.name} and red at {found.red.name}, but no part of that "
-        "change could be undone on today's state, with today's tests, to turn it green",
-        f"Find a patch against {found.red.name} that turns the loop green, and give it to "
-        "`redproof probe --diff`.",
-    )
+            def run(revision: Revision) -> Sample:
+                what = f"commit {revision.name}, in turns"
+                return inquiry.sample(inquiry.rerun(history.world(revision), what))
+
+            rates = compare(partial(run, red), partial(run, green))
+            if not rates.falls:
+                reason = "a commit seemed to fail more often than its parent, but not in turns"
+                return Ruling("inconclusive", reason, "Run again while the load is steady.")
+            inquiry.last_green = None if rates.after.red else green.commit
+            seen = (
+                f"it is red in {rates.after.red} of {rates.after.judged} at {green.name} and in "
+                f"{rates.before.red} of {rates.before.judged} at {red.name}"
+            )
+        return Ruling(
+            "inconclusive",
+            f"{seen}, but no part of that change could be undone on today's state, with today's "
+            "tests, to turn it green",
+            f"Find a patch against {red.name} that turns the loop green, and give it to "
+            "`redproof probe --diff`.",
+        )

@@ -1,13 +1,17 @@
 """Find the last green commit and the first red one."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 
 from redproof.code.reapply import port
+from redproof.diagnose import trace
 from redproof.diagnose.causes.code.carry import Check, Load
 from redproof.diagnose.causes.code.hints import NEVER_RAN, Hints, fails_in_the_same_place
 from redproof.diagnose.causes.code.own_day import on_its_day, own_day_label
+from redproof.diagnose.causes.code.rise import RiseSearch
 from redproof.diagnose.causes.code.suspicion import Suspicion
 from redproof.diagnose.causes.code.timeline import (
     MAX_COMMITS,
@@ -18,15 +22,21 @@ from redproof.diagnose.causes.code.timeline import (
 )
 from redproof.diagnose.causes.environment.describe import failing_lines
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.rates import Sample
 from redproof.diagnose.search import MAX_UNTESTABLE, boundary
-from redproof.diagnose.sources import Sources
+from redproof.diagnose.sources import SourceLine, Sources
 from redproof.loop.judge import differs_in_values
 from redproof.loop.world import World
-from redproof.model.diagnosis import Verdict
+from redproof.model.diagnosis import Rate, Verdict
 
 # Going back, this many untestable commits in a row mean that the test cannot run before them.
 MAX_UNTESTABLE_IN_A_ROW = 3
 MAX_SUSPECTS = 4
+# A search among a flake's commits gives way to the other hypotheses after this many runs.
+MAX_FLAKY_RUNS = 500
+# The rate was measured a while ago, perhaps under another load, so it counts only as this many
+# runs, or as those that hold this many failures.
+TRUSTED_RUNS, TRUSTED_REDS = 10, 3
 _LOADS = {
     Load.ALL_TESTS: "",
     Load.ONE_TEST: ", with only the failing test",
@@ -47,6 +57,9 @@ class NoGreen:
 
     line: Sequence[Revision]
     seen: dict[int, Verdict]  # by place in the line
+    undecided: bool = (
+        False  # a flake's runs ran out before they showed a rise, or that there is none
+    )
 
 
 @dataclass(frozen=True)
@@ -70,9 +83,37 @@ class History:
         self._worlds: dict[tuple[Revision, Load], World | None] = {}
         self._loads: dict[Revision, Load] = {}  # with which each was judged
         self._first_load = Load.ALL_TESTS
+        # How many of each tree's runs have been counted. Today's went into the rate.
+        self._counted = Counter({inquiry.red.tree: len(inquiry.experiments.past(inquiry.red))})
 
     def probe(self, revision: Revision, what: str = "") -> Verdict:
         """`what` names a revision that is not in history, such as a trial merge."""
+        verdict = self._judge(revision, what, self._run)
+        is_in_history = self._check and not self._edit and not what and not revision.uncommitted
+        if is_in_history and not self._inquiry.rate:
+            self._inquiry.commits[revision.commit] = verdict
+        return verdict
+
+    def _sample(self, revision: Revision) -> Sample:
+        """One more run's worth. A run that was made before, and not yet counted, will do."""
+        inquiry, sample = self._inquiry, Sample()
+
+        def once(world: World, what: str) -> Verdict:
+            nonlocal sample
+            past, at = inquiry.experiments.past(world), self._counted[world.tree]
+            inject = trace.INJECT if inquiry.can_trace and not past else None
+            trial = past[at] if at < len(past) else inquiry.experiments.run(world, what, inject)
+            self._counted[world.tree] += 1
+            verdict = self._in_earnest(world, inquiry.verdict(trial))
+            sample = Sample() if verdict == "other" else inquiry.sample(trial)
+            return verdict
+
+        self._judge(revision, "", once)
+        return sample
+
+    def _judge(
+        self, revision: Revision, what: str, run: Callable[[World, str], Verdict]
+    ) -> Verdict:
         verdict: Verdict = "other"
         tried = None
         for load in Load:
@@ -81,15 +122,13 @@ class History:
             world = self._world(revision, load)
             if world is None or world == tried or not self._shows_the_failure(load):
                 continue
-            verdict = self._run(world, (what or f"commit {revision.name}") + _LOADS[load])
+            verdict = run(world, (what or f"commit {revision.name}") + _LOADS[load])
             self._loads[revision], tried = load, world
             # Other assertions may prepare this one, so it is trusted alone once it has passed.
             if load == Load.ONE_TEST or verdict == "green":
                 self._first_load = max(self._first_load, load)
             if verdict != "other" or not self._less_may_do(world):
                 break
-        if self._check and not self._edit and not what and not revision.uncommitted:
-            self._inquiry.commits[revision.commit] = verdict
         return verdict
 
     def world(self, revision: Revision, load: Load | None = None) -> World:
@@ -139,12 +178,31 @@ class History:
         places = _places_to_look(
             weights, seen, lambda at: self.fails_alike(line[at]), start_is_given=start_is_given
         )
+        if rate := self._inquiry.rate:
+            search = RiseSearch(
+                weights,
+                lambda at: Sample() if skip(line[at]) else self._sample(line[at]),
+                _worth(rate),
+                MAX_FLAKY_RUNS,
+                seen,
+            )
+            return self._by_rate(line, search, places)
         for at in places:
             seen[at] = "other" if skip(line[at]) else self.probe(line[at])
             if seen[at] == "green":
                 red = min(later for later in seen if later > at and seen[later] == "red")
                 return self._inside_merges(self.bisect(line[at : red + 1], weights[at:red]))
         return NoGreen(line, seen)
+
+    def _by_rate(
+        self, line: Sequence[Revision], search: RiseSearch, places: Iterable[int]
+    ) -> Break | NoGreen:
+        step = search.find(places)
+        if step is None:
+            return NoGreen(line, search.verdicts, undecided=not search.is_settled)
+        self._inquiry.rise = step.rise
+        between = tuple(line[step.before + 1 : step.after])
+        return self._inside_merges(Break(line[step.before], line[step.after], between))
 
     def bisect(self, line: Sequence[Revision], weights: Sequence[float] = ()) -> Break:
         """The line's first revision is green, and its last is red."""
@@ -201,7 +259,8 @@ class History:
         if then is None or self._inquiry.probe(then, own_day_label(revision), traced=True) != "red":
             return False
         self._loads[revision] = self._first_load
-        self._inquiry.commits[revision.commit] = "red"
+        if not self._inquiry.rate:
+            self._inquiry.commits[revision.commit] = "red"
         return True
 
     def _shows_the_failure(self, load: Load) -> bool:
@@ -212,7 +271,9 @@ class History:
         return self._inquiry.probe(today, f"today's source{_LOADS[load]}", traced=True) == "red"
 
     def _run(self, world: World, what: str) -> Verdict:
-        verdict = self._inquiry.probe(world, what, traced=True)
+        return self._in_earnest(world, self._inquiry.probe(world, what, traced=True))
+
+    def _in_earnest(self, world: World, verdict: Verdict) -> Verdict:
         return "other" if verdict == "green" and self._leaves_early(world) else verdict
 
     def _less_may_do(self, world: World) -> bool:
@@ -226,10 +287,14 @@ class History:
         inquiry = self._inquiry
         if inquiry.symptom.tests or not self._check:
             return False
-        sources = Sources(inquiry)
-        due = [line for line in failing_lines(inquiry, sources) if line.text.startswith("assert")]
-        ran = set(sources.traced(inquiry.trace_of(world))) if due else set()
+        due = self._failing_assertions
+        ran = set(Sources(inquiry).traced(inquiry.trace_of(world))) if due else set()
         return bool(ran) and ran.isdisjoint(due)
+
+    @cached_property
+    def _failing_assertions(self) -> list[SourceLine]:
+        lines = failing_lines(self._inquiry, Sources(self._inquiry))
+        return [line for line in lines if line.text.startswith("assert")]
 
     def _inside_merges(self, found: Break) -> Break:
         """A merge is itself to blame only if the branch that it brought in was not already red."""
@@ -238,6 +303,12 @@ class History:
             if len(side) > 1 and self.probe(side[-1]) == "red" and self.probe(side[0]) == "green":
                 return self._inside_merges(self.bisect(side))
         return found
+
+
+def _worth(rate: Rate) -> Sample:
+    runs = min(rate.runs, max(TRUSTED_RUNS * rate.repeats, TRUSTED_REDS * rate.runs // rate.red))
+    red = round(runs * rate.red / rate.runs)
+    return Sample(red, runs - red)
 
 
 def _places_to_look(

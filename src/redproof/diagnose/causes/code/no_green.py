@@ -8,7 +8,7 @@ from redproof.diagnose.causes.code.carry import Check, Load
 from redproof.diagnose.causes.code.history import History, NoGreen
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.rates import describe
+from redproof.diagnose.rates import total
 from redproof.text import count
 
 MEND_THE_SOURCE = (
@@ -30,6 +30,12 @@ def ruling_on(inquiry: Inquiry, history: History, check: Check, found: NoGreen) 
             "inconclusive",
             f"earlier commits could not be run as they were: {inquiry.experiments.blind}",
             "Set `build` under [loop] to the command that makes it from the source.",
+        )
+    if found.undecided:
+        return Ruling(
+            "inconclusive",
+            "earlier commits fail neither clearly less often, nor clearly as often",
+            "Give --good a nearer commit, or a command that fails more often.",
         )
     # An assertion that never passed alone may only lack what the others prepared for it.
     red = [
@@ -68,15 +74,12 @@ def _red_from_the_start(
     # A flake there could hide a commit that made things much worse.
     if inquiry.rate is None and len(inquiry.verdicts(world)) < 2:
         inquiry.rerun(world, f"commit {start.name} again")
-    if inquiry.rate:
-        then = inquiry.rate_in(world, f"how often commit {start.name} fails")
-        if then.high < inquiry.rate.low:
-            return Ruling(
-                "inconclusive",
-                f"it fails more often than at {where}, where it was {describe(then)}",
-                "Mend that older flake first: it keeps any patch from being green.",
-            )
+    if is_given:
+        inquiry.doubted = world
     reason = f"it fails the same way at {where}"
+    if inquiry.rate:
+        then = total(inquiry.samples(world))
+        reason += f" ({then.red} of {count(then.judged, 'time')})"
     ruling = ruled_out(f"A change since {start.name} broke it", reason, (world, "red"))
     if is_shallow and not is_given:
         left = f"commits before {start.name} are not in this clone"

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from redproof.diagnose.causes.environment.variables import Setting, changed, current
+from redproof.diagnose.causes.environment.variables import Setting, changed, current, written_in
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.sources import SourceLine, Sources
 from redproof.ecosystems import node, python
@@ -14,6 +14,7 @@ from redproof.loop.injection import INJECT, with_preload
 from redproof.loop.world import World
 
 DATE, SEED, CORES = "REDPROOF_DATE", "REDPROOF_SEED", "REDPROOF_CORES"
+SWITCH = "REDPROOF_SWITCH"
 _LIBRARY_FOLDERS = ("/usr/lib", "/usr/lib64", "/usr/local/lib")
 
 
@@ -21,6 +22,21 @@ def hooked(world: World, setting: Setting) -> World:
     """Python finds the module by the variable's name. Node has to be told."""
     options = with_preload(current(world, "NODE_OPTIONS").value or "", "redproof_node.cjs")
     return changed(world, setting, Setting("NODE_OPTIONS", options))
+
+
+def pasteable(world: World, sources: Sources) -> str:
+    """A line that runs the world in the user's own shell, with its seed or thread switching."""
+    ours = {name: value for name, value in world.env if value and name in (SEED, SWITCH)}
+    loaders = {}
+    if ours and sources.is_written_in(*python.ECOSYSTEM.suffixes):
+        path = filter(None, [str(INJECT), current(world, "PYTHONPATH").value])
+        loaders["PYTHONPATH"] = os.pathsep.join(path)
+        loaders["REDPROOF_INJECT"] = " ".join(ours).lower()
+    if SEED in ours and sources.is_written_in(*node.ECOSYSTEM.suffixes):
+        loaders["NODE_OPTIONS"] = current(world, "NODE_OPTIONS").value or ""
+    for name, value in (loaders | ours).items():
+        world = written_in(world, name, value)
+    return world.command
 
 
 def reaches(sources: Sources) -> bool:
