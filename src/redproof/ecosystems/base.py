@@ -47,6 +47,9 @@ class Ecosystem:
     tool_installs: tuple[str, ...] = ()  # those that install or choose a tool for the whole machine
     system_switches: tuple[str, ...] = ()  # options and variables that make an install global
     publishes: tuple[str, ...] = ()
+    # Patterns in which NAME stands for a program:
+    not_found: tuple[str, ...] = ()  # errors that say there is none
+    starts: tuple[str, ...] = ()  # code that starts it, or looks for it
     # What git ignores, by its name. See loop/ignored.py.
     environments: tuple[str, ...] = ()  # folders of installed packages, which a toolchain provides
     environment_marks: tuple[str, ...] = ()  # what shows that a folder of any name is one
@@ -70,4 +73,5 @@ class Ecosystem:
     carrier: str | None = None  # `module:NAME`, a `carrier.Carrier`
     formats: str | None = None  # `module:NAME`, a `packages.Formats`
     packages: str | None = None  # `module:Class`, a `loop.packages.Packages`
+    tool: str | None = None  # `module:NAME`, a `tools.Tool`
     toolchain: str | None = None  # `module:Class`, a `loop.toolchain.Toolchain`

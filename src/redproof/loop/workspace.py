@@ -40,6 +40,7 @@ from redproof.loop.run_setup import TimeLimit
 from redproof.loop.scratch import cache_folder, remove, scratch_folder
 from redproof.loop.snapshot import Snapshot
 from redproof.loop.surroundings import Surroundings
+from redproof.loop.tools import ChosenTools, Installs
 from redproof.loop.twin import Twin
 from redproof.loop.variables import without_forge_tokens
 from redproof.loop.vendored import Vendored
@@ -110,6 +111,7 @@ class Workspace:
         )
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
+        self.installs = Installs(self._project)
         self._folder = folder
         self._processes = IsolatedProcesses(isolation, self._project) if isolation else Processes()
         self.isolation_used = isolation.description if isolation else "none"
@@ -261,7 +263,8 @@ class Workspace:
 
     def _new(self, kind: type[_Place]) -> _Place:
         home = self._folder / f"home-{next(self._numbers)}"
-        toolchains = [each(self._project, home) for each in (*toolchain.kinds(), Vendored)]
+        kinds: list[type[toolchain.Toolchain]] = [ChosenTools, *toolchain.kinds(), Vendored]
+        toolchains = [each(self._project, home) for each in kinds]
         return kind(self.twin, self._surroundings, home, self._processes, toolchains)
 
     def _new_folder(self) -> Path:

@@ -15,6 +15,7 @@ ECOSYSTEM = Ecosystem(
     installs=("go mod download",),
     tool_installs=("go install", "go env -w"),
     publishes=("goreleaser",),
+    not_found=(r'exec: \\?"NAME\\?": executable file not found',),
     logs="logs:READERS",
     reports=("logs.events:read",),
     checks=("go vet",),
@@ -24,5 +25,6 @@ ECOSYSTEM = Ecosystem(
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
     packages="packages:GoModules",
+    tool="tool:TOOL",
     toolchain="packages:Go",
 )

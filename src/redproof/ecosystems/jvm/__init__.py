@@ -11,6 +11,7 @@ ECOSYSTEM = Ecosystem(
     variables=("MAVEN_HOME", "M2_HOME", "GRADLE_USER_HOME"),
     root_variables=("JAVA_HOME",),
     home_folders=(".sdkman", ".m2/repository"),
+    not_found=('Cannot run program "NAME"',),
     logs="logs:READERS",
     builds=(
         Build(

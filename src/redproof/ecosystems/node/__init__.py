@@ -42,6 +42,7 @@ ECOSYSTEM = Ecosystem(
         "(npm|pnpm|yarn) (config set|link)|playwright install(-deps)?",
     ),
     publishes=("(npm|pnpm|yarn( npm)?|lerna|changeset) publish", "semantic-release"),
+    not_found=(r"\bspawn(?:Sync)? NAME ENOENT",),
     logs="logs:READERS",
     reports=("logs.reports:read_jest", "logs.reports:read_mocha"),
     checks=(
@@ -54,5 +55,6 @@ ECOSYSTEM = Ecosystem(
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
     packages="packages.index:NodePackages",
+    tool="tool:TOOL",
     toolchain="packages.installs:Node",
 )

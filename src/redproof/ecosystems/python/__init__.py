@@ -69,6 +69,8 @@ ECOSYSTEM = Ecosystem(
     ),
     system_switches=("--system", "UV_SYSTEM_PYTHON", "--user"),
     publishes=("twine upload", "(uv|poetry|pdm|hatch|flit) publish", "mkdocs gh-deploy"),
+    not_found=(r"\[Errno 2\] No such file or directory: 'NAME'(?=[\s\S]*_execute_child)",),
+    starts=(r"""\b(?:which|subprocess\.\w+|Popen)\(\s*[\[(]?\s*["']NAME["']""",),
     logs="logs:READERS",
     checks=(
         "pytest|unittest|ruff check|flake8|pylint|mypy|pyright",
@@ -87,5 +89,6 @@ ECOSYSTEM = Ecosystem(
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
     packages="packages.index:PythonPackages",
+    tool="tool:TOOL",
     toolchain="packages.environments:Python",
 )

@@ -15,6 +15,7 @@ ECOSYSTEM = Ecosystem(
     home_folders=(".rbenv",),
     tool_installs=("gem (install|update)", "bundle (install|config)"),
     publishes=("gem push",),
+    not_found=(r"No such file or directory - NAME(?![\w/.+-])",),
     logs="logs:READERS",
     runners=("runners.rspec", "runners.minitest"),
     wrapper="wrappers:WRAPPER",

@@ -15,6 +15,8 @@ ECOSYSTEM = Ecosystem(
     installs=("cargo fetch",),
     tool_installs=("cargo b?install", "rustup (?!run|show)[a-z]+"),
     publishes=("cargo publish",),
+    not_found=("linker `NAME` not found",),
+    starts=(r'Command::new\("NAME"\)',),
     logs="logs:READERS",
     checks=("cargo clippy", "cargo fmt .*--check"),
     builders=("cargo build",),
@@ -31,5 +33,6 @@ ECOSYSTEM = Ecosystem(
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",
     packages="crates:Crates",
+    tool="tool:TOOL",
     toolchain="packages:Cargo",
 )

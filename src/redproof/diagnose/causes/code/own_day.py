@@ -10,6 +10,7 @@ from datetime import date
 from redproof.diagnose.causes.base import Ruling, ruled_out
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.environment.clock import Clock
+from redproof.diagnose.causes.toolchain.own_day import passed_on_its_toolchain
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import Sources
 from redproof.loop.world import World
@@ -36,6 +37,11 @@ def own_day_label(revision: Revision) -> str:
 
 
 def passed_on_its_day(inquiry: Inquiry, culprit: Revision, world: World) -> Ruling | None:
+    ruling = _passed_on_its_date(inquiry, culprit, world)
+    return ruling or passed_on_its_toolchain(inquiry, culprit, world)
+
+
+def _passed_on_its_date(inquiry: Inquiry, culprit: Revision, world: World) -> Ruling | None:
     sources = Sources(inquiry)
     if not _day_may_matter(inquiry, sources, culprit):
         return None

@@ -11,11 +11,13 @@ from packaging.utils import canonicalize_name
 
 from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.ecosystems.python.packages import venv
+from redproof.ecosystems.python.packages.porting import Port
 from redproof.ecosystems.python.packages.uv import Uv
+from redproof.ecosystems.python.tool import TOOL
 from redproof.git.trees import changed_entries
 from redproof.loop.lending import NATIVE_SOURCE
 from redproof.loop.mounts import copy_on_write
-from redproof.loop.project import Project, folder_of, manifests
+from redproof.loop.project import Interpreter, Project, folder_of, manifests
 from redproof.loop.registry import ask
 from redproof.loop.run_setup import RunSetup
 from redproof.loop.scratch import cache_folder, remove
@@ -39,6 +41,8 @@ class Python(Toolchain):
         self._venvs = _venvs_in_reach(project) | dict.fromkeys(self._managed, ())
         self._own = _own_distributions(project)
         self._layers: dict[Path, Path] = {}  # each with its source
+        self._ports: dict[str, Port] = {}
+        self._port: Port | None = None  # of the latest run
 
     def configure(self, setup: RunSetup) -> None:
         setup.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
@@ -62,17 +66,41 @@ class Python(Toolchain):
         sources = {path: path for path in self._venvs}
         if chosen := self._uv.choose(setup):
             sources[chosen[0]] = chosen[1]
-        self._layers = {self._lay(setup, path, source): source for path, source in sources.items()}
+        self._layers, self._port = {}, None
+        if (program := dict(setup.world.tools).get(TOOL.name)) and self._project.interpreter:
+            self._use_another_python(setup, self._project.interpreter, program, sources)
+        self._layers |= {self._lay(setup, path, source): source for path, source in sources.items()}
         for path in self._managed:
             setup.env |= {"VIRTUAL_ENV": str(path), "PDM_PYTHON": str(path / "bin/python")}
             setup.env["PIPENV_VERBOSITY"] = "-1"
 
     def finish(self, setup: RunSetup) -> None:
+        overlay = self._port.overlay(setup) if self._port else None
         if pins := python_packages.pins(setup.world):
             overlay = python_packages.install(setup, pins)
+        if overlay:
             self._write_plan(setup, overlay)
             self._pin_programs(setup, overlay)
         self._rebuild_extensions(setup)
+
+    def fell_short(self, output: str) -> bool:
+        return self._port is not None and self._port.fell_short(output)
+
+    def _use_another_python(
+        self, setup: RunSetup, own: Interpreter, program: str, sources: dict[Path, Path]
+    ) -> None:
+        """Its environment takes the place, in `sources`, of the one that the red loop ran in."""
+        if program not in self._ports:
+            self._ports[program] = Port(setup, own, program, self._home)
+        self._port = self._ports[program]
+        ported, usual = self._port.environment(), Path(own.executable).parent.parent
+        places = [path for path, source in sources.items() if source.resolve() == usual.resolve()]
+        sources |= dict.fromkeys(places, ported)
+        if not places:
+            layer = self._lay(setup, ported, ported)
+            self._layers[layer] = ported
+            setup.moves[own.executable] = str(layer / "bin/python")
+            setup.prepend_path(layer / "bin")
 
     def _lay(self, setup: RunSetup, path: Path, source: Path) -> Path:
         if path.is_relative_to(self._project.root) and path != self._project.root:

@@ -1,0 +1,1 @@
+"""The version of an interpreter or a compiler."""

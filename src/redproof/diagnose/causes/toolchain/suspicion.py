@@ -1,0 +1,77 @@
+"""The tool that a loop runs on, and what speaks against its version."""
+
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import partial
+
+from redproof.diagnose.causes.environment.describe import error_of
+from redproof.diagnose.causes.toolchain import grounds
+from redproof.diagnose.causes.toolchain.declared import declared
+from redproof.diagnose.causes.toolchain.grounds import Ground
+from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.sources import Sources
+from redproof.ecosystems.table import ECOSYSTEMS
+from redproof.ecosystems.tools import Install, Tool, Version, spelt, tools, version_of
+from redproof.git.trees import list_tree
+from redproof.loop.world import World
+from redproof.shell.pieces import pieces
+
+
+@dataclass(frozen=True)
+class Suspicion:
+    tool: Tool
+    running: Install
+    mismatch: Ground | None
+    sign: Ground | None
+    is_vouched_for: bool  # the project is known to be run on this version
+
+    @property
+    def versions(self) -> list[Version]:
+        found = (each for each in (self.sign, self.mismatch) if each)
+        return list(dict.fromkeys(version for each in found for version in each.versions))
+
+    @property
+    def says(self) -> str:
+        found = [each.says for each in (self.mismatch, self.sign) if each]
+        return f"this is {self.tool.named(self.running.version)}; {'; '.join(found)}"
+
+    def advice(self, version: Version) -> str:
+        tool, series = self.tool, self.tool.series(version)
+        if series < tool.oldest:
+            return (
+                f"Run the command on {tool.named(series)} yourself: redproof cannot watch a run "
+                f"before {spelt(tool.oldest)}."
+            )
+        line = tool.install.format(series=spelt(series))
+        return f"Install {tool.named(version)}, as with `{line}`, and run again."
+
+
+def suspicions(inquiry: Inquiry, tree: str, day: date) -> list[Suspicion]:
+    """One for each tool in play, by what that tree said on that day."""
+    workspace, found = inquiry.experiments.workspace, []
+    paths, read = list_tree(workspace.git, tree), partial(workspace.git.read, tree)
+    for tool in _in_play(inquiry):
+        if running := workspace.installs.running(tool):
+            said, version = declared(tool, paths, read, workspace.subfolder), running.version
+            logged = version_of(inquiry.experiments.request.good_tools.get(tool.name, ""))
+            mismatch = grounds.mismatch(tool, version, said, day, logged)
+            is_meant = bool(logged) or grounds.is_vouched_for(tool, version, said)
+            sign = grounds.sign(tool, version, error_of(inquiry))
+            found.append(Suspicion(tool, running, mismatch, sign, is_meant and not mismatch))
+    return found
+
+
+def using(world: World, tool: Tool, install: Install) -> World:
+    return replace(world, tools=((tool.name, install.program),))
+
+
+def _in_play(inquiry: Inquiry) -> list[Tool]:
+    sources = Sources(inquiry)
+    words = {word.rpartition("/")[2] for word in pieces(inquiry.red.command)}
+    ecosystems = (each for each in ECOSYSTEMS.values() if each.tool)
+    return [
+        tool
+        for tool, ecosystem in zip(tools(), ecosystems, strict=True)
+        if not words.isdisjoint((*tool.programs, *ecosystem.launchers))
+        or sources.is_written_in(*ecosystem.suffixes)
+    ]
