@@ -2,13 +2,16 @@
 
 import shutil
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from forge_support import PASS, FakeGitHub
+from redproof.dashboard.flaky import Flake
 from redproof.dashboard.page import page as page_of
+from redproof.dashboard.page import render
 from redproof.dashboard.payload import BLOCK
 from redproof.git.command import Git
 from redproof.memory.progress import list_progress
@@ -115,6 +118,41 @@ def test_search_filters_and_links_reach_every_block_by_keyboard(visit, kept):
         expect(title).to_have_text("old/1 &=#")
         page.goto(link.partition("#")[0] + "#incident=gone")
         expect(page.locator("#sheet-title")).to_have_text("No such incident")
+
+
+def test_a_fresh_clone_keeps_the_commit_and_the_proof_and_finds_them(visit, stopped):
+    culprit = stopped.git("rev-parse", "HEAD")
+    stopped.commit()
+    stopped.git("clone", ".", "../clone")
+    with visit(page_of(Git(stopped.outside / "clone")), "#q=tidy") as page:
+        page.click("#list a")
+        expect(page.locator("#story .tag").first).to_have_text("cause proven")
+        expect(page.locator("#story > .facts").first).to_contain_text(f"{culprit[:10]} Tidy <b>up")
+
+
+def test_a_record_kept_by_hand_is_found_and_shown_and_only_a_click_closes_it(visit, kept):
+    record = {"title": "Zürich is late", "cause": "A zone", "diff": "@@ -1 +1 @@\n-old\n+new\n"}
+    with visit(kept.keep(record, {"cause": "Another"}).page(), "#q=zurich") as page:
+        expect(page.locator("#list a")).to_have_count(1)
+        page.click("#list a")
+        expect(page.locator("#sheet-title")).to_have_text("Zürich is late")
+        expect(page.locator(".diff .added")).to_have_text("+new")
+        page.hover("#sheet-title")
+        page.mouse.down()
+        page.mouse.move(2, 300)
+        page.mouse.up()
+        assert page.evaluate("sheet.open")
+        page.mouse.click(2, 300)
+        expect(page.locator("#sheet")).to_be_hidden()
+
+
+def test_flaky_tests_with_a_long_common_start_are_shown_to_their_ends(visit, kept):
+    names = [f"{'tests/a_long_folder/' * 40}test_{end}" for end in ("one", "two")]
+    view = replace(kept.view(), flaky=[Flake(name, 1, 2, "in CI", "") for name in names])
+    with visit(render(view), viewport={"width": 340, "height": 700}) as page:
+        shown = page.locator("#flaky code")
+        expect(shown).to_have_text(names)
+        assert shown.evaluate_all("all => all.map(n => n.scrollHeight - n.clientHeight)") == [0, 0]
 
 
 def test_users_text_stays_text_and_fits_a_dark_phone(visit, kept):

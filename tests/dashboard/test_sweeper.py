@@ -1,12 +1,15 @@
 """The page after real beats."""
 
+import html
 import re
 
 from forge_support import PASS, FakeGitHub
+from gitea_support import running_gitea, workflow
 from redproof.dashboard.page import page
 from redproof.git.command import Git
 from redproof.sweep.beat import beat
 from redproof.sweep.levels import pause
+from support import needs
 
 LOG = "FAILED tests/test_cart.py::test_{} - AssertionError: <img src=x> != 1\n1 failed in 0.1s\n"
 
@@ -14,6 +17,50 @@ LOG = "FAILED tests/test_cart.py::test_{} - AssertionError: <img src=x> != 1\n1 
 def shown(repo):
     text = page(Git(repo.root))
     return re.search(r"<h1[^>]*>(.*)</h1>", text)[1], text
+
+
+def facts_in(text):
+    rows = re.findall(r"<dt>(.*?)</dt>\s*<dd[^>]*>(.*?)</dd>", text, re.DOTALL)
+    return {name: html.unescape(re.sub("<[^>]*>", "", said)) for name, said in rows}
+
+
+def test_the_page_names_the_culprit_and_not_the_innocent_tip(repo):
+    settings = "[sweep]\ncommand = 'grep -qx 20 rate.txt'\n"
+    repo.commit({"rate.txt": "20\n", "redproof.toml": settings, ".gitignore": ".harness/\n"})
+    beat(Git(repo.root), environ={})
+    culprit = repo.commit({"rate.txt": "21\n"}, "Raise the rate")
+    for text in ("One", "Two"):
+        repo.commit({"README.md": text})
+    beat(Git(repo.root), environ={})
+    said = facts_in(shown(repo)[1])["Culprit"]
+    assert said == f"{culprit[:10]} “Raise the rate”, at rate.txt:1. Proven."
+
+
+@needs("gitea")
+def test_after_a_real_giteas_sweep_it_shows_where_the_failure_began(repo):
+    with running_gitea() as gitea:
+        runner = gitea.host(repo, "shop")
+        check = workflow("sh check.sh")
+        green = repo.commit({"check.sh": "true\n", ".gitignore": ".harness/\n", **check})
+        assert runner.push()
+        red = repo.commit({"check.sh": "echo 'check.sh:1: error: too dear'; false\n"}, "Check more")
+        assert not runner.push()
+        repo.commit({"README.md": "Shop\n"})
+        assert not runner.push()
+        beat(Git(repo.root), environ=gitea.env)
+    title, text = shown(repo)
+    facts = facts_in(text)
+    assert (title, facts["Last green"], facts["First red"]) == ("main is red", green[:10], red[:10])
+    assert "Check more" in facts["Suspect"]
+    assert f'href="{gitea.url}/owner/shop/actions/runs/' in text
+    assert gitea.token not in text
+
+
+def test_a_command_with_a_placeholder_says_what_to_put_there(repo):
+    with FakeGitHub() as github:
+        github.add_run(repo.commit(), {"unit": LOG.format("total")})
+        beat(Git(repo.root), environ=github.env)
+    assert "Put it in place of YOUR-TEST-COMMAND" in facts_in(shown(repo)[1])["Diagnose"]
 
 
 def test_the_headline_follows_ci_and_never_outruns_it(repo):

@@ -227,6 +227,12 @@ def test_a_cause_recurs_only_by_sightings_that_stand(kept):
     assert [(each.times, each.known) for each in kept.view().recurring] == [(3, True), (2, False)]
 
 
+def test_healing_one_break_again_does_not_make_it_recur(stopped):
+    stopped.heal()
+    view = gather(Git(stopped.root), utc_now())
+    assert (view.recurring, len(view.items)) == ([], 1)
+
+
 def test_flaky_tests_come_from_ci_and_from_measured_rates():
     def measured(test, red):
         incident, rate = Incident(id="", ts=""), Rate(red, 20, 0, 1)

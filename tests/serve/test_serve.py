@@ -54,6 +54,19 @@ def test_with_no_forge_and_no_webhook_it_sweeps_by_the_clock_and_keeps_its_secre
     assert SECRET not in seen.read_text()
 
 
+def test_with_nothing_to_watch_it_says_so_and_goes_on_showing_the_page(repo):
+    repo.commit()
+    with served(
+        repo.root, {"GITHUB_API_URL": "", "CI_API_V4_URL": ""}, "--every", "0.01"
+    ) as server:
+        _, problem, advice = (server.process.stderr.readline() for _ in range(3))
+        assert "nothing to watch" in problem
+        assert "The dashboard stays up" in advice
+        assert httpx.get(server.url, trust_env=False).status_code == 200
+        repo.commit({"redproof.toml": "[sweep]\ncommand = 'true'\n"})
+        assert server.next_beat()["failures"] == []
+
+
 def test_it_outlives_bad_settings_and_waits_out_a_rate_limit(repo, hub, monkeypatch):
     for name, value in hub.env.items():
         monkeypatch.setenv(name, value)

@@ -143,12 +143,15 @@ def headline_of(item: Item) -> str:
     incident = item.incident
     others = (value for value in incident.extra.values() if isinstance(value, str))
     cause = "" if incident.cause_proven is False else incident.cause  # a guess is no headline
+    title = incident.extra.get("title")  # of a record kept by hand
+    if isinstance(title, str) and title.strip():
+        return title
     said = cause or incident.symptom or _lead(item) or incident.gated_on or incident.loop
     return said or max(others, key=len, default="") or "No cause or symptom was recorded."
 
 
 def byline_of(item: Item) -> str:
-    said = (item.incident.symptom, _lead(item))
+    said = (item.incident.symptom, _lead(item) or item.incident.cause)
     return next((text for text in said if text and text != headline_of(item)), "")
 
 

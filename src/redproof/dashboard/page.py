@@ -20,6 +20,8 @@ from redproof.model.moment import parse_time, timestamp, utc_now
 from redproof.model.sweep import MAX_RUNS, MAX_TOKENS
 from redproof.redact import redactor
 from redproof.report.document import safe, spans
+from redproof.report.sweep import origin_facts
+from redproof.sweep.advice import PLACEHOLDER
 from redproof.text import count, one_line, printable
 
 
@@ -73,11 +75,17 @@ def _templates() -> Environment:
         counted=count,
         moment=lambda time: parse_time(time) if isinstance(time, str) else time,
         number="{:,}".format,
+        origin_facts=origin_facts,
         spans=spans,
         timestamp=timestamp,
     )
     templates.globals.update(
-        fresh=FRESH, groups=GROUPS, max_runs=MAX_RUNS, max_tokens=MAX_TOKENS, patience=PATIENCE
+        fresh=FRESH,
+        groups=GROUPS,
+        max_runs=MAX_RUNS,
+        max_tokens=MAX_TOKENS,
+        patience=PATIENCE,
+        placeholder=PLACEHOLDER,
     )
     return templates
 

@@ -24,7 +24,17 @@ from redproof.redact import redact_fields
 
 BLOCK = 250
 # The rest of a record that we wrote is mostly stock sentences, which would match any search.
-_SEARCHED = ("evidence", "commit", "loop", "stop_reason", "fixed_by", "continues", "corrects")
+_SEARCHED = (
+    "cause",
+    "evidence",
+    "commit",
+    "commit_subject",
+    "loop",
+    "stop_reason",
+    "fixed_by",
+    "continues",
+    "corrects",
+)
 
 Clean = Callable[[str], str]
 

@@ -25,6 +25,7 @@ class Storyteller:
     def story(self, item: Item) -> Record:
         """Made of JSON's types, and not yet redacted."""
         story: Record = {"line": item.line, "record": item.record, "related": item.related}
+        story["proven"] = bool(item.incident.cause_proven and not item.withdrawn)
         diagnosis = item.chain.diagnosis if item.chain else None
         parts = self._from_chain(item) if diagnosis else self._from_record(item)
         story["parts"] = [_plain(part) for part in _without_repeats(parts, headline_of(item))]
@@ -51,6 +52,7 @@ class Storyteller:
         rows = (
             ("Failure", incident.symptom),
             ("Best lead" if incident.cause_proven is False else "Cause", incident.cause),
+            ("Commit", f"{(incident.commit or '')[:10]} {incident.commit_subject or ''}".strip()),
             ("Evidence", incident.evidence),
             ("Loop", incident.loop and f"`{incident.loop}`"),
             ("Decision", incident.gated_on),
@@ -66,6 +68,8 @@ class Storyteller:
 
     def _diff(self, item: Item) -> Part:
         named, root = item.incident.diff or "", self.memory.root
+        if "\n" in named.strip():  # by hand, people paste the diff itself
+            return Code(named, "diff")
         if not item.in_full:
             return Code(named)
         try:

@@ -126,17 +126,22 @@ def _facts(entry: Entry) -> Iterator[tuple[str, str]]:
     yield "Why it matters", entry.why
     yield "Evidence", entry.evidence
     yield "History", entry.history
-    if entry.class_ in ("real", "unknown") and entry.jobs:
-        yield "Last green", (entry.last_green or "")[:10] or "None among the runs that were listed."
-        yield "First red", (entry.first_red or "")[:10]
-    yield "Culprit", _culprit(entry)
-    yield "Suspect", entry.suspect or ""
-    yield "Packages that changed", _listed(entry.dependencies)
+    yield from origin_facts(entry)
     yield "Related incidents", "; ".join(each.rstrip(".") for each in entry.related)
     yield "Suggested fix (not applied)", entry.fix
     yield "Notes", " ".join(entry.notes)
     yield "The verifier objects", " ".join(entry.objections)
     yield "Entry", f"{entry.id}, {'verified' if entry.verified else 'unverified'}"
+
+
+def origin_facts(entry: Entry) -> Iterator[tuple[str, str]]:
+    """Where the failure came from. What is not known is empty."""
+    yield "Culprit", _culprit(entry)
+    yield "Suspect", entry.suspect or ""
+    if entry.class_ in ("real", "unknown") and entry.jobs:
+        yield "Last green", (entry.last_green or "")[:10] or "None among the runs that were listed."
+        yield "First red", (entry.first_red or "")[:10]
+    yield "Packages that changed", _listed(entry.dependencies)
 
 
 def _culprit(entry: Entry) -> str:

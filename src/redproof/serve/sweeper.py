@@ -10,9 +10,10 @@ from redproof.git.command import Git
 from redproof.memory.files import Busy
 from redproof.model.sweep import Beat
 from redproof.serve.pace import Pace
-from redproof.sweep.beat import beat
+from redproof.sweep.beat import NothingToWatch, beat
 
 RETRY_SECONDS = 30.0
+_STAYS_UP = "The dashboard stays up, and nothing is swept."
 
 
 @dataclass
@@ -30,6 +31,10 @@ class Sweeper:
         first, self._begun = not self._begun, True
         try:
             done = beat(self.git, repository=self.repository, branch=self.branch)
+        except NothingToWatch as error:  # the incidents are still worth showing
+            if first:
+                self.on_error(RedproofError(error.problem, f"{_STAYS_UP} {error.next_step}"))
+            return None
         except RedproofError as error:
             if first and isinstance(error, BadInput):
                 raise

@@ -34,6 +34,10 @@ from redproof.sweep.store import LOOKED, load_state
 LEASE_SECONDS = 300
 
 
+class NothingToWatch(BadInput):
+    """No forge is known, and no command is set."""
+
+
 def beat(
     git: Git,
     *,
@@ -55,7 +59,7 @@ def beat(
         if forge is None and (forge := find_forge(git, settings.sweep, repository, environ)):
             held.enter_context(closing(forge))
         if forge is None and not settings.sweep.command:
-            raise BadInput(
+            raise NothingToWatch(
                 "There is nothing to watch: no forge is known, and no command is set.",
                 "Give --repo OWNER/NAME, or set `command` under [sweep].",
             )

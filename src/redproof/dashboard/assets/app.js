@@ -131,8 +131,12 @@ const ACTIONS = {
   "#close": () => sheet.close(),
 };
 
+// A drag between the incident and its backdrop also ends in a click on the backdrop.
+let pressed = [];
+document.addEventListener("pointerdown", ({ target }) => (pressed = [target]));
+document.addEventListener("pointerup", ({ target }) => pressed.push(target));
 document.addEventListener("click", ({ target }) => {
-  if (target === sheet) sheet.close(); // its backdrop
+  if ([target, ...pressed].every((each) => each === sheet)) sheet.close();
   for (const [selector, act] of Object.entries(ACTIONS)) {
     const node = target.closest(selector);
     if (node) act(node);

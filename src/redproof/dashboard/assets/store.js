@@ -12,11 +12,13 @@ async function readBlock(node) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
 }
 
+/** Without case, accents or the marks of code. */
+const folded = (text) => text.normalize("NFKD").replace(/[\p{Mn}`]/gu, "").toLowerCase();
+
 function addRows(values, block) {
   values.forEach(([key, stamp, group, label, headline, byline, tags, waits, cause, more], place) => {
-    const text = [key, label, headline, byline, ...tags, more].join("\n").replaceAll("`", "");
     const row = { key, stamp, group, label, headline, byline, tags, waits, cause, block, place };
-    row.text = text.toLowerCase();
+    row.text = folded([key, label, headline, byline, ...tags, more].join("\n"));
     rows.push(row);
   });
 }
@@ -37,7 +39,7 @@ async function storyOf({ block, place }) {
 }
 
 function matching({ q = "", outcome, cause, from, to }) {
-  const words = q.toLowerCase().replaceAll("`", "").split(/\s+/).filter(Boolean);
+  const words = folded(q).split(/\s+/).filter(Boolean);
   return rows.filter(
     (row) =>
       (!outcome || (outcome === "waiting" ? row.waits : row.group === outcome)) &&

@@ -64,7 +64,7 @@ function storyNodes(row, story) {
   return [
     html("p", "labels",
       html("span", "status", icon(row.group), row.label),
-      story.runs?.status === "proven" && html("span", "tag strong", "cause proven"),
+      story.proven && html("span", "tag strong", "cause proven"),
       tags(row),
       html("span", "soft", row.stamp && utc(row.stamp))),
     html("h2", { id: "sheet-title" }, prose(row.headline)),
