@@ -68,8 +68,9 @@ def test_an_incident_shows_its_real_runs_its_diff_and_its_commands(visit, stoppe
         expect(page.locator(".search .tag").first).to_have_text("last green")
         expect(page.locator(".search")).not_to_contain_text("the proof")
 
-        page.locator("#story [data-copy]").first.click()
-        expect(page.locator("#story [data-copy]").first).to_have_text("Copied")
+        copy = page.locator("#story .command", has_text="git apply").locator("[data-copy]")
+        copy.click()
+        expect(copy).to_have_text("Copied")
         assert stopped.paste(page.evaluate("navigator.clipboard.readText()")).returncode == 0
     assert ">= 5000" in stopped.git("show", "HEAD:cart.py")
 

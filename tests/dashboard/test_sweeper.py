@@ -25,8 +25,10 @@ def facts_in(text):
 
 
 def test_the_page_names_the_culprit_and_not_the_innocent_tip(repo):
-    settings = "[sweep]\ncommand = 'grep -qx 20 rate.txt'\n"
-    repo.commit({"rate.txt": "20\n", "redproof.toml": settings, ".gitignore": ".harness/\n"})
+    settings = "[sweep]\ncommand = 'sh check.sh'\n"
+    check = "grep -qx 20 rate.txt || { echo 'check.sh:1: error: the rate is wrong'; exit 1; }\n"
+    repo.write({"redproof.toml": settings, "check.sh": check, ".gitignore": ".harness/\n"})
+    repo.commit({"rate.txt": "20\n"})
     beat(Git(repo.root), environ={})
     culprit = repo.commit({"rate.txt": "21\n"}, "Raise the rate")
     for text in ("One", "Two"):
@@ -58,7 +60,7 @@ def test_after_a_real_giteas_sweep_it_shows_where_the_failure_began(repo):
 
 def test_a_command_with_a_placeholder_says_what_to_put_there(repo):
     with FakeGitHub() as github:
-        github.add_run(repo.commit(), {"unit": LOG.format("total")})
+        github.add_run(repo.commit(), {"unit": "cart.c:3:1: error: too few arguments\n"})
         beat(Git(repo.root), environ=github.env)
     assert "Put it in place of YOUR-TEST-COMMAND" in facts_in(shown(repo)[1])["Diagnose"]
 

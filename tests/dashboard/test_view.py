@@ -1,5 +1,7 @@
 """What the dashboard concludes from what is stored."""
 
+import json
+import re
 from datetime import timedelta
 
 import pytest
@@ -11,6 +13,7 @@ from redproof.dashboard.flaky import flakes
 from redproof.dashboard.outcomes import label_of
 from redproof.dashboard.page import render
 from redproof.dashboard.view import gather
+from redproof.fence import QUARANTINE_FILE
 from redproof.git.command import Git
 from redproof.memory.progress import Progress, save_progress
 from redproof.model.diagnosis import Diagnosis, Rate
@@ -244,3 +247,16 @@ def test_flaky_tests_come_from_ci_and_from_measured_rates():
     in_ci = [FlakyTest(name="a", flips=1, failures=1, runs=300)]
     found = flakes(in_ci, [measured("a", 9), measured("b", 5), measured("steady", 20)])
     assert [(each.name, each.percent) for each in found] == [("b", "25%"), ("a", "<1%")]
+
+
+def test_quarantined_tests_are_shown_and_a_damaged_file_is_named(kept):
+    listed = {"by": "Zoë", "reason": "It <b>races</b>", "errors": []}
+    ends = {"test_late": "2026-04-30", "test_over": "2026-03-17"}
+    entries = [listed | {"test": test, "until": until} for test, until in ends.items()]
+    kept.write({QUARANTINE_FILE: json.dumps({"version": 1, "entries": entries})})
+    said = " ".join(re.sub("<[^>]*>", " ", kept.page().partition('id="quarantine"')[2]).split())
+    assert "test_over Zoë: It &lt;b&gt;races&lt;/b&gt; Ended 2026-03-17 test_late" in said
+    assert "Until 2026-04-30 A quarantine has ended test_over" in said
+    assert "redproof quarantine release test_over" in said
+    kept.write({QUARANTINE_FILE: "{"})
+    assert "quarantine.json cannot be read" in kept.page()

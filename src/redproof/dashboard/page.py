@@ -20,6 +20,7 @@ from redproof.model.moment import parse_time, timestamp, utc_now
 from redproof.model.sweep import MAX_RUNS, MAX_TOKENS
 from redproof.redact import redactor
 from redproof.report.document import safe, spans
+from redproof.report.quarantine import WORDING
 from redproof.report.sweep import origin_facts
 from redproof.sweep.advice import PLACEHOLDER
 from redproof.text import count, one_line, printable
@@ -86,6 +87,7 @@ def _templates() -> Environment:
         max_tokens=MAX_TOKENS,
         patience=PATIENCE,
         placeholder=PLACEHOLDER,
+        quarantine_wording=WORDING,
     )
     return templates
 

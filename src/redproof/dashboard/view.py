@@ -14,7 +14,9 @@ from redproof.dashboard.trends import Chart, Recurring, chart_of, recurring_caus
 from redproof.errors import BadInput
 from redproof.git.command import Git
 from redproof.memory.store import Memory
+from redproof.model.quarantine import Listing
 from redproof.model.sweep import SweeperStatus
+from redproof.sweep.quarantine import listing
 from redproof.sweep.status import status as sweeper_status
 
 
@@ -30,6 +32,7 @@ class View:
     chart: Chart
     recurring: list[Recurring]
     flaky: list[Flake]
+    quarantine: Listing
     items: list[Item]
     counts: Counter[str]  # of items, by group and `waiting`
     problems: list[str]
@@ -41,6 +44,10 @@ def gather(git: Git, now: datetime, cwd: Path | None = None) -> View:
     items = history.items
     status = _sweeper(git, now)
     tasks = waiting(git, items, breaker, now, cwd)
+    try:
+        quarantine, problems = listing(git, memory, now.date()), history.problems
+    except BadInput as error:
+        quarantine, problems = Listing(), [*history.problems, str(error)]
     counts = Counter(map(group_of, items))
     counts["waiting"] = sum(task.item is not None for task in tasks)
     return View(
@@ -54,9 +61,10 @@ def gather(git: Git, now: datetime, cwd: Path | None = None) -> View:
         chart=chart_of(items, now),
         recurring=recurring_causes(items),
         flaky=flakes(status.flaky, items),
+        quarantine=quarantine,
         items=items,
         counts=counts,
-        problems=history.problems,
+        problems=problems,
     )
 
 
