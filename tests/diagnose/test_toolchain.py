@@ -42,6 +42,7 @@ def test_the_pinned_node_is_tried_if_it_is_installed_and_else_is_the_lead(repo, 
     assert found["commit"] is None
     assert [each["path"] for each in found["evidence"]] == ["tag.js", ".nvmrc"]
     assert "No version between 16 and" in found["notes"][0]
+    assert len(found["hypotheses"]) == 5
     shutil.rmtree(nvm)
     found = diagnosis_of(repo, "node check.js")
     assert (found["status"], found["family"], found["commit"]) == ("unproven", "toolchain", None)

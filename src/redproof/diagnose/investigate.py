@@ -23,6 +23,7 @@ from redproof.loop.symptom import HANDFUL
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
 OUT_OF_BUDGET = "the budget ran out"
+MAX_AT_ONCE = 5  # hypotheses; the less promising ones wait until these have been tested
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Investigation:
         written = [family for family, _ in self.leads]
         unwritten = (family for family in self.families if family not in written)
         new = [(family, lead) for family in unwritten if (lead := family.lead(self.inquiry))]
-        new.sort(key=lambda pair: -pair[1].promise)
+        new = sorted(new, key=lambda pair: -pair[1].promise)[:MAX_AT_ONCE]
         for number, (_, lead) in enumerate(new, len(written) + 1):
             self.inquiry.experiments.watcher.found(f"Hypothesis {number}: {lead.hypothesis.claim}.")
         self.leads += new

@@ -126,10 +126,13 @@ class _Search:
         old, new = (each.version if is_patch else tool.series(each.version) for each in (good, bad))
         what = subject(inquiry).replace("The command", "the command")
         notes = [f"On both sides of the proof it had {pins}, as {passes} needs."] if pins else []
+        breaker = tool.named(new)
         if shifted(min(old, new), 1) != max(old, new):
-            notes.append(f"No version between {spelt(old)} and {spelt(new)} could be tried here.")
+            breaker = f"A change in {tool.title} after {spelt(old)}"
+            ends = " and ".join(map(spelt, sorted((old, new))))
+            notes.append(f"No version between {ends} could be tried here.")
         if good < bad:
-            cause = f"{tool.named(new)} breaks {what}: it passes on {passes}, and fails on {fails}."
+            cause = f"{breaker} breaks {what}: it passes on {passes}, and fails on {fails}."
             advice = f"Make it work on {tool.named(new)}, and use {tool.named(old)} until then."
         else:
             cause = f"{tool.named(new)} is too old for {what}, which passes on {passes}."
