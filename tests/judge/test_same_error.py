@@ -71,12 +71,57 @@ def test_subtests_are_judged_one_by_one(run, command):
 
 
 @needs("go")
-def test_a_go_subtest_is_the_failure_and_not_its_parent(run):
+@pytest.mark.parametrize("verbose", ["-v", ""])
+def test_a_go_subtest_is_the_failure_and_not_its_parent(run, verbose):
     body = 't.Run("a b", func(t *testing.T) { t.Error("boom") }); t.Log("done")'
     files = {**GO.files, GO.path: GO.template.replace("HERE", GO.test.replace("BODY", body))}
-    [symptom] = symptoms(run("go test -v -vet=off", files), None)
+    [symptom] = symptoms(run(f"go test {verbose} -vet=off", files), None)
     assert symptom.text == "example.test/a > TestOurs/a_b: boom"
-    assert judge(symptom, run(symptom.red.command, GO.having("fixed"))).verdict == "other"
+    assert judge(symptom, run("go test -v -vet=off", GO.having("fixed"))).verdict == "other"
+
+
+GO_LEAK = """package a
+import ("fmt"; "os"; "testing")
+func TestMain(m *testing.M) { m.Run(); LATE; fmt.Print(); os.Exit(0) }
+func TestA(t *testing.T) {}
+"""
+PYTHON_LEAK = """import unittest
+class T(unittest.TestCase):
+    def testA(self): pass
+def tearDownModule(): LATE
+"""
+
+
+@pytest.mark.parametrize(
+    ("command", "path", "source", "failing", "test"),
+    [
+        (UNITTEST, "test_a.py", PYTHON_LEAK, "raise OSError('leak')", "testA"),
+        pytest.param(
+            "node --test",
+            "a.test.js",
+            "const test = require('node:test'); test('a', () => { LATE; });",
+            "setTimeout(() => { throw Error('leak'); }, 50)",
+            "test('a', ",
+            marks=needs("node"),
+        ),
+        pytest.param(
+            "go test -v -vet=off",
+            "a_test.go",
+            GO_LEAK,
+            'fmt.Println("a leak"); os.Exit(1)',
+            "TestA",
+            marks=needs("go"),
+        ),
+    ],
+    ids=["unittest", "node", "go"],
+)
+def test_a_failure_after_every_test_passed_can_be_gone(run, command, path, source, failing, test):
+    red = run(command, {"go.mod": GO.files["go.mod"], path: source.replace("LATE", failing)})
+    [symptom] = symptoms(red, None)
+    mended = source.replace("LATE", "print()" if path.endswith((".py", ".go")) else "")
+    emptied = mended.replace(test, "(" if "(" in test else "other")
+    verdicts = [judge(symptom, run(command, {path: text})).verdict for text in (mended, emptied)]
+    assert verdicts == ["green", "other"]
 
 
 @needs("ctest")
@@ -97,3 +142,5 @@ def test_the_cases_of_a_ctest_program_are_judged_one_by_one(run):
         printing(price="PASS"),
     ]
     assert [judge(ours, each).verdict for each in outcomes] == ["red", "green", "other"]
+    [unnamed] = symptoms(printing(tax="FAIL: low"), None)  # it may name only what fails
+    assert judge(unnamed, printing()).verdict == "green"

@@ -90,6 +90,13 @@ CASES = [
         "mocha",
     ),
     case(
+        "a script behind a program that hands arguments on",
+        javascript("npm test"),
+        {"package.json": scripts(test="env A=1 npm run unit", unit="mocha")},
+        f"npm test -- -- {MOCHA}",
+        "mocha",
+    ),
+    case(
         "a script that goes on",
         javascript("pnpm test"),
         {"package.json": scripts(test="TZ=UTC jest -i && echo done")},

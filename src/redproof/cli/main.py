@@ -69,8 +69,10 @@ def _translated(command: "Callable[[], int]") -> int:
 
 
 def _prepare_process() -> None:
+    import gc
     import signal
 
+    gc.set_threshold(20_000)  # imports and parsing make many objects, and little garbage
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # a pipe on Windows cannot take every character

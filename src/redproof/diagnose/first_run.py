@@ -9,7 +9,7 @@ from redproof.loop.patience import Patience, Wait
 from redproof.loop.symptom import symptoms
 
 _WHAT = "the command as given"
-_COMMITS_BACK = (1, 4, 16, 64)
+_COMMITS_BACK = (1, 2, 4, 8, 16, 64)
 
 
 def first_run(experiments: Experiments) -> Trial:

@@ -85,7 +85,7 @@ def collector(runner: str) -> Callable[[Site, Report | None], list[Report] | Non
 def with_broken(recorded: list[Report], read: Report | None) -> list[Report] | None:
     """The sessions, with what the output says could not start."""
     if recorded and read:
-        recorded[-1] = replace(recorded[-1], broken=read.broken)
+        recorded[-1] = replace(recorded[-1], broken=read.broken, broke_late=read.broke_late)
     return recorded or None
 
 

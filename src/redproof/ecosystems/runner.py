@@ -81,6 +81,7 @@ class Report:
     tally: Tally | None  # None: it started and never reached its summary
     results: tuple[Result, ...] = ()  # those that it named, in the order that they ran
     broken: tuple[str, ...] = ()  # files, packages and hooks that failed before their tests ran
+    broke_late: bool = False  # or rather, each of them failed after its tests
     errors: tuple[Error, ...] = ()
     # Results from its files, where those spell a test differently from its output.
     filed: Mapping[str, Status] = field(default_factory=dict)
@@ -169,6 +170,7 @@ class Runner:
 
     options_come_first: bool = False  # after a path, it would take an option for another
     groups_only_sum_up: bool = False  # a failed group's message is merely what it last logged
+    may_name_only_failures: bool = False  # among the checks within a test
     names_by_file: bool = False  # its tests' names start with the file that they are in
     # Whether it prints no tally when it passes, given its output.
     passes_silently: Callable[[str], bool] = lambda text: False

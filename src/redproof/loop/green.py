@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from redproof.ecosystems.runner import FAILING, Report, Result, Status, Tally
+from redproof.ecosystems.runner import FAILING, Report, Result, Runner, Status, Tally
 from redproof.ecosystems.table import runners
 from redproof.loop.outcome import Outcome
 from redproof.loop.recording import runner_of
@@ -58,7 +58,7 @@ def _doubt_about_output(tests: Sequence[str], red: Outcome, now: Outcome) -> str
         needed = sum(result.status in ran for result in was)
         if "failed" in statuses:
             return f"{test} fails another way"
-        if doubt := _doubt_about_subtests(was, results):
+        if doubt := _doubt_about_subtests(runner_of(owner), was, results):
             return f"part of {test} {doubt}"
         if statuses.count("passed") >= max(needed, 1):
             continue
@@ -73,12 +73,14 @@ def _doubt_about_output(tests: Sequence[str], red: Outcome, now: Outcome) -> str
     return None
 
 
-def _doubt_about_subtests(before: list[Result], after: list[Result]) -> str | None:
+def _doubt_about_subtests(runner: Runner, before: list[Result], after: list[Result]) -> str | None:
     """A subtest's name may hold a value that the cure changes, so a count can stand in for it."""
     was, now = ([part for r in each for part in r.subtests] for each in (before, after))
     then, since = (Tally.of(status for _, status in each) for each in (was, now))
     if since.skipped > then.skipped:
         return "was skipped"
+    if runner.may_name_only_failures and not (then.passed or now):
+        return None
     missing = {name for name, status in was if status == "failed"} - {name for name, _ in now}
     is_whole = all(result.status == "passed" for result in after)
     return "did not run" if after and is_whole and missing and since.ran < then.ran else None
@@ -131,7 +133,9 @@ def _doubt_about_loading(before: list[Report], after: list[Report]) -> str | Non
             inside = (f"{place}::", f"{place}/", f"{place} > ")
             if not any(place == "." or test.startswith(inside) for test in passed):
                 return f"no test in {place} passed"
-    if broken and now.passed <= was.passed:
+        return None
+    is_late = all(report.broke_late for report in before if report.broken)
+    if broken and (now.passed < was.passed if is_late else now.passed <= was.passed):
         return "the tests that could not start still did not run"
     return None
 

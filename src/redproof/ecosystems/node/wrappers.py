@@ -17,6 +17,7 @@ from redproof.shell.steps import steps
 from redproof.shell.words import Word
 
 _MAX_DEPTH = 4
+_HANDS_ON = ("nyc", "c8", "cross-env", "env", "dotenv", "env-cmd")
 _RUNS_A_PROGRAM = {"npm": "npx --no --", "pnpm": "pnpm exec", "yarn": "yarn"}
 _FOLDER_OPTION = {"npm": "--prefix", "pnpm": "--dir", "yarn": "--cwd"}
 _FOLDER = ("-C", *_FOLDER_OPTION.values())
@@ -128,7 +129,7 @@ class _Search:
 
     def _step(self, place: _Place, start: str | None) -> Iterator[Route]:
         outer, line, words, folder, can_skip, depth = place
-        inner = _Launch.parse(words)
+        inner = _Launch.parse(_unwrapped(words))
         if inner and inner.script not in ("exec", "dlx"):
             is_bare = can_skip and words[0].text == inner.manager and not inner.arguments
             if is_bare and not (start and inner.is_single and words[0].start == 0):
@@ -180,6 +181,13 @@ class _Search:
     def _variables(self) -> str:
         words = self._command.words
         return spelled(self._command.line, words[: _program_at(words)])
+
+
+def _unwrapped(words: Sequence[Word]) -> Sequence[Word]:
+    """Without a program in front that hands all further arguments to a package manager."""
+    if words[_program_at(words)].text not in _HANDS_ON:
+        return words
+    return words[next((at for at, word in enumerate(words) if word.text in _FOLDER_OPTION), 0) :]
 
 
 def _program_at(words: Sequence[Word]) -> int:

@@ -31,6 +31,8 @@ _calls: dict[tuple[CodeType, bool], int] = {}
 _lines: dict[bool, dict[str, set[int]]] = {True: {}, False: {}}  # by "while importing"
 _snapshots: dict[str, list[list[dict[str, int]]]] = {}  # path:line: (on entry, on exit) a call
 _importing = 0
+# Code that is not the checkout's and names no clock. By id, since code is slow to hash.
+_dull: dict[int, CodeType] = {}
 _names_clock: dict[CodeType, bool] = {}
 _read_clock = False
 
@@ -95,12 +97,19 @@ def _note_clock(frame: Any) -> None:
 
 
 def _on_call(frame: FrameType, event: str, arg: Any) -> Any:
+    """Nearly every call is the test runner's own, so this stays as small as can be."""
+    return None if id(frame.f_code) in _dull else _enter(frame)
+
+
+def _enter(frame: FrameType) -> Any:
     global _importing
     code = frame.f_code
     path = _path(code.co_filename)
     if not _read_clock:
         _note_clock(frame)
     if path is None:
+        if _read_clock or not _names_clock[code]:
+            _dull[id(code)] = code
         return None
     is_module = code.co_name == "<module>"
     is_import = is_module and frame.f_globals.get("__name__") != "__main__"

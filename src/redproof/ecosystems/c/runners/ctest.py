@@ -123,5 +123,6 @@ RUNNER = Runner(
     collect=collect,
     replaces=("ctest", "googletest", "catch2", ""),
     select=select,
+    may_name_only_failures=True,
     why_partial=why_partial,
 )

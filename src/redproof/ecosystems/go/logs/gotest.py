@@ -58,7 +58,7 @@ def read(log: Log) -> Iterator[Finding]:
     packages = list(log.grep("FAIL\t", _PACKAGE))
     for index, match in failed:
         test = match["test"]
-        span = range(index, log.until(index, _BOUNDARY))
+        span = _below(log, index)
         if not log.text(span[1:]):  # with -v, the output comes before the verdict
             span = streamed.get(test, span)
         if test in parents and not log.first(LOGGED, span):
@@ -70,6 +70,19 @@ def read(log: Log) -> Iterator[Finding]:
         span = range(index, log.until(index, _BOUNDARY, 12))
         if running := log.first(_RUNNING, span):
             yield _finding(log, running[1][1], index, span, "./...")
+
+
+def _below(log: Log, index: int) -> range:
+    """A verdict and its test's output. What is logged at its own depth is its parent's."""
+    lines, end = log.lines, log.until(index, _BOUNDARY)
+    depth = _indent(lines[index])
+    outer = (i for i in range(index, end) if LOGGED.match(lines[i]) and _indent(lines[i]) == depth)
+    # Before Go 1.11, a test's own lines began as its verdict does, and went on with a tab.
+    return range(index, next((i for i in outer if "\t" not in lines[i][: depth + 1]), end))
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip(" "))
 
 
 def _own(log: Log, failed: list[tuple[int, re.Match[str]]]) -> list[tuple[int, re.Match[str]]]:

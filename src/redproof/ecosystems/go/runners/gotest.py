@@ -26,6 +26,7 @@ NAME = "go"
 _EVENTS = "gotestsum.json"
 _TEST = re.compile(r" *--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)")
 _PACKAGE = re.compile(r"(ok  |FAIL|\?   )\t(\S+)[\t ](.*)")
+_PASSED_THEN_FAILED = re.compile(r"^PASS\n(?:(?!ok  \t|PASS$).*\n)*?FAIL\t", re.MULTILINE)
 _SHUFFLED = re.compile(r"-test\.shuffle (\d+)")
 _ENDED = re.compile(r"^FAIL\n(?:coverage: .*\n)?(?:exit status 1\n)?\Z", re.MULTILINE)
 _WORDS: dict[str, Status] = {"PASS": "passed", "FAIL": "failed", "SKIP": "skipped"}
@@ -36,12 +37,14 @@ def read(text: str) -> Report | None:
     results: list[Result] = []
     pending: list[re.Match[str]] = []
     packages: list[Status] = []
-    broken, seed, switches = [], "", []
+    broken, seed, switches, is_empty = [], "", [], False
     for line in text.splitlines():
         if test := _TEST.fullmatch(line):
             pending.append(test)
         elif shuffled := _SHUFFLED.fullmatch(line):
             seed = shuffled[1]
+        elif line == "testing: warning: no tests to run":
+            is_empty = True  # with no package named, the line below does not say so
         elif package := _PACKAGE.fullmatch(line):
             results += _results(pending, package[2])
             status: Status = "failed" if package[1] == "FAIL" else "passed"
@@ -49,8 +52,9 @@ def read(text: str) -> Report | None:
                 broken.append(package[2])
             elif status == "failed" and seed:
                 switches.append(f"-shuffle={seed}")
-            packages.append("skipped" if "[no test" in package[3] else status)
-            pending, seed = [], ""
+            is_empty = status == "passed" and (is_empty or "[no test" in package[3])
+            packages.append("skipped" if is_empty else status)
+            pending, seed, is_empty = [], "", False
     if not packages:
         return None
     counts_tests = "=== RUN " in text or set(packages) == {"skipped"}
@@ -59,6 +63,8 @@ def read(text: str) -> Report | None:
         tally=Tally.of([r.status for r in results if not r.group] if counts_tests else packages),
         results=tuple(results),
         broken=tuple(broken),
+        # TestMain may fail a package whose tests all passed, as a check for leaks does.
+        broke_late=0 < len(broken) <= len(_PASSED_THEN_FAILED.findall(text)),
         unit="tests" if counts_tests else "packages",
         switches=tuple(switches[:1]),
     )

@@ -40,11 +40,13 @@ def read(text: str) -> Report | None:
     # A file that reported no test, because it crashed or left early, stands in for one.
     files = [result for result in results if _FILE.fullmatch(result.id) and not result.group]
     empty = sum(file.status == "passed" for file in files)
+    broken = tuple(file.id for file in files if file.status == "failed")
     return Report(
         runner=NAME,
         tally=Tally(total("pass") - empty, total("fail", "cancelled"), total("skipped", "todo")),
         results=tuple(result for result in results if result not in files),
-        broken=tuple(file.id for file in files if file.status == "failed"),
+        broken=broken,
+        broke_late=0 < len(broken) <= text.count("asynchronous activity after the test ended"),
     )
 
 

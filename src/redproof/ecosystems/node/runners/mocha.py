@@ -3,8 +3,9 @@
 import re
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
-from redproof.ecosystems.events import collector
+from redproof.ecosystems.events import sessions
 from redproof.ecosystems.node.runners import attach
 from redproof.ecosystems.runner import (
     OpenGroups,
@@ -18,6 +19,7 @@ from redproof.ecosystems.runner import (
     keeps_order,
     merged,
 )
+from redproof.ecosystems.site import Site
 from redproof.shell.edits import ArgumentEdit, option
 from redproof.shell.launchers import after
 from redproof.shell.steps import Word
@@ -57,6 +59,14 @@ def read(text: str) -> Report | None:
     )
 
 
+def collect(site: Site, printed: Report | None) -> list[Report] | None:
+    reports = sessions(NAME, site) or ([printed] if printed else [])
+    return [
+        replace(report, broke_late=all('"after all" hook' in hook for hook in report.broken))
+        for report in reports
+    ] or None
+
+
 def find(words: Sequence[str]) -> int | None:
     return after(words, r"_?mocha(?:\.js)?")
 
@@ -81,6 +91,6 @@ RUNNER = Runner(
     find=find,
     select=select,
     attach=attach,
-    collect=collector(NAME),
+    collect=collect,
     as_variable=lambda arguments: ("MOCHA_OPTIONS", shlex.join(arguments)),
 )

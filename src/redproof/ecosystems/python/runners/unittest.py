@@ -28,7 +28,8 @@ _STARTS = re.compile(rf"^{_NAME}(?= \.\.\. |\n.* \.\.\. )", re.MULTILINE)
 _ENDS = re.compile(r"(?:^| \.\.\. )(ok|skipped .*|expected failure)\n*\Z", re.MULTILINE)
 _DETAILS = re.compile(r"^(?:={70}|-{70})$", re.MULTILINE)
 _FAILED = re.compile(rf"^(?:FAIL|ERROR|UNEXPECTED SUCCESS): {_NAME}", re.MULTILINE)
-_FIXTURES = {"setUpClass", "setUpModule"}
+_TEAR_DOWNS = {"tearDownClass", "tearDownModule"}
+_FIXTURES = {"setUpClass", "setUpModule", *_TEAR_DOWNS}
 _FLAGS = re.compile(
     r"-[vqfcb]+|--(?:verbose|quiet|failfast|catch|buffer|locals|keepdb|no-?input|settings=.*)"
 )
@@ -44,11 +45,12 @@ def read(text: str) -> Report | None:
         if end := _ENDS.search(_DETAILS.split(rest, maxsplit=1)[0]):
             result = _result(method, place, "passed" if end[1] == "ok" else "skipped")
             results[result.id] = result
-    broken = []
+    broken, late = [], []
     for method, place in _FAILED.findall(text):
         result = _result(method, place, "failed")
         if method in _FIXTURES or "._FailedTest" in place:
             broken += [method, f"{method} ({place})", place, f"{place}.{method}"]
+            late.append(method in _TEAR_DOWNS)
         else:
             results[result.id] = result
     notes = "".join(note for _, note in summaries)
@@ -62,6 +64,7 @@ def read(text: str) -> Report | None:
         tally=Tally(max(ran - skipped - failed - unloaded, 0), failed + unloaded, skipped),
         results=tuple(results.values()),
         broken=tuple(broken),
+        broke_late=all(late),
     )
 
 
