@@ -91,7 +91,7 @@ def test_a_freeze_leads_to_the_package_and_its_first_bad_release(project, real_i
     project.install("gauge==2.0", "idle==2.0")
     found = project.diagnose("gauge==1.0 idle==1.0")
     assert answer(found) == ("proven", "dependency", "gauge", "1.2", None)
-    assert "`gauge==1.1`" in found["suggestion"]
+    assert "`gauge==1.1`" in found["suggestion"] and "+gauge>=1,<1.2\n" in found["patch"]
     quoted = [(e["path"], e["start"], e["quote"]) for e in found["evidence"]]
     assert quoted == [("requirements.txt", 2, "gauge>=1"), ("check.py", 1, "import gauge")]
     assert found["cause_key"] == cause_key("dependency", [("gauge", "1.2")])
@@ -192,10 +192,10 @@ def test_an_old_release_of_the_project_itself_is_never_the_cure(project):
     assert project.diagnose("meter==1.0 idle==1.0")["package"] is None
 
 
-def test_with_no_green_set_it_is_untested(project):
-    project.repo.commit(check("meter"))
-    project.install("meter==2.0")
-    assert result_of(project.diagnose()) == "untested"
+def test_with_no_green_set_and_no_release_times_the_releases_are_walked(project):
+    project.repo.commit(check("gauge"))
+    project.install("gauge==2.0")
+    assert answer(project.diagnose()) == ("proven", "dependency", "gauge", "1.2", None)
 
 
 def test_a_bump_in_uv_lock_is_a_dependency_and_not_a_code_change(project, real_index, monkeypatch):

@@ -1,16 +1,12 @@
-import io
 import json
 import os
 import shutil
-import tarfile
-import threading
 from dataclasses import replace
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from diagnose_support import diagnosis_of
+from index_support import publish, serving, use_for_npm
 from redproof.ecosystems.node.packages import installs
 from redproof.ecosystems.packages import formats_of
 from redproof.loop import injection
@@ -25,41 +21,17 @@ def package(name, **fields):
     return json.dumps({"name": name, "version": "1.0.0", **fields})
 
 
-def publish(folder, url, name, version, files, **fields):
-    """It becomes the latest release."""
-    manifest = {"name": name, "version": version, **fields}
-    with tarfile.open(folder / f"{name}-{version}.tgz", "w:gz") as archive:
-        for path, text in {"package.json": json.dumps(manifest), **files}.items():
-            member = tarfile.TarInfo(f"package/{path}")
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
-    listing = folder / name
-    versions = json.loads(listing.read_text())["versions"] if listing.exists() else {}
-    versions[version] = {**manifest, "dist": {"tarball": f"{url}/{name}-{version}.tgz"}}
-    latest = {"latest": version}
-    listing.write_text(json.dumps({"name": name, "versions": versions, "dist-tags": latest}))
-
-
 @pytest.fixture
 def registry(tmp_path, monkeypatch):
     """Releases of `dep`, on loopback."""
     folder = tmp_path / "registry"
-    folder.mkdir()
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        url = f"http://127.0.0.1:{server.server_port}"
+    with serving(folder) as url:
         for version in ("1.0.0", "2.0.0", "11.0.0-rc.1", "10.0.0"):
             files = {"index.js": f"exports.v = '{version}'"}
             files["cli.js"] = "#!/usr/bin/env node\nconsole.log(require('./index').v)"
             publish(folder, url, "dep", version, files, bin={"dep": "cli.js"})
-        settings = {"registry": url, "cache": tmp_path / "npm", "store_dir": tmp_path / "store"}
-        settings |= {"audit": "false", "update_notifier": "false", "noproxy": "127.0.0.1"}
-        for name, value in settings.items():
-            monkeypatch.delenv(f"NPM_CONFIG_{name.upper()}", raising=False)
-            monkeypatch.setenv(f"npm_config_{name}", str(value))
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        use_for_npm(monkeypatch, url, tmp_path)
         yield folder
-        server.shutdown()
 
 
 @pytest.mark.parametrize("manager", MANAGERS)

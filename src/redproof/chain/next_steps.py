@@ -158,7 +158,9 @@ def _repair_it(progress: Progress, diagnosis: Diagnosis, here: Here) -> list[Nex
     incident, by_hand = progress.incident, _fix_it(progress, diagnosis, here)
     if incident.stop_reason not in ("novel", "high-radius") or not progress.patch:
         return by_hand
-    if diagnosis.patch_breaks and progress.patch == diagnosis.patch:
+    # A constraint cures nothing until it is installed from, which verification may not do.
+    is_doubtful = diagnosis.patch_breaks or diagnosis.family == "dependency"
+    if is_doubtful and progress.patch == diagnosis.patch:
         return by_hand
     is_wide = incident.blast_radius == "high"
     purpose = "Have it verified and put on a side branch" + ", accepting its blast radius" * is_wide
@@ -176,7 +178,11 @@ def _fix_it(progress: Progress, diagnosis: Diagnosis, here: Here) -> list[NextSt
     if breaks_tests or (progress.attempts and not progress.fix):
         return [("Commit a fix of your own, then teach it to redproof:", learn)]
     # As for a cause inside a submodule, where the patch cannot simply be committed here.
-    is_advised = diagnosis.family == "code" and diagnosis.suggestion and diagnosis.patch == patch
+    is_advised = (
+        diagnosis.family in ("code", "dependency")
+        and diagnosis.suggestion
+        and diagnosis.patch == patch
+    )
     if is_advised or not (incident.diff and patch and redact(patch) == patch):
         make = "Make and commit the change above, and see the loop pass:"
         see = (make, here.at_the_loop(progress, diagnosis.loop))

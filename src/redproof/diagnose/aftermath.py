@@ -60,7 +60,7 @@ def aftermath(
             diagnosis = _with_tests(diagnosis, steady)
             diagnosis = _with_note(diagnosis, _on_bystanders([s for s in gone if s not in steady]))
             left = [each for each in pending if each not in gone]
-        if diagnosis.patch and cured.tree != inquiry.red.tree:
+        if diagnosis.patch and (cured.tree != inquiry.red.tree or cured.packages):
             for better in _patches(inquiry, diagnosis, cured):
                 diagnosis = better
     return diagnosis, left
@@ -68,7 +68,7 @@ def aftermath(
 
 def _patches(inquiry: Inquiry, diagnosis: Diagnosis, cured: World) -> Iterator[Diagnosis]:
     """Ever better answers, so that the last one stands when the budget ends."""
-    revert = Revert.of(inquiry, diagnosis)
+    revert = Revert.of(inquiry, diagnosis) if cured.tree != inquiry.red.tree else None
     share = revert.share(cured.tree) if revert else None
     yield (diagnosis := structs.replace(diagnosis, patch_undoes=share))
     moved = revert.moved_back(cured.tree) if revert and share else None

@@ -76,6 +76,8 @@ def _toggles(experiments: Experiments, found: Diagnosis) -> bool:
     """No fingerprint covers the world outside, so a patch must show green, red, green again."""
     if found.status != "proven" or not found.patch or found.rate:
         return True
+    if found.family == "dependency":
+        return True  # a constraint switches nothing until it is installed from
     on = replace(experiments.workspace.red, command=found.loop)
     off = replace(on, tree=apply_diff(experiments.workspace.git, on.tree, found.patch))
     first, red, last = (

@@ -40,7 +40,7 @@ class Constraint:
     name: str
     passes: str
     below: str | None  # the first bad release, if it is known and the newer of the two
-    installed: str
+    installed: str | None
     via: tuple[str, ...] = ()  # the packages that bring it in, nearest first
     is_only_copy: bool = True
 
@@ -48,6 +48,7 @@ class Constraint:
 class Formats:
     prefix = ""
     pin_sign = "@"  # between a name and an exact version
+    exactly = "="  # begins a range of one version
     has_copies = False  # one package can be installed in several versions
     # A version is changed by editing the project's files, and every build follows those.
     builds_from_its_lock = False

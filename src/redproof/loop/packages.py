@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Protocol
@@ -50,8 +50,8 @@ class Packages(Protocol):
         Whatever could not be had then is left out.
         """
 
-    def install_line(self, requirement: str) -> str | None:
-        """The command with which the user installs it, once a manifest allows it."""
+    def install_line(self, requirements: Sequence[str]) -> str | None:
+        """The command with which the user installs these, once the manifests allow them."""
 
 
 def locked_for(project: Project, lock: str, programs: str) -> dict[str, Package]:

@@ -90,7 +90,7 @@ def _latest_chain(memory: Memory, watch: Watch, incident: str | None) -> Progres
 def _with_proof(entry: Entry, diagnosis: Diagnosis) -> Entry:
     places = ", ".join(dict.fromkeys(f"`{each.path}`" for each in diagnosis.evidence))
     patch = f"Apply the patch below{f' to {places}' if places else ''}: it turns the loop green."
-    fix = patch if diagnosis.patch else diagnosis.suggestion
+    fix = patch if diagnosis.patch and diagnosis.family != "dependency" else diagnosis.suggestion
     if entry.pull_request:
         fix = "Read the pull request, and merge it if you agree."
     return replace(entry, suspect=None, culprit=_culprit(diagnosis), fix=fix or entry.fix)

@@ -4,6 +4,7 @@ from redproof.diagnose.causes.base import Family
 from redproof.diagnose.causes.chance import family as chance
 from redproof.diagnose.causes.code import family as code
 from redproof.diagnose.causes.dependency import family as dependency
+from redproof.diagnose.causes.dependency import floating, missing
 from redproof.diagnose.causes.environment import family as environment
 from redproof.diagnose.causes.environment import programs
 from redproof.diagnose.causes.fixer import family as fixer
@@ -14,9 +15,11 @@ from redproof.diagnose.causes.twin import family as twin
 FAMILIES: tuple[Family, ...] = (
     twin,
     fixer,
+    missing,
     programs,
     code,
     dependency,
+    floating,
     toolchain,
     order,
     environment,

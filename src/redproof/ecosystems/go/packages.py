@@ -2,7 +2,7 @@
 
 import shlex
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from itertools import starmap
 from pathlib import Path
@@ -64,5 +64,5 @@ class GoModules:
     def resolve(self, wanted: Mapping[str, str], before: datetime | None) -> Versions:
         return {}  # go.mod gives the same versions on any day
 
-    def install_line(self, requirement: str) -> str | None:
+    def install_line(self, requirements: Sequence[str]) -> str | None:
         return None

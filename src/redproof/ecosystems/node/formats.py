@@ -20,6 +20,7 @@ _YARN_REQUEST = re.compile(rf"(?:{PACKAGE_NAME}@npm:)?({PACKAGE_NAME})@(?:npm:)?
 _YARN_NEED = re.compile(rf'^    "?({PACKAGE_NAME})"?: "?([^"\n]+)', re.MULTILINE)
 # Of `npm ls`, in whatever characters a terminal or an editor left it.
 _BRANCH = r"(?:[^\x00-\x7f]|[|+`?\\ -]){2,200}"
+_RUNNERS = r"jest(?:-[\w-]+)?|@jest/[\w-]+|vitest|vite-node|@vitest/[\w-]+|mocha"
 _KINDS = ("dependencies", "devDependencies", "optionalDependencies")
 # Each client silently ignores the others' field, or may.
 _OVERRIDES = {"npm": ("overrides",), "pnpm": ("pnpm", "overrides"), "yarn": ("resolutions",)}
@@ -40,14 +41,17 @@ class Node(Formats):
     tables = (
         (re.compile(r"(dev|optional)?[dD]ependencies:$"), re.compile(rf"{_NAME} {_SEMVER}$")),
     )
-    frame = re.compile(rf"node_modules/({PACKAGE_NAME})(?=/(?!node_modules))")
+    # A runner's frames lie under every test, so they point at nothing.
+    frame = re.compile(
+        rf"node_modules/(?!(?:{_RUNNERS}|expect)/)({PACKAGE_NAME})(?=/(?!node_modules))"
+    )
     absent = re.compile(
         rf"""(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['"]?"""
         rf"({PACKAGE_NAME})|({PACKAGE_NAME}): (?:command )?not found"
     )
     imported = re.compile(rf"""(?:from|import\(?|require\()\s*["']({PACKAGE_NAME})""")
     sources = re.compile(r"\.[cm]?[jt]sx?$")
-    runners = re.compile(r"jest(-.*)?|@jest/.*|vitest|@vitest/.*|mocha")
+    runners = re.compile(_RUNNERS)
 
     def locked(self, text: str) -> Pairs:
         if text.lstrip().startswith(("{", "[")):
@@ -78,7 +82,9 @@ class Node(Formats):
         name, passes = bare(constraint.name), constraint.passes
         edited: dict[str, str] = {}
         for each in self.declared(files):
-            if each.name == PREFIX + name and self.allows(each.versions, constraint.installed):
+            if each.name == PREFIX + name and self.allows(
+                each.versions, constraint.installed or passes
+            ):
                 caret = constraint.below and not satisfies(constraint.below, f"^{passes}")
                 text = edited.get(each.path, files[each.path])
                 edited[each.path] = with_entry(

@@ -27,7 +27,7 @@ _PROVIDERS = {
 
 
 class Python(Formats):
-    pin_sign = "=="
+    pin_sign = exactly = "=="
     installers = frozenset({"pip", "setuptools", "wheel", "uv", "distribute"})
     listed = (re.compile(rf"{_NAME}(?:\[[\w, .-]*\])? *===? *{_VERSION}(?:$|\s*[;\\#]|\s+--)"),)
     installed = (
@@ -37,14 +37,15 @@ class Python(Formats):
         re.compile(rf"Requirement already satisfied: {_NAME}.* \({_VERSION}\)$"),
     )
     tables = ((re.compile(r"Package\s+Version\b"), re.compile(rf"{_NAME}\s+{_VERSION}$")),)
-    # pytest's summary of warnings names files too, on indented lines that are no frames.
+    # pytest's summary of warnings names files too, alone on a line or indented.
     frame = re.compile(
-        r"""^(?:(?:E|\s*File\b|\S).{0,300}?)(?:site|dist)-packages/(\w+)""", re.MULTILINE
+        r"^(?!\S*:\d+$)(?:\s*File\b|\S).{0,300}?(?:site|dist)-packages/(\w+)", re.MULTILINE
     )
     absent = re.compile(
         r"No module named '?(\w+)(?![\w.])|No module named '(\w+)\.|unrecognized arguments: --(\w+)"
         r"|fixture '(\w+)' not found|Unknown config option: (\w+)"
-        r"|No package metadata was found for ([\w.-]+)"
+        r"|No package metadata was found for ([\w.-]+)|Unknown pytest\.mark\.(\w+)"
+        r"|(async) def functions are not natively supported|'(\w+)' not found in `markers`"
     )
     imported = re.compile(r"^\s*(?:import|from) (\w+)")
     sources = re.compile(r"\.py$")
@@ -86,7 +87,8 @@ class Python(Formats):
             return True
 
     def may_provide(self, name: str, module: str) -> bool:
-        if name.startswith("pytest-") and module.startswith(name.split("-")[1]):
+        plugin = name.removeprefix("pytest-")
+        if plugin != name and (module.startswith(plugin) or plugin.startswith(module)):
             return True  # as pytest-mock has the fixture `mocker`
         return name == _PROVIDERS.get(module) or _stem(name) == _stem(module)
 

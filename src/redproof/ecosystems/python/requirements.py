@@ -153,7 +153,7 @@ def constrained(files: Files, constraint: Constraint, allows: Callable[[str, str
     every = [each for each in declared(files) if "--hash" not in files[each.path]]
     edited: dict[str, str] = {}
     for each in dict.fromkeys(each for each in every if each.name == constraint.name):
-        if allows(each.versions, constraint.installed):
+        if allows(each.versions, constraint.installed or constraint.passes):
             keeps = bool(constraint.below) and allows(each.versions, constraint.passes)
             limit = specifier(constraint) if keeps else f"=={constraint.passes}"
             text = edited.get(each.path, files[each.path])

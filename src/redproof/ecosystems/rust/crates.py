@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import tomllib
-from collections.abc import Iterator, Mapping, MutableMapping
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -51,7 +51,7 @@ class Crates:
     def resolve(self, wanted: Mapping[str, str], before: datetime | None) -> Versions:
         return {}  # Cargo.lock gives the same versions on any day
 
-    def install_line(self, requirement: str) -> str | None:
+    def install_line(self, requirements: Sequence[str]) -> str | None:
         return None
 
 

@@ -1,11 +1,11 @@
-"""The patch that the diagnosis proved: a tool's own fix, or the undoing of a change."""
+"""The patch that the diagnosis proved: a tool's own fix, a constraint, or an undoing."""
 
 from dataclasses import dataclass
 
 from redproof.model.diagnosis import Diagnosis
 from redproof.repair.proposers.base import Declined, Proposal, Task
 
-_APPROACHES = {"fixer": "The tool's own fixer", "undo": "Undoing the proven hunks"}
+_APPROACHES = {"fixer": "The tool's own fixer", "dependency": "Constraining the package"}
 
 
 @dataclass(frozen=True)
@@ -20,4 +20,5 @@ class Proven:
     def propose(self, task: Task) -> Proposal | Declined:
         if not task.diagnosis.patch:
             return Declined("the cause is not a change to this repository's files")
-        return Proposal(task.diagnosis.patch, _APPROACHES[self.kind])
+        approach = _APPROACHES.get(task.diagnosis.mechanism or "", "Undoing the proven hunks")
+        return Proposal(task.diagnosis.patch, approach)

@@ -17,6 +17,7 @@ from redproof.diagnose.causes.code.no_green import MEND_THE_SOURCE, ruling_on
 from redproof.diagnose.causes.code.timeline import Revision, subject_of
 from redproof.diagnose.causes.code.undo import Undo, UndoFinder
 from redproof.diagnose.causes.code.units import Unit, units_between
+from redproof.diagnose.causes.dependency import own_day as packages_own_day
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import Sample, compare
 from redproof.model.diagnosis import Hypothesis
@@ -43,7 +44,7 @@ def dismiss(inquiry: Inquiry) -> Ruling:
 
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:
     try:
-        found = _Search(inquiry).run()
+        found = packages_own_day.last_commit_passed(inquiry) or _Search(inquiry).run()
         if isinstance(found, Candidate) and inquiry.rise:
             return replace(found, partial=True)
         return found
@@ -182,8 +183,9 @@ class _Search:
         """Why the commit where it turns red is not to blame for that."""
         inquiry = self._inquiry
         culprit, lines = found.red, self._checking.launch_lines
-        ruling = own_day.passed_on_its_day(inquiry, culprit, history.world(culprit))
-        green = history.world(found.green)
+        red, green = history.world(culprit), history.world(found.green)
+        ruling = own_day.passed_on_its_day(inquiry, culprit, red)
+        ruling = ruling or packages_own_day.passed_with_its_packages(inquiry, culprit, red)
         ruling = ruling or own_day.fails_by_its_commit(inquiry, lines, culprit, green)
         if ruling:
             inquiry.last_green = None  # it says nothing of what the commit began to use

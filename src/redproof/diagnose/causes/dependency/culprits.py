@@ -7,6 +7,7 @@ from dataclasses import replace
 from redproof.diagnose.causes.dependency.versions import Drift
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import minimal
+from redproof.loop.packages import NO_CONNECTION
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
 from redproof.text import count
@@ -16,12 +17,6 @@ MAX_CHANGED = 60
 MAX_ABSENT = 10
 MAX_SINGLE_GUESSES = 3
 MAX_UNINSTALLABLE = 6
-
-# Listings leave these out, so their absence from one says nothing.
-_INSTALLERS = {"pip", "setuptools", "wheel", "uv", "distribute"}
-_OFFLINE = re.compile(
-    r"NewConnectionError|ConnectTimeout|ProxyError|Failed to fetch|ECONNREFUSED|ENOTFOUND|EAI_AGAIN"
-)
 
 
 def pinned(base: World, versions: Iterable[tuple[str, str | None]]) -> World:
@@ -33,22 +28,33 @@ def undone(base: World, drifts: Iterable[Drift]) -> World:
 
 
 class Culprits:
-    def __init__(self, inquiry: Inquiry, weight: Callable[[Drift], float]) -> None:
-        self._inquiry, self._weight = inquiry, weight
+    def __init__(
+        self, inquiry: Inquiry, weight: Callable[[Drift], float], base: World | None = None
+    ) -> None:
+        """`base` is the red world in which versions are put back, if not the inquiry's."""
+        self._inquiry, self._weight, self._base = inquiry, weight, base or inquiry.red
         self.uninstallable: set[Drift] = set()
         self.offline = False
 
     def among(self, drifts: Sequence[Drift], *, was_green: bool) -> list[Drift] | None:
         """Likeliest first. Unless the set `was_green`, one run checks it before any search."""
         for tier in self._tiers(drifts):
-            if (was_green or self._cure(tier)) and (found := self._minimal(tier)):
+            if (was_green or self.cure(tier)) and (found := self._minimal(tier)):
                 return found
             was_green = False
         if self.verdict_on(drifts) != "red":  # together they break something else
             for drift in self._ranked(drifts)[:MAX_SINGLE_GUESSES]:
-                if self._cure([drift]):
+                if self.cure([drift]):
                     return [drift]
         return None
+
+    def seen_green(self, is_ours: Callable[[str], bool]) -> Iterator[list[Drift]]:
+        """The sets of versions with which another family has seen some state pass."""
+        inquiry, installed = self._inquiry, self._inquiry.experiments.workspace.installed()
+        green = (w for _, w, trial in inquiry.experiments.log if inquiry.verdict(trial) == "green")
+        for pins in dict.fromkeys(world.packages for world in green):
+            if pins and all(name in installed and is_ours(name) for name, _ in pins):
+                yield [Drift(name, version, installed[name]) for name, version in pins]
 
     def verdict_on(self, drifts: Sequence[Drift]) -> Verdict:
         """How the widest of the tried sets ran."""
@@ -66,7 +72,7 @@ class Culprits:
         ranked, command = self._ranked(drifts), set(re.split(r"[\s/]", self._inquiry.red.command))
         changed = [drift for drift in ranked if drift.green and drift.red]
         gone = [drift for drift in ranked if not drift.red]
-        new = [d for d in ranked if not d.green and d.package not in _INSTALLERS | command]
+        new = [d for d in ranked if not d.green and d.package not in d.formats.installers | command]
         tier: list[Drift] = []
         for more in (changed[:MAX_CHANGED], gone[:MAX_ABSENT], new[:MAX_ABSENT]):
             if more:
@@ -80,12 +86,12 @@ class Culprits:
             drifts,
             lambda chosen: self._verdict(chosen) == "green",
             weight=self._weight,
-            cure=self._cure,
+            cure=self.cure,
             jobs=self._inquiry.experiments.jobs,
         )
         return self._ranked(found) if found else None
 
-    def _cure(self, chosen: Collection[Drift]) -> frozenset[Drift] | None:
+    def cure(self, chosen: Collection[Drift]) -> frozenset[Drift] | None:
         """A version that cannot be installed is left out, and the rest tried without it."""
         while True:
             usable = frozenset(chosen) - self.uninstallable
@@ -97,17 +103,20 @@ class Culprits:
     def _verdict(self, drifts: Collection[Drift]) -> Verdict:
         if not drifts:
             return "red"
-        inquiry, world = self._inquiry, undone(self._inquiry.red, drifts)
+        inquiry, world = self._inquiry, undone(self._base, drifts)
         gave_up = self.offline or len(self.uninstallable) >= MAX_UNINSTALLABLE
         if gave_up and not inquiry.experiments.past(world):
             return "other"
-        what = next(iter(drifts)).package if len(drifts) == 1 else count(len(drifts), "package")
-        verdict = inquiry.probe(world, f"with {what} as before")
+        first, *more = drifts
+        what = f"with {count(len(drifts), 'package')} as before"
+        if not more:
+            what = f"with {first.pin(first.green)}" if first.green else f"without {first.package}"
+        verdict = inquiry.probe(world, what)
         outcome = inquiry.experiments.past(world)[-1].outcome
         if outcome.phase == "setup":
             said = outcome.text.lower().replace("_", "-")
             pins = {drift: drift.pin(drift.green).lower() for drift in drifts if drift.green}
             self.uninstallable |= {d for d, pin in pins.items() if pin.replace("_", "-") in said}
             self.uninstallable |= pins.keys() if len(pins) == 1 else set()
-            self.offline |= bool(_OFFLINE.search(outcome.text))
+            self.offline |= bool(NO_CONNECTION.search(outcome.text))
         return verdict

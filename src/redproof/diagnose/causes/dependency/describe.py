@@ -1,22 +1,44 @@
 """A dependency cause in words: what changed, and the pin that turns the loop green."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
+from redproof.diagnose.causes.base import Ruling, ruled_out
 from redproof.diagnose.causes.dependency.releases import FirstBad
+from redproof.ecosystems.packages import Constraint, bare, formats_of, pin
+from redproof.loop.symptom import Symptom
+from redproof.loop.world import World
 
-# Each client silently ignores the others' field, or may.
-_OVERRIDES = {
-    "package-lock.json": "`overrides` for npm",
-    "pnpm-lock.yaml": "`pnpm.overrides` for pnpm",
-    "yarn.lock": "`resolutions` for Yarn",
-}
+GIVE_A_FREEZE = "Give --good-freeze the `pip freeze`, `npm ls --all` or log of a green run."
+TRY_AGAIN = "Run again when the package index can be reached."
+NO_INDEX = "the package index could not be reached"
+_MAX_LISTED = 3
+
+
+def listed(names: Sequence[str]) -> str:
+    rest = len(names) - _MAX_LISTED
+    *first, last = [*names[:_MAX_LISTED], f"{rest} more"] if rest > 1 else names
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def surface(symptom: Symptom) -> str:
+    paths = [f.path for f in symptom.failures if f.path and not f.path.startswith(("/", ".."))]
+    return next(iter([*symptom.tests, *paths]), "the command")
+
+
+def older_code_passes(world: World) -> Ruling:
+    reason = f"the code of {world.commit[:10]} passes with them"
+    return ruled_out("It fails with today's packages whatever the code", reason, (world, "green"))
 
 
 def cause(turns: Sequence[FirstBad], surface: str) -> str:
-    parts = [_change(turn) for turn in turns]
-    if len(parts) == 1:
-        return f"The dependency {parts[0]} breaks {surface}{_range(turns[0])}."
-    return f"The dependencies {', '.join(parts[:-1])} and {parts[-1]} together break {surface}."
+    guilty = [turn for turn in turns if not turn.is_in_the_way] or turns
+    parts = [_change(turn) for turn in guilty]
+    said = f"The dependency {parts[0]} breaks {surface}{_range(guilty[0])}."
+    if parts[1:]:
+        said = f"The dependencies {', '.join(parts[:-1])} and {parts[-1]} together break {surface}."
+    if others := [turn.drift.package for turn in turns if turn not in guilty]:
+        said += f" To pass, it also needs {listed(others)} as before, or another error follows."
+    return said
 
 
 def _change(turn: FirstBad) -> str:
@@ -31,35 +53,40 @@ def _change(turn: FirstBad) -> str:
 def _range(turn: FirstBad) -> str:
     if turn.passes is None or turn.fails is None:
         return ""
-    if turn.doubt:
+    if turn.first_bad is None:
         return f", which passes with {turn.passes}"
     side = "after" if turn.drift.is_downgrade else "before"
     return f", which passes with {turn.passes}, the release {side} it"
 
 
 def suggestion(
-    pins: Sequence[tuple[FirstBad, str | None]], files: Collection[str], copies: Collection[str]
+    pins: Sequence[tuple[FirstBad, str | None]],
+    constraints: Sequence[Constraint],
+    patched: Sequence[str],
+    install_line: str | None,
 ) -> str:
-    wanted = [f"`{turn.drift.pin(version)}`" for turn, version in pins if version]
-    unwanted = [f"`{turn.drift.package}`" for turn, version in pins if not version]
-    actions = [f"pin {' and '.join(wanted)}"] if wanted else []
-    actions += [f"uninstall {' and '.join(unwanted)}"] if unwanted else []
-    text = ", and ".join(actions)
-    installed = [t.drift.pin(t.drift.red) for t, version in pins if version and t.drift.red]
-    notes = [f"Installed now: {', '.join(installed)}."] if installed else []
-    if any(turn.drift.is_npm and version for turn, version in pins):
-        names = {path.rpartition("/")[2] for path in files}
-        fields = [field for lock, field in _OVERRIDES.items() if lock in names]
-        where = ", ".join(fields or _OVERRIDES.values())
-        notes.append(f"An indirect dependency is pinned in package.json, under {where}.")
-    notes += [
-        f"Leave the other installed versions of {turn.drift.package} as they are."
-        for turn, version in pins
-        if version and any(copy.startswith(f"{turn.drift.listed_as}@") for copy in copies)
+    """`patched` are the files of the patch, which cures nothing until it is installed from."""
+    said = []
+    passing = " and ".join(f"`{pin(each.name, each.passes)}`" for each in constraints)
+    if patched:
+        spelt = " and ".join(f"`{formats_of(each.name).spell(each)}`" for each in constraints)
+        tested = "" if spelt == passing else f", which gives {passing}"
+        said.append(f"Require {spelt}{tested}: the patch does that in {listed(patched)}.")
+        said += [f"Apply it, then run `{install_line}`."] if install_line else []
+    elif constraints:
+        said.append(f"Install {passing}.")
+    if unwanted := [f"`{turn.drift.package}`" for turn, version in pins if not version]:
+        said.append(f"Uninstall {' and '.join(unwanted)}.")
+    if installed := [pin(each.name, each.installed) for each in constraints if each.installed]:
+        said.append(f"Installed now: {', '.join(installed)}.")
+    said += [
+        f"Leave the other installed versions of {bare(each.name)} as they are."
+        for each in constraints
+        if not each.is_only_copy
     ]
-    notes += [
+    said += [
         f"The first bad release of {turn.drift.package} is not known: {turn.doubt}."
         for turn, _ in pins
         if turn.doubt
     ]
-    return " ".join([f"{text[0].upper()}{text[1:]}.", *notes])
+    return " ".join(said)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from redproof.ecosystems.packages import Versions, versions_in
 from redproof.errors import BadInput
+from redproof.model.request import Request
 from redproof.text import decode
 from redproof.triage.chunks import whole_lines
 from redproof.triage.clean import clean
@@ -15,6 +16,11 @@ MAX_BYTES = 32 << 20
 _FENCE = re.compile(r"^```\w*$", re.MULTILINE)  # as when copied from a chat or an issue
 _LIKE_JSON = re.compile(r'^\{\s*"', re.MULTILINE)
 _ADVICE = "Give --good-freeze a green run's `pip freeze` or `npm ls --all`, lock file or log."
+
+
+def green_versions(request: Request) -> Versions:
+    """What is known to have been installed in a green run."""
+    return read_freeze(request.good_freeze) if request.good_freeze else request.good_versions
 
 
 def read_freeze(path: str) -> Versions:

@@ -8,8 +8,8 @@ from itertools import pairwise
 
 from redproof.diagnose.causes.code.timeline import Revision, main_line
 from redproof.diagnose.causes.dependency.versions import Drift, all_copies, among, drifts
-from redproof.diagnose.inquiry import Inquiry
-from redproof.ecosystems.packages import Files, Versions, every_format, versions_in
+from redproof.diagnose.experiments import Experiments
+from redproof.ecosystems.packages import Files, Versions, any_copy, every_format, versions_in
 from redproof.ecosystems.table import gathered, named
 from redproof.git.trees import changed_entries, list_tree, read_blobs
 from redproof.text import decode
@@ -39,9 +39,8 @@ class Bump:
 
 
 class Locks:
-    def __init__(self, inquiry: Inquiry) -> None:
-        self._lab, self._red = inquiry.experiments.workspace, inquiry.red.tree
-        self._good = inquiry.experiments.request.good
+    def __init__(self, experiments: Experiments, tree: str) -> None:
+        self._lab, self._red, self._good = experiments.workspace, tree, experiments.request.good
 
     @cached_property
     def files(self) -> dict[str, str]:
@@ -51,27 +50,46 @@ class Locks:
         blobs = read_blobs(self._lab.git, oids.values())
         return {path: decode(blobs[oid]) for path, oid in oids.items()}
 
+    @cached_property
+    def own(self) -> set[str]:
+        return {name for formats in every_format() for name in formats.own(self.files)}
+
+    def pins(self, name: str) -> bool:
+        """A pin that the environment does not follow may be meant for another one."""
+        return among(self._installed.get(name), self._every_pin.get(any_copy(name), ()))
+
+    @cached_property
+    def _installed(self) -> dict[str, str]:
+        return self._lab.installed()
+
+    def moved_by(self, revision: Revision) -> list[Drift]:
+        """The packages whose pins it changed, from their versions before it to those installed."""
+        if not (revision.parents and any(map(is_lock, revision.paths))):
+            return []
+        before, after = self._pinned(revision.parents[0]), self._pinned(revision.tree)
+        drifted = self.drifts_from(before)
+        return [d for d in drifted if before.get(d.listed_as) != after.get(d.listed_as)]
+
     def drifts_from(self, green: Versions) -> list[Drift]:
         """An old release of the project itself would cure a code change, so it is never one."""
-        own = {name for formats in every_format() for name in formats.own(self.files)}
-        found = drifts(green, self._lab.installed(), every_copy=True)
+        found = drifts(green, self._installed, every_copy=True)
         # Go and Cargo themselves add and remove whatever the other versions need.
         found = [d for d in found if (d.green and d.red) or not d.formats.builds_from_its_lock]
-        return [each for each in found if each.listed_as not in own]
+        return [each for each in found if each.listed_as not in self.own]
 
     def unheeded(self) -> list[Drift]:
         """Packages that are installed at another version than today's files pin."""
-        changed = (each for each in self.drifts_from(self._today) if each.green and each.red)
+        changed = (each for each in self.drifts_from(self.today) if each.green and each.red)
         return [each for each in changed if not self._follows_the_pin(each)]
 
     def bumps(self) -> Iterator[Bump]:
         """Latest first. Only pins that the loop's environment follows count."""
-        if not self._today:
+        if not self.today:
             return
         steps = pairwise(main_line(self._lab, self._good))
         changes = [step for step in steps if any(map(is_lock, step[1].paths))]
         later: tuple[Drift, ...] = ()
-        standing = self.drifts_from(self._today) if changes else []  # no bump explains these
+        standing = self.drifts_from(self.today) if changes else []  # no bump explains these
         for before, revision in reversed(changes[-MAX_CHANGES:]):
             pinned = self._pinned(before.tree)
             moved = (each for each in self.drifts_from(pinned) if each not in standing)
@@ -89,12 +107,12 @@ class Locks:
         return among(drift.red, pinned) if pinned else drift.green is not None
 
     @cached_property
-    def _today(self) -> Versions:
+    def today(self) -> Versions:
         return self._pinned(self._red)
 
     @cached_property
     def _every_pin(self) -> Versions:
-        return all_copies(self._today)
+        return all_copies(self.today)
 
     def _pinned(self, tree: str) -> Versions:
         files = list_tree(self._lab.git, tree).items()

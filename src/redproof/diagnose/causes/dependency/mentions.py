@@ -1,87 +1,111 @@
 """Where the failure and the project name a package: hints for the search, and lines to quote."""
 
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator
+from functools import cached_property
 
+from redproof.diagnose.causes.dependency.inventory import Inventory
 from redproof.diagnose.causes.dependency.locks import is_manifest
 from redproof.diagnose.causes.dependency.versions import Drift, jump
 from redproof.diagnose.inquiry import Inquiry
+from redproof.ecosystems.packages import Files, Formats, bare, every_format, formats_of, modules_in
 from redproof.model.diagnosis import Evidence
 from redproof.text import cut
 
-_IN_STACK = re.compile(
-    r"(?:site|dist)-packages/(\w+)|node_modules/((?:@[\w.-]+/)?\w[\w.-]*)(?=/(?!node_modules))"
-)
-_IMPORT_LINE = r"^[[:space:]]*(import|from) |require\(|^} from "
-_IMPORTED = re.compile(
-    r"""(?:from|import|require\()\s*["']((?:@[\w.-]+/)?\w[\w.-]*)|^\s*(?:import|from) (\w+)"""
-    r"""(?![^"']*\bfrom\s*["'])"""
-)
-_SOURCE = re.compile(r"\.(py|[cm]?[jt]sx?)$")
-# These are in most stacks and imports, whatever went wrong.
-_RUNNERS = re.compile(r"pytest|pluggy|jest(_.*)?|@jest/.*|vitest|@vitest/.*|mocha")
 _MAX_QUOTE_CHARS = 300
+_MAX_OUTPUT_CHARS = 200_000
+_WORD = re.compile(r"""(['"`]?)((?:@[\w-]+/)?[\w-]+)""")
+# How errors name a function or a class, as against quoting a line that happens to use one.
+_SYMBOL = re.compile(
+    r"(\w+)(?:\.\w+)?(?:\(\) (?:got|takes|missing)| is not a (?:function|constructor))"
+    r"|(?:function|object) '?(\w+)|'(\w+)' (?:object|has|is)"
+)
 
 
 class Mentions:
     def __init__(self, inquiry: Inquiry) -> None:
-        symptom = inquiry.symptom
-        said = " ".join([symptom.text, *(failure.message for failure in symptom.failures[:3])])
-        self._said = set(map(_plain, re.findall(r"(?:@[\w-]+/)?[\w-]+", said)))
-        frames = _IN_STACK.findall(symptom.red.text[-200_000:])
-        self._in_stack = list(dict.fromkeys(python or npm for python, npm in frames))
-        self._stack = set(map(_plain, self._in_stack))
-        self._imports = _imports(inquiry)
+        self._inquiry, self._inventory, symptom = inquiry, Inventory.of(inquiry), inquiry.symptom
+        self._said = "\n".join(each.message for each in symptom.failures[:3]) or symptom.text
+        own = (each.printed for each in symptom.red.errors if each.failure in symptom.failures)
+        self._output = ("\n".join(own).strip() or symptom.red.text)[-_MAX_OUTPUT_CHARS:]
+
+    @cached_property
+    def absent(self) -> list[tuple[Formats, str]]:
+        """The modules, fixtures and options that the error says are not there."""
+        # A runner that cannot start, or cannot load a file, says why outside any failure.
+        said = self._said if self._inquiry.symptom.tests else f"{self._said}\n{self._output}"
+        return [(each, name) for each in every_format() for name in modules_in(each.absent, said)]
+
+    @cached_property
+    def pointed_at(self) -> list[str]:
+        """The installed packages that the error names or was raised in, likeliest first."""
+        inventory = self._inventory
+        gone = (
+            name
+            for formats, module in self.absent
+            for name in inventory.installed
+            if formats_of(name) is formats and formats.may_provide(name, module)
+        )
+        found = dict.fromkeys([*gone, *self._named(), *self._in_stack(), *self._imported_from()])
+        return [name for name in found if inventory.is_foreign(name)]
+
+    def _named(self) -> Iterator[str]:
+        """Many packages are called by common words, so one counts if quoted or imported."""
+        for quote, word in _WORD.findall(self._said):
+            for formats in every_format():
+                names = self._inventory.providing(formats, word)
+                if quote or any(name in self._inventory.imports for name in names):
+                    yield from (name for name in names if not is_runner(name))
+
+    def _in_stack(self) -> Iterator[str]:
+        for formats in every_format():
+            modules = modules_in(formats.frame, self._output)
+            for module in modules if formats.innermost_frame_first else reversed(modules):
+                yield from self._inventory.providing(formats, module)
+
+    def _imported_from(self) -> Iterator[str]:
+        """As `slug() takes 1 argument` points at the package in `from tinyslug import slug`."""
+        named = {"".join(groups) for groups in _SYMBOL.findall(self._said)}
+        for name, lines in self._inventory.imports.items():
+            bound = (word for line in lines for word in re.findall(r"\w+", line.quote))
+            if not is_runner(name) and not named.isdisjoint(bound):
+                yield name
+
+    @cached_property
+    def _behind(self) -> list[str]:
+        return self._inventory.with_needs(self.pointed_at)
 
     def weight(self, drift: Drift) -> float:
-        name = _plain(drift.package)
-        if _RUNNERS.fullmatch(drift.package.replace("-", "_")):
-            return 0.5
+        name, formats = drift.name, drift.formats
         hints = (
-            100 * (name in self._said)
-            + 30 * (name in self._stack)
-            + 20 * (name in self._imports)
-            + 3 * ("pytest" in drift.package)  # a plug-in acts without being imported
+            70 * (name in self.pointed_at[:1])
+            + 30 * (name in self.pointed_at)
+            + 100 * any(each is formats and each.may_provide(name, m) for each, m in self.absent)
+            + 20 * (name in self._inventory.imports and not is_runner(name))
+            + 5 * (name in self._behind)
+            + 3 * (name in self._inventory.installed and self._inventory.installed[name].was_loaded)
         )
         return (1 + hints) * jump(drift.green, drift.red)
 
-    def evidence(self, drift: Drift, files: Mapping[str, str]) -> list[Evidence]:
-        """The lines that admit it and import it; failing those, the package that called it."""
-        for package in (drift.package, *self._in_stack):
-            found = [*_admitting(package, files), self._imports.get(_plain(package))]
-            if any(found):
-                return [each for each in found if each]
+    def evidence(self, name: str) -> list[Evidence]:
+        """The lines that admit it and import it; failing those, the package that brings it in."""
+        inventory, ran = self._inventory, self._inquiry.trace_of(self._inquiry.red)
+        for each in (name, *inventory.users(name), *self.pointed_at):
+            imports = sorted(inventory.imports.get(each, ()), key=lambda e: not ran.loaded(e.path))
+            if found := [*_admitting(bare(each), inventory.locks.files), *imports[:1]]:
+                return found
         return []
 
 
-def _plain(name: str) -> str:
-    """Near enough to match a distribution with its module: PyYAML and yaml."""
-    return re.sub(r"^(python_|py(?!test))", "", re.sub(r"[-.]", "_", name.lower()))
+def is_runner(name: str) -> bool:
+    return bool(formats_of(name).runners.fullmatch(bare(name)))
 
 
-def _imports(inquiry: Inquiry) -> dict[str, Evidence]:
-    """For each package imported, one line that does so: in a file that ran, if that is known."""
-    tree, ran = inquiry.red.tree, inquiry.trace_of(inquiry.red)
-    listing = inquiry.experiments.workspace.git.attempt("grep", "-nIzE", _IMPORT_LINE, tree).stdout
-    found: dict[str, Evidence] = {}
-    for entry in listing.split(b"\n"):
-        if entry.count(b"\0") != 2:
-            continue
-        place, number, data = entry.split(b"\0")
-        path, line = os.fsdecode(place).removeprefix(f"{tree}:"), data.decode(errors="replace")
-        if _SOURCE.search(path) and (match := _IMPORTED.search(line[:_MAX_QUOTE_CHARS])):
-            name = _plain(match[1] or match[2])
-            if name not in found or (ran.loaded(path) and not ran.loaded(found[name].path)):
-                found[name] = _quote(path, int(number), [line])
-    return found
-
-
-def _admitting(package: str, files: Mapping[str, str]) -> list[Evidence]:
+def _admitting(package: str, files: Files) -> list[Evidence]:
     """Its line in a manifest, and in a lock or requirements file."""
     name = "[-_.]".join(map(re.escape, re.split(r"[-_.]", package)))
-    ends = r"\s*([\[<>=!~;@#]|$)"
-    required = re.compile(rf"""(?i)(^\s*|["']){name}(["']|{ends})""")
+    ends = r"(\s*([\[<>=!~;@#]|$)| v\d)"
+    required = re.compile(rf"""(?i)(^\s*|["']|^require ){name}(["']|{ends})""")
     locked = re.compile(
         rf"""(?i)^(name = "{name}"|\s*"node_modules/{name}":| *['"/]?{name}{ends})"""
     )
@@ -92,10 +116,6 @@ def _admitting(package: str, files: Mapping[str, str]) -> list[Evidence]:
         if at is not None:
             has_version = re.match(r'\s*"?version\b', "".join(lines[at + 1 : at + 2]))
             quoted = lines[at : at + (2 if has_version else 1)]
-            found.setdefault(is_manifest(path), _quote(path, at + 1, quoted))
+            text = "\n".join(cut(line.rstrip("\r"), _MAX_QUOTE_CHARS) for line in quoted)
+            found.setdefault(is_manifest(path), Evidence(path, at + 1, at + len(quoted), text))
     return list(found.values())
-
-
-def _quote(path: str, start: int, lines: list[str]) -> Evidence:
-    text = "\n".join(cut(line.rstrip("\r"), _MAX_QUOTE_CHARS) for line in lines)
-    return Evidence(path, start, start + len(lines) - 1, text)

@@ -1,10 +1,11 @@
 """Between a package's green and red versions, the published release at which the loop turns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from redproof.diagnose.causes.dependency.culprits import pinned, undone
+from redproof.diagnose.causes.dependency.inventory import Inventory
 from redproof.diagnose.causes.dependency.versions import Drift, jump, parsed
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import boundary
@@ -17,10 +18,11 @@ class FirstBad:
     passes: str | None  # the versions nearest to each other that were seen green and red
     fails: str | None
     doubt: str | None = None  # why a release between the two may be the first bad one
+    is_in_the_way: bool = False  # today's version brings another error, not the one under study
 
     @property
     def first_bad(self) -> str | None:
-        return self.fails if self.passes and not self.doubt else None
+        return self.fails if self.passes and not (self.doubt or self.is_in_the_way) else None
 
 
 def first_bad_releases(inquiry: Inquiry, culprits: Sequence[Drift]) -> list[FirstBad]:
@@ -31,7 +33,7 @@ def first_bad_releases(inquiry: Inquiry, culprits: Sequence[Drift]) -> list[Firs
             group = [d for d in culprits if (d.green, d.red) == (drift.green, drift.red)]
             group = group if _in_step(inquiry, group, culprits) else [drift]
             turn = _turn(inquiry, group, [d for d in culprits if d not in group])
-            found |= {each: FirstBad(each, turn.passes, turn.fails, turn.doubt) for each in group}
+            found |= {each: replace(turn, drift=each) for each in group}
     return [found[drift] for drift in culprits]
 
 
@@ -54,9 +56,9 @@ def _turn(inquiry: Inquiry, group: Sequence[Drift], others: Sequence[Drift]) -> 
     if drift.green is None or drift.red is None:
         return FirstBad(drift, drift.green, drift.red)
     if inquiry.probe(base, f"with only {drift.package} as it is today") != "red":
-        return FirstBad(drift, drift.green, drift.red, "it cannot be changed on its own")
+        return FirstBad(drift, drift.green, drift.red, is_in_the_way=True)
     try:
-        published = inquiry.experiments.workspace.packages()[drift.formats].published(drift.name)
+        published = Inventory.of(inquiry).published(drift.name)
     except Unreachable:
         return FirstBad(drift, drift.green, drift.red, "the package index could not be reached")
     line = line_of(drift.green, drift.red, published)
@@ -70,7 +72,11 @@ def _turn(inquiry: Inquiry, group: Sequence[Drift], others: Sequence[Drift]) -> 
 
     steps = [jump(old, new) for old, new in pairwise(line)]
     low, high = boundary(steps, is_red, inquiry.experiments.jobs)
-    doubt = "the releases in between cannot be tested" if high - low > 1 else None
+    doubt = (
+        "the releases in between fail in another way, or cannot be installed"
+        if high - low > 1
+        else None
+    )
     return FirstBad(drift, line[low], line[high], doubt)
 
 

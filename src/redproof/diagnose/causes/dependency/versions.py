@@ -30,10 +30,6 @@ class Drift:
         return formats_of(self.name)
 
     @property
-    def is_npm(self) -> bool:
-        return formats_of(self.name).has_copies
-
-    @property
     def is_downgrade(self) -> bool:
         green, red = parsed(self.green), parsed(self.red)
         return bool(green and red and red < green)

@@ -7,7 +7,7 @@ import json
 import math
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -81,6 +81,6 @@ class NodePackages:
 
         return as_far_as_possible(wanted, attempt)
 
-    def install_line(self, requirement: str) -> str | None:
+    def install_line(self, requirements: Sequence[str]) -> str | None:
         project = self._project
         return f"{client_of(project.read(project.files, project.manifests))} install"

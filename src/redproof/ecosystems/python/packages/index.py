@@ -3,7 +3,7 @@
 import re
 import shlex
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from importlib.metadata import PathDistribution
@@ -75,7 +75,7 @@ class PythonPackages:
 
         return as_far_as_possible(wanted, attempt)
 
-    def install_line(self, requirement: str) -> str | None:
+    def install_line(self, requirements: Sequence[str]) -> str | None:
         project, python = self._project, self._python
         if lock := project.nearest(*_MANAGERS):
             return _MANAGERS[Path(lock).name]
@@ -85,8 +85,8 @@ class PythonPackages:
         if program.is_relative_to(project.cwd):
             program = program.relative_to(project.cwd)
         if "pip" in python.packages:
-            return shlex.join([str(program), "-m", "pip", "install", requirement])
-        return shlex.join(["uv", "pip", "install", "--python", str(program), requirement])
+            return shlex.join([str(program), "-m", "pip", "install", *requirements])
+        return shlex.join(["uv", "pip", "install", "--python", str(program), *requirements])
 
 
 def _package(name: str, python: Interpreter) -> Package:

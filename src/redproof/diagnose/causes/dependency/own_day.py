@@ -1,0 +1,88 @@
+"""Try a commit with the packages of its own day before it is blamed.
+
+Undoing the first use of a package also turns the loop green when it is the package that changed.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
+
+from redproof.diagnose.causes.base import Ruling, ruled_out
+from redproof.diagnose.causes.code.timeline import Revision, line_between
+from redproof.diagnose.causes.dependency import describe, earlier
+from redproof.diagnose.causes.dependency.culprits import Culprits, undone
+from redproof.diagnose.causes.dependency.inventory import Inventory
+from redproof.diagnose.causes.dependency.mentions import Mentions, is_runner
+from redproof.diagnose.causes.dependency.versions import Drift
+from redproof.diagnose.inquiry import Inquiry
+from redproof.loop.packages import Unreachable
+from redproof.loop.world import World
+
+
+def last_commit_passed(inquiry: Inquiry) -> Ruling | None:
+    """Where the error points at a package, one run may spare the search of history."""
+    workspace, pointed = inquiry.experiments.workspace, Mentions(inquiry).pointed_at
+    if workspace.dirty or not pointed:
+        return None
+    last = line_between(workspace.git, None, workspace.head, 1)[0]
+    tries = _of_its_day(inquiry, pointed, last)
+    return _passes(inquiry, last, inquiry.red, tries, "The code alone is at fault")
+
+
+def passed_with_its_packages(inquiry: Inquiry, culprit: Revision, world: World) -> Ruling | None:
+    if culprit.uncommitted:
+        return _only_moved_versions(inquiry, culprit)
+    suspects = [*Mentions(inquiry).pointed_at, *_used_in(inquiry, culprit)]
+    tries = _of_its_day(inquiry, suspects, culprit, or_older=True)
+    passed = _passes(inquiry, culprit, world, tries, f"Commit {culprit.name} broke it")
+    return passed or _only_moved_versions(inquiry, culprit)
+
+
+def _passes(
+    inquiry: Inquiry, revision: Revision, world: World, tries: Iterator[Sequence[Drift]], claim: str
+) -> Ruling | None:
+    culprits = Culprits(inquiry, Mentions(inquiry).weight, world)
+    with suppress(Unreachable):
+        for drifts in tries:
+            if cure := culprits.cure(drifts):
+                named = describe.listed(sorted(each.pin(each.green or "") for each in cure))
+                reason = f"{revision.name} passes with the earlier {named}"
+                return ruled_out(claim, reason, (undone(world, cure), "green"))
+    return None
+
+
+def _of_its_day(
+    inquiry: Inquiry, suspects: Sequence[str], revision: Revision, *, or_older: bool = False
+) -> Iterator[Sequence[Drift]]:
+    """`or_older`: where the index gives no times, the error's package may have been any older."""
+    inventory, when = Inventory.of(inquiry), datetime.fromtimestamp(revision.time, UTC)
+    since = earlier.released_since(inventory, earlier.roots_of(inventory, suspects), when)
+    yield [each for each in since if each.name in suspects]
+    yield since
+    for name in Mentions(inquiry).pointed_at[:1] if or_older and not since else ():
+        may_be_new = inventory.floats(name) and earlier.is_newer_than(inventory, [name], when)
+        if may_be_new and not earlier.has_release_times(inventory, name):
+            yield from ([each] for each in earlier.older_releases(inventory, name))
+
+
+def _used_in(inquiry: Inquiry, culprit: Revision) -> list[str]:
+    """The imported packages that its added lines name."""
+    inventory, git = Inventory.of(inquiry), inquiry.experiments.workspace.git
+    imported = [name for name in inventory.imports if not is_runner(name)]
+    if not (imported and culprit.parents):
+        return []
+    diff = git.attempt("diff-tree", "-p", "-U0", culprit.parents[0], culprit.commit).stdout
+    added = b" ".join(re.findall(rb"^\+.*", diff, re.MULTILINE)).decode(errors="replace")
+    words = set(re.findall(r"(?:@[\w-]+/)?[\w-]+", added))
+    return [name for name in imported if words.intersection(inventory.installed[name].modules)]
+
+
+def _only_moved_versions(inquiry: Inquiry, culprit: Revision) -> Ruling | None:
+    """Go's and Cargo's lock files are searched as code, since other versions are slow to build."""
+    moved = Inventory.of(inquiry).locks.moved_by(culprit)
+    moved = [each for each in moved if each.formats.builds_from_its_lock]
+    if not Culprits(inquiry, Mentions(inquiry).weight).cure(moved):
+        return None
+    named = describe.listed([each.package for each in moved])
+    return Ruling("inconclusive", f"it turns red at {culprit.name}, which moved {named}")
