@@ -18,7 +18,8 @@ from redproof.fence import Fence
 from redproof.forge.base import Job
 from redproof.forge.workflows.files import at_commit
 from redproof.git.command import Git
-from redproof.replay.job import ANY_RUN, ReadLog, planned
+from redproof.replay.job import ReadLog, planned
+from redproof.replay.runner import contexts_of
 
 TESTS = re.compile(
     r"(?<![a-z])(tests?|pytest|tox|nox|jest|vitest|ctest|rspec|phpunit|nextest)\b", re.I
@@ -29,7 +30,7 @@ PUSH = {"event_name": "push", "ref": "refs/heads/main", "ref_name": "main"}
 
 
 def test_jobs(git):
-    contexts = {**ANY_RUN, "github": ANY_RUN["github"] | PUSH}
+    contexts = contexts_of(PUSH)
     for path in git.fields("ls-tree", "-z", "--name-only", "HEAD", ".github/workflows/"):
         workflow = at_commit(git, "HEAD", "github", path, contexts) if "ml" in path[-2:] else None
         if not workflow or workflow.triggers.keys().isdisjoint(("push", "pull_request")):
@@ -55,10 +56,12 @@ def outcome(git, job, step):
     except RedproofError as error:
         return "no replay", error.problem
     is_elsewhere = re.search("windows|macos", " ".join(job.runs_on), re.I)
-    lacks = job.container or job.services or found.plan.secrets or is_elsewhere
+    fetches = any("download-artifact" in each.step.uses for each in found.ran)
+    lacks = job.container or job.services or found.plan.secrets or is_elsewhere or fetches
     told = [found.plan.setup, found.plan.command, *found.differences()]
-    return "lacks a container, service, secret or system" if lacks else "replay", "\n    ".join(
-        told
+    return (
+        "lacks a container, service, secret, system or artifact" if lacks else "replay",
+        "\n    ".join(told),
     )
 
 

@@ -97,6 +97,7 @@ class SweepSettings(Section, frozen=True):
     api_url: str | None = None
     branch: str | None = None  # None: the default branch
     command: str | None = None  # the loop: run where there is no forge, and to diagnose
+    replay: tuple[str, ...] = ()  # jobs that are diagnosed by their own steps instead, as globs
     ignore: tuple[str, ...] = ()  # workflows and jobs that are not watched, as globs
     state_branch: bool = False  # keep all state on the remote's `redproof-state` branch
     contain: tuple[Literal["cancel-runs", "pause-schedule"], ...] = ()  # what L2 may stop

@@ -11,9 +11,10 @@ from redproof.fence import Fence
 from redproof.forge.base import Job
 from redproof.forge.workflows.actions import read_workflow
 from redproof.forge.workflows.gitlab import read_pipeline
-from redproof.replay.job import ANY_RUN, ReadLog, definitions, planned
+from redproof.replay.job import ReadLog, definitions, planned
 from redproof.replay.ran import NotReplayable
 from redproof.replay.roles import Role, role_of
+from redproof.replay.runner import contexts_of
 from redproof.shell.statements import statements
 from redproof.shell.steps import rebuild
 from replay_support import actions_log, gitlab_log, step
@@ -25,7 +26,7 @@ def plan_of(steps, failed="Test", log="", *, job="", name="test", files=None):
     body = textwrap.indent(textwrap.dedent(steps), "    ")
     text = f"jobs:\n  {name.split()[0]}:\n    {job}\n    steps:\n{body}"
     read = {k: textwrap.dedent(v).encode() for k, v in {"ci.yml": text, **(files or {})}.items()}
-    found = definitions(read_workflow(read.get, "ci.yml", ANY_RUN), name)
+    found = definitions(read_workflow(read.get, "ci.yml", contexts_of({})), name)
     said = ReadLog.of(log.encode(), "log", TriageSettings())
     listed = Job(1, name, "failure", failed_step=failed, skipped_steps=("Skipped",))
     return planned(found, listed, said, "github", read.get, FENCE).plan

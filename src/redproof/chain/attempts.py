@@ -126,6 +126,7 @@ def verify_step(case: Case, progress: Progress) -> Progress:
 def verifier_for(case: Case, progress: Progress) -> Iterator[Verifier]:
     diagnosis = failure_of(progress)[0]
     request = progress.request or Request(command=diagnosis.command)
+    request = request.with_own_tools() if diagnosis.own_tools else request
     settings = request.applied_to(case.settings)
     assert case.snapshot
     with Workspace.open(
@@ -134,6 +135,7 @@ def verifier_for(case: Case, progress: Progress) -> Iterator[Verifier]:
         settings,
         also=(diagnosis.loop, settings.verify.suite or diagnosis.command),
         isolation=Isolation.from_settings(settings.verify),
+        replay=request.replay,
     ) as workspace:
         yield Verifier(
             workspace,

@@ -19,8 +19,9 @@ from redproof.memory.progress import Progress, hold, is_held, list_progress, loa
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.journal import is_chains_child
 from redproof.model.moment import parse_time, utc_now
-from redproof.model.request import Notice, Request
+from redproof.model.request import Notice
 from redproof.repair.verify import Unverifiable
+from redproof.replay.again import swept_request
 
 
 def end_due_cooldowns(case: Case) -> list[Handled]:
@@ -85,11 +86,13 @@ def _is_due(case: Case, progress: Progress) -> bool:
 
 
 def _as_it_may_run(case: Case, progress: Progress) -> Progress | None:
-    """A stored loop may have come from the state branch, so the sweeper runs its configured one."""
-    if progress.is_swept and (line := case.settings.sweep.command):
-        diagnosis = replace(failure_of(progress)[0], loop=line, command=line)
-        plain = Request(command=line, withhold_tokens=True, swept=True)
-        return replace(progress, diagnosis=diagnosis, request=plain)
+    """A stored loop may have come from the state branch, so the sweeper makes its own again."""
+    diagnosis = failure_of(progress)[0]
+    if progress.is_swept and (
+        own := swept_request(case.git, case.settings, progress.request, diagnosis)
+    ):
+        diagnosis = replace(diagnosis, loop=own.command, command=own.command)
+        return replace(progress, diagnosis=diagnosis, request=own)
     return progress if is_our_own(case.memory, progress) else None
 
 

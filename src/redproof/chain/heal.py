@@ -68,7 +68,9 @@ def heal(
         begin(case, first)
         try:
             with told_if_interrupted(case, first.incident.id):
-                snapshot = held.enter_context(Snapshot.take(git, cwd, request.revision))
+                snapshot = held.enter_context(
+                    Snapshot.take(git, request.folder(git.root, cwd), request.revision)
+                )
                 case = dataclasses.replace(case, snapshot=snapshot)
                 chains = _diagnosed(case, snapshot, first, resolved)
         except BadInput:

@@ -1,57 +1,68 @@
 """`--run` and `--log`: turn them into a request, show what it runs, and ask."""
 
 import sys
-from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
 
-from redproof.cli.progress import progress
-from redproof.config import load_settings
 from redproof.errors import BadInput, Exit
-from redproof.git.command import Git
-from redproof.model.request import Request
-from redproof.report.document import Code, Facts, Paragraph, Part
-from redproof.report.terminal import show
+
+if TYPE_CHECKING:
+    from redproof.config import Settings
+    from redproof.git.command import Git
+    from redproof.model.request import Request
+    from redproof.replay.from_run import Proposal
+
+Run = Annotated[
+    str | None,
+    typer.Option("--run", metavar="URL", help="Replay a failed CI run or job, by its address."),
+]
+Job = Annotated[
+    str | None, typer.Option("--job", metavar="NAME", help="Which of that run's failed jobs.")
+]
+Log = Annotated[
+    str | None,
+    typer.Option("--log", metavar="FILE", help="A failed job's log: study the error in it."),
+]
+Yes = Annotated[bool, typer.Option("--yes", help="Run the job's commands without asking.")]
 
 
-def from_ci(
-    git: Git, asked: Request, run: str | None, job: str | None, log: str | None, *, yes: bool
-) -> Request:
-    """`asked` itself, if it names neither a run nor a log."""
-    if run is not None and log is not None:
-        raise BadInput("--run reads the job's log by itself.", "Leave out --log.")
-    if job is not None and run is None:
-        raise BadInput("--job names a job of a run.", "Give the run's address to --run.")
-    if run is not None:
-        from redproof.replay.from_run import from_run
-
-        with progress() as watcher:
-            proposal = from_run(git, run, job, asked, load_settings(git.root), watcher)
-    elif log is not None:
-        from redproof.replay.from_log import from_log
-
-        proposal = from_log(git, log, asked, load_settings(git.root))
-    else:
+def request(git: "Git", asked: "Request", run: Run, job: Job, log: Log, *, yes: bool) -> "Request":
+    """`asked` itself, if neither a run nor a log is named."""
+    if (run, job, log) == (None, None, None):
         return asked
-    request = proposal.request
-    if request.command != asked.command and not (request.replay and request.replay.obstacle):
-        parts = _parts(request, proposal.facts, git.root)
-        show(parts, Console(stderr=True, highlight=False))
+    from redproof.cli.progress import progress
+    from redproof.config import load_settings
+    from redproof.replay.proposal import propose
+
+    settings = load_settings(git.root)
+    with progress() as watcher:
+        proposal = propose(git, asked, settings, watcher, run=run, job=job, log=log)
+    replay = proposal.request.replay
+    if not (asked.command or (replay and replay.obstacle)):
+        _show(proposal, settings)
     if proposal.asks and not yes:
         _ask()
-    return request
+    return proposal.request
 
 
-def _parts(request: Request, facts: tuple[tuple[str, str], ...], root: Path) -> list[Part]:
-    parts: list[Part] = [Facts(facts)] if facts else []
-    if request.replay and (setup := request.applied_to(load_settings(root)).loop.setup):
-        parts += [Paragraph("To set up, in a throwaway checkout:"), Code(setup, "sh")]
-    parts += [Paragraph("To run, with no token:"), Code(request.command, "sh")]
-    differences = request.logged.differences if request.logged else ()
-    if differences:
-        parts.append(Paragraph(f"What differs: {'; '.join(differences)}."))
-    return parts
+def _show(proposal: "Proposal", settings: "Settings") -> None:
+    from rich.console import Console
+
+    from redproof.report.document import Code, Facts, Paragraph, Part
+    from redproof.report.terminal import show
+
+    asked = proposal.request
+    parts: list[Part] = [Facts(proposal.facts)] if proposal.facts else []
+    if setup := asked.applied_to(settings).loop.setup:
+        parts += [Paragraph("To set it up:"), Code(setup, "sh")]
+    parts += [
+        Paragraph("To run, in throwaway checkouts and with no token:"),
+        Code(asked.command, "sh"),
+    ]
+    if asked.logged and asked.logged.differences:
+        parts.append(Paragraph(f"What differs: {'; '.join(asked.logged.differences)}."))
+    show(parts, Console(stderr=True, highlight=False))
 
 
 def _ask() -> None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -17,11 +18,13 @@ from redproof.diagnose.causes.twin.control import Disagreement, red_only_in_the_
 from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.investigate import Investigation
+from redproof.diagnose.logged import as_logged, what_differs
 from redproof.diagnose.rates import percent, rate_of
 from redproof.diagnose.remembered import RememberedRuns
 from redproof.diagnose.repeats import fewest_repeats
+from redproof.diagnose.replayed import replayed
 from redproof.diagnose.reproduce import first_red, obstacle, one_test_each
-from redproof.diagnose.unproven import MORE_TIME
+from redproof.diagnose.unproven import MORE_TIME, no_loop
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.repository import require_history
@@ -29,7 +32,7 @@ from redproof.loop.snapshot import Snapshot
 from redproof.loop.symptom import Symptom, symptoms
 from redproof.loop.workspace import Workspace
 from redproof.loop.world import World
-from redproof.model.diagnosis import Diagnosis, StopReason
+from redproof.model.diagnosis import Diagnosis
 from redproof.model.request import Request, Watcher
 from redproof.text import count
 
@@ -46,7 +49,7 @@ def diagnose(
     families: Sequence[Family] = FAMILIES,
 ) -> Diagnosis:
     started, request = time.monotonic(), checked(git, request)
-    with Snapshot.take(git, cwd, request.revision) as snapshot:
+    with Snapshot.take(git, request.folder(git.root, cwd), request.revision) as snapshot:
         return diagnose_snapshot(snapshot, request, settings, watcher, families, started)
 
 
@@ -60,12 +63,25 @@ def diagnose_snapshot(
 ) -> Diagnosis:
     """`request` has been `checked`. The budget counts from `started`, or from now."""
     started = started or time.monotonic()
+    once = partial(_in_a_workspace, snapshot, settings, watcher, families, started)
+    return replayed(request, request.replay, once, watcher) if request.replay else once(request)
+
+
+def _in_a_workspace(
+    snapshot: Snapshot,
+    settings: Settings,
+    watcher: Watcher,
+    families: Sequence[Family],
+    started: float,
+    request: Request,
+) -> Diagnosis:
     try:
         with Workspace.open(
             snapshot,
             request.command,
             request.applied_to(settings),
             withhold_tokens=request.withhold_tokens,
+            replay=request.replay,
         ) as workspace:
             memory = RememberedRuns(snapshot, workspace)
             experiments = Experiments(workspace, request, watcher, memory, started)
@@ -75,7 +91,7 @@ def diagnose_snapshot(
             proven_before.keep(experiments, memory, found)
             return found
     except Denied as denial:
-        return _no_loop(request, "denied", denial.problem, denial.next_step)
+        return no_loop(request, "denied", denial.problem, denial.next_step)
 
 
 def checked(git: Git, request: Request) -> Request:
@@ -83,6 +99,8 @@ def checked(git: Git, request: Request) -> Request:
     if not request.command.strip():
         raise BadInput("No command was given.", "Put it after `--`, as in `-- pytest`.")
     head = git.commit(request.revision or "HEAD")
+    if request.replay and request.replay.obstacle:
+        return request
     if request.good_freeze and not Path(request.good_freeze).is_file():
         raise BadInput(f"There is no file {request.good_freeze}.", "Check --good-freeze.")
     if request.good_freeze:
@@ -105,10 +123,10 @@ def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES)
         experiments.remember()
         raise
     except Disagreement as said:
-        found = _no_loop(experiments.request, "no-loop", said.problem, said.advice)
+        found = no_loop(experiments.request, "no-loop", said.problem, said.advice)
     except OutOfBudget:
         advice = "Run again with a larger --budget."
-        found = _no_loop(
+        found = no_loop(
             experiments.request, "budget", "The budget ran out before it failed.", advice
         )
     found = _ready_to_go_on(experiments, found)
@@ -136,13 +154,15 @@ def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagn
     for note in experiments.workspace.notes:
         experiments.watcher.found(note)
     if blocked := obstacle(experiments, trial, wanted):
-        return _no_loop(request, "no-loop", blocked.problem, blocked.advice)
+        return no_loop(request, "no-loop", blocked.problem + what_differs(request), blocked.advice)
     red = experiments.workspace.red
     if not wanted and (theirs := red_only_in_the_tree(experiments)):
         red, trial = theirs
         wanted = symptoms(trial.outcome, request.expect)
         # It has build output of today's source, with which no other state may be run.
         families = [twin_family] if red.toggled else families
+    if request.logged and not (request.expect and wanted):
+        wanted = as_logged(experiments, trial.outcome, request.logged)
     if not wanted and not symptoms(trial.outcome, None):
         return _green(experiments)
     shown = {failure for symptom in wanted for failure in symptom.failures}
@@ -154,7 +174,7 @@ def _diagnose_all(experiments: Experiments, families: Sequence[Family]) -> Diagn
     found = _each_in_turn(experiments, red, pending, families)
     if not wanted:
         problem = f"The command fails, but its output does not show {request.expect!r}."
-        found.insert(0, _no_loop(request, "no-loop", problem, "Check --expect and the command."))
+        found.insert(0, no_loop(request, "no-loop", problem, "Check --expect and the command."))
     return replace(found[0], others=tuple(found[1:]))
 
 
@@ -174,7 +194,7 @@ def _each_in_turn(
         try:
             diagnosis = investigation.run()
         except Disagreement as said:
-            not_theirs.append(_no_loop(experiments.request, "no-loop", said.problem, said.advice))
+            not_theirs.append(no_loop(experiments.request, "no-loop", said.problem, said.advice))
             continue
         diagnosis, pending = aftermath(investigation.inquiry, diagnosis, pending)
         diagnosis = replace(diagnosis, runs=experiments.count - before)
@@ -204,17 +224,4 @@ def _green(experiments: Experiments) -> Diagnosis:
     )
     return Diagnosis(
         status="green", loop_built=False, loop=command, command=command, rate=rate, notes=(note,)
-    )
-
-
-def _no_loop(request: Request, reason: StopReason, tried: str, advice: str) -> Diagnosis:
-    return Diagnosis(
-        status="unproven",
-        loop_built=False,
-        loop=request.command,
-        command=request.command,
-        symptom=request.expect or "",
-        stop_reason=reason,
-        narrowed=(tried,),
-        would_prove=advice,
     )

@@ -10,6 +10,7 @@ from redproof.loop.outcome import Outcome
 from redproof.loop.symptom import Symptom, symptoms
 from redproof.loop.twin import listed
 from redproof.model.replay import Logged
+from redproof.model.request import Request
 from redproof.model.triage import Failure
 from redproof.redact import redact
 from redproof.triage.last_words import SILENT
@@ -39,11 +40,12 @@ def as_logged(experiments: Experiments, outcome: Outcome, logged: Logged) -> lis
     wanted = logged.failures[0] if logged.failures else None
     there = ": ".join(filter(None, (wanted.test, wanted.message))) if wanted else "a time-out"
     problem = f"This does not show the log's error, so it proves nothing. Here it {here}."
-    differences = [*logged.differences, *_other_versions(experiments, logged)]
-    raise Disagreement(f"{problem} The log has: {there}.{what_differs(differences)}", IN_THE_JOB)
+    differs = what_differs(experiments.request, *_other_versions(experiments, logged))
+    raise Disagreement(f"{problem} The log has: {there}.{differs}", IN_THE_JOB)
 
 
-def what_differs(differences: Sequence[str]) -> str:
+def what_differs(request: Request, *more: str) -> str:
+    differences = [*(request.logged.differences if request.logged else ()), *more]
     return f" What differs: {'; '.join(differences)}." if differences else ""
 
 

@@ -9,7 +9,8 @@ from redproof.diagnose.causes.base import Candidate, Lead, Ruling
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import describe
 from redproof.git.command import Git
-from redproof.model.diagnosis import Diagnosis, Family, Verdict
+from redproof.model.diagnosis import Diagnosis, Family, StopReason, Verdict
+from redproof.model.request import Request
 from redproof.text import count, one_line
 
 _TRY_YOUR_OWN = "Give `redproof probe` a patch or a variable that turns it green."
@@ -123,3 +124,16 @@ def _sign(inquiry: Inquiry, each: Standing) -> str | None:
 
 def _perhaps(lead: Lead, why: str | None) -> str:
     return f"{lead.hypothesis.claim}, perhaps: {why}."
+
+
+def no_loop(request: Request, reason: StopReason, tried: str, advice: str) -> Diagnosis:
+    return Diagnosis(
+        status="unproven",
+        loop_built=False,
+        loop=request.command,
+        command=request.command,
+        symptom=request.expect or "",
+        stop_reason=reason,
+        narrowed=(tried,),
+        would_prove=advice,
+    )

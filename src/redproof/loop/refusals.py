@@ -34,9 +34,13 @@ _MISSING_SCRIPT = re.compile(
 _GLOBAL_INSTALL = re.compile(rf"\b({'|'.join(gathered('global_installs'))})\b")
 
 
+class CannotStart(BadInput):
+    """The command is no loop on this machine."""
+
+
 def refuse_global_installs(lines: str) -> None:
     if found := _GLOBAL_INSTALL.search(lines):
-        raise BadInput(
+        raise CannotStart(
             f"`{one_line(found[0])}` would change your installed environment.",
             "Run that step yourself, and give redproof the rest.",
         )
@@ -48,7 +52,7 @@ def refuse_missing_program(run: Run) -> None:
         return
     log = run.log.read_text(errors="replace").strip()
     if unreadable := _BAD_SYNTAX.match(log):
-        raise BadInput(
+        raise CannotStart(
             f"The shell cannot read the command: {one_line(unreadable[1])}.",
             "Check its quotes and brackets. One word after `--` is a shell line.",
         )
@@ -57,7 +61,7 @@ def refuse_missing_program(run: Run) -> None:
     if found:
         name = one_line(found[found.lastindex or 0]).removeprefix(f"{run.site.root}/")
         what = "The command" if run.phase == "loop" else f"The {run.phase} command"
-        raise BadInput(
+        raise CannotStart(
             f"{what} cannot start: {name} was not found.",
             "Check the spelling, install it or activate its environment. "
             "If git ignores it, list it in [loop] copy.",

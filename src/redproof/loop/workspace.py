@@ -19,7 +19,7 @@ from redproof.ecosystems.packages import Formats, every_format
 from redproof.ecosystems.table import parts
 from redproof.fence import Fence
 from redproof.git.trees import list_tree
-from redproof.loop import toolchain
+from redproof.loop import replayed, toolchain
 from redproof.loop.control import Control
 from redproof.loop.isolation import IsolatedProcesses, Isolation
 from redproof.loop.likeness import likeness_of
@@ -46,6 +46,7 @@ from redproof.loop.variables import without_forge_tokens
 from redproof.loop.vendored import Vendored
 from redproof.loop.working_tree import LITTER, record_working_tree
 from redproof.loop.world import Run, World
+from redproof.model.replay import Replay
 
 # Unless a time-out is set, one run of the loop may take this share of the budget.
 LOOP_SHARE = 1 / 3
@@ -70,6 +71,7 @@ class Workspace:
         also: Iterable[str] = (),
         isolation: Isolation | None = None,
         withhold_tokens: bool = False,
+        replay: Replay | None = None,
     ) -> Iterator["Workspace"]:
         """Raises Denied if the fence bars the command, its set-up, `also`, or the user's `.env`."""
         lines = (command, *also, settings.loop.setup, settings.loop.build)
@@ -77,7 +79,9 @@ class Workspace:
         fence.require_allowed(filter(None, lines))
         prune_cache()
         with scratch_folder() as folder:
-            workspace = cls(snapshot, command, settings, fence, folder, isolation, withhold_tokens)
+            workspace = cls(
+                snapshot, command, settings, fence, folder, isolation, withhold_tokens, replay
+            )
             try:
                 yield workspace
             finally:
@@ -92,8 +96,15 @@ class Workspace:
         folder: Path,
         isolation: Isolation | None,
         withhold_tokens: bool,
+        replay: Replay | None,
     ) -> None:
-        red = snapshot.red
+        red, ignored = snapshot.red, snapshot.working_tree.ignored
+        environ = (
+            without_forge_tokens(os.environ) if withhold_tokens or isolation else {**os.environ}
+        )
+        if replay:
+            ignored, environ = replayed.ignored(ignored), replayed.variables(environ, replay)
+        self._is_of_tree = not (snapshot.is_of_commit or replay)
         self.git, self.settings = snapshot.git, settings
         self.head, self.dirty, self.subfolder = red.commit, red.dirty, red.folder
         self.red = World(red.tree, red.commit, command)
@@ -106,8 +117,8 @@ class Workspace:
             red.commit,
             red.tree,
             list_tree(self.git, red.tree),
-            snapshot.working_tree.ignored,
-            without_forge_tokens(os.environ) if withhold_tokens or isolation else dict(os.environ),
+            ignored,
+            environ,
         )
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
@@ -250,7 +261,7 @@ class Workspace:
 
     def _make_twin(self, no_mounts: str | None) -> None:
         snapshot, project, likeness = self._snapshot, self._project, None
-        if not snapshot.is_of_commit:
+        if self._is_of_tree:
             likeness = likeness_of(snapshot.user, self.git, self.head, project.tree, project.files)
         self.twin = Twin(project, self._fence, likeness, no_mounts, isolated=self._is_isolated)
         self._surroundings = Surroundings(self.twin, self._folder)

@@ -129,6 +129,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     stop_reason: StopReason | None = None  # why nothing is proven
     would_prove: str | None = None
     notes: tuple[str, ...] = ()  # how the checkout was prepared, and what was left out
+    own_tools: bool = False  # a replay ran with the user's tools and packages, not the job's
     runs: int = 0
     seconds: float = 0
     others: tuple["Diagnosis", ...] = ()  # independent failures of the same run

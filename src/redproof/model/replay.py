@@ -1,5 +1,7 @@
 """What ties a diagnosis to a CI job: the log that it must match, and how the job is set up here."""
 
+from typing import Literal
+
 import msgspec
 
 from redproof.model.triage import Failure
@@ -13,7 +15,6 @@ class Logged(msgspec.Struct, frozen=True, kw_only=True):
     exit_code: int | None = None
     timed_out: bool = False
     versions: dict[str, tuple[str, ...]] = {}  # of the packages that the job installed
-    tools: dict[str, str] = {}  # likewise
     differences: tuple[str, ...] = ()  # what the job had, and a run here lacks
 
 
@@ -23,10 +24,22 @@ class Obstacle(msgspec.Struct, frozen=True):
     is_denial: bool = False
 
 
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """Where in a workflow file the replay's steps are."""
+
+    forge: Literal["github", "gitlab", "gitea"]
+    commit: str = ""
+    path: str = ""
+    github: dict[str, str] = {}  # what the run tells of that context
+    cell: int = 0  # among the definitions that have the job's name
+    steps: tuple[int, ...] = ()  # those that ran, with composite actions spelt out
+
+
 class Replay(msgspec.Struct, frozen=True, kw_only=True):
     """No run of it gets a token, or a file that git ignores other than installed packages."""
 
     job: str = ""
+    origin: Origin | None = None
     obstacle: Obstacle | None = None  # then nothing is run
     variables: dict[str, str] = {}  # those that the runner sets
     withheld: tuple[str, ...] = ()  # the job's secrets, which the user may have too

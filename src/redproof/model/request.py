@@ -1,6 +1,7 @@
 """What a caller asks of a diagnosis, and how it hears of progress."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Protocol
 
 import msgspec
@@ -43,6 +44,10 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
             setup = (self.replay.setup or None) if loop.setup is None else loop.setup
             loop = replace(loop, setup=setup, copy=())
         return replace(settings, diagnose=diagnose, loop=loop)
+
+    def folder(self, root: Path, cwd: Path) -> Path:
+        """Where the command starts. A job does at the top, wherever it was asked for."""
+        return root if self.replay else cwd
 
     def with_own_tools(self) -> "Request":
         """A replay with the user's tools and packages in place of the job's."""

@@ -12,12 +12,13 @@ from redproof.forge.base import Job
 from redproof.forge.workflows.files import in_tree, kind_by_files
 from redproof.git.command import Git
 from redproof.memory.project_files import read_file
+from redproof.model.replay import Origin
 from redproof.model.request import Request
-from redproof.replay.from_run import Proposal, with_plan
-from redproof.replay.job import ANY_RUN, ReadLog, planned
+from redproof.replay.from_run import Proposal
+from redproof.replay.job import ReadLog, planned, with_plan
 from redproof.replay.ran import NotReplayable
 from redproof.replay.roles import Role, role_of
-from redproof.replay.runner import runner_variables
+from redproof.replay.runner import contexts_of
 from redproof.replay.step_script import as_loop
 from redproof.triage.sources import saved_log
 
@@ -46,13 +47,15 @@ def _from_workflow(git: Git, log: ReadLog, request: Request) -> Proposal | None:
     """If the log's failing step is one of this tree's. The user's own packages serve."""
     if not (log.steps.failed and (kind := kind_by_files(git.root))):
         return None
-    jobs = [job for workflow in in_tree(git.root, kind, ANY_RUN).found for job in workflow.jobs]
+    jobs = [
+        job for workflow in in_tree(git.root, kind, contexts_of({})).found for job in workflow.jobs
+    ]
     with suppress(NotReplayable):
         read, unnamed = partial(read_file, git.root), Job(0, "", "failure")
         found = jobs and planned(jobs, unnamed, log, kind, read, Fence.load(git, "HEAD"))
         if found and found.ran[-1].logged:
             plan = found.plan
-            request = with_plan(request, found, runner_variables(kind, git.root, {}), ())
+            request = with_plan(request, found, Origin(forge=kind), git.root, {})
             facts = ("Job", found.definition.name), ("Step", plan.step)
             return Proposal(request.with_own_tools(), facts, asks=not plan.only_checks)
     return None

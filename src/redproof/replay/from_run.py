@@ -10,22 +10,23 @@ from msgspec.structs import replace
 from redproof.config import Settings
 from redproof.diagnose.logged import IN_THE_JOB
 from redproof.ecosystems.packages import versions_in
-from redproof.errors import BadInput, Denied
+from redproof.errors import Denied
 from redproof.fence import Fence
 from redproof.forge.base import Job, Run
+from redproof.forge.workflows.expressions import Contexts
 from redproof.forge.workflows.files import at_commit
 from redproof.forge.workflows.gitlab import GITLAB_CI, includes_from_elsewhere, read_pipeline
 from redproof.forge.workflows.model import Workflow
 from redproof.git.command import Git
 from redproof.loop.twin import listed
-from redproof.model.replay import Obstacle, Replay
+from redproof.model.replay import Obstacle, Origin, Replay
 from redproof.model.request import Request, Watcher
 from redproof.replay.commits import Commits, proposal_ref
-from redproof.replay.failed import FailedRun, failed_run
-from redproof.replay.job import ANY_RUN, Planned, ReadLog, definitions, planned
+from redproof.replay.failed import FailedRun
+from redproof.replay.job import Planned, ReadLog, definitions, planned, with_plan
 from redproof.replay.last_pass import last_pass
 from redproof.replay.ran import NotReplayable
-from redproof.replay.runner import contexts_of, runner_variables
+from redproof.replay.runner import contexts_of, facts_of
 from redproof.text import one_line
 from redproof.triage.logged_steps import JobLog
 
@@ -44,7 +45,7 @@ class _Candidate:
     job: Job
     log: ReadLog
     commit: str
-    ref: str
+    origin: Origin
     caveat: str  # about the commit
     found: Planned | Obstacle
 
@@ -56,16 +57,6 @@ class _Candidate:
             return True, triage.transient, is_vague, 0
         waits = bool(self.found.definition.needs) and len(jobs) > 1
         return False, triage.transient, is_vague, waits + len(list(self.found.differences()))
-
-
-def from_run(
-    git: Git, url: str, job: str | None, asked: Request, settings: Settings, watcher: Watcher
-) -> Proposal:
-    """`asked` has the options that were given. Fetches, and runs nothing of the project's."""
-    if asked.command:
-        raise BadInput("--run takes its command from the job.", "Leave out `--` and what follows.")
-    with failed_run(url, job, settings.sweep) as failed:
-        return from_failed(git, failed, asked, settings, watcher)
 
 
 def from_failed(
@@ -100,29 +91,8 @@ def from_failed(
         )
     replayed = f"replayed: the step `{one_line(found.plan.step)}` of the job `{one_line(job.name)}`"
     notes.insert(0, f"{replayed}, on commit {best.commit[:10]}")
-    variables = runner_variables(
-        failed.forge.kind, git.root, contexts_of(failed, best.commit, best.ref)
-    )
-    request = with_plan(request, found, variables, notes)
-    return Proposal(request, tuple(facts))
-
-
-def with_plan(
-    request: Request, found: Planned, variables: dict[str, str], notes: Sequence[str]
-) -> Request:
-    assert request.logged
-    plan = found.plan
-    replay = Replay(
-        job=found.definition.name,
-        variables=variables,
-        withheld=plan.secrets,
-        notes=(*notes, *(f"left out: {each}" for each in plan.left_out)),
-        setup=plan.setup,
-        without_installs=plan.without_installs,
-    )
-    return replace(
-        request, command=plan.command, logged=found.control(request.logged), replay=replay
-    )
+    request = replace(request, replay=Replay(job=job.name, notes=tuple(notes)))
+    return Proposal(with_plan(request, found, best.origin, git.root, {}), tuple(facts))
 
 
 def _candidate(
@@ -131,26 +101,28 @@ def _candidate(
     run, log = failed.run, ReadLog.of(data, f"The log of {job.name}", settings.triage)
     commit, caveat = commits.tested(run, log.steps.opening)
     ref = (run.proposed and proposal_ref(run, log.steps.opening)) or f"refs/heads/{run.branch}"
+    facts = facts_of(run, failed.forge.repository, commit, ref)
+    origin = Origin(forge=failed.forge.kind, commit=commit, github=facts)
     found: Planned | Obstacle
     try:
         if job.infrastructure:
             raise NotReplayable(f"The forge blames its own runner: {job.reason}.", "Run it again.")
-        workflow = _workflow(git, failed, commit, ref)
+        workflow = _workflow(git, failed, commit, contexts_of(facts))
         if not (candidates := definitions(workflow, job.name)):
             raise NotReplayable(f"{workflow.path} does not define it.")
         fence = Fence.load(git, commit)
         found = planned(candidates, job, log, failed.forge.kind, partial(git.read, commit), fence)
+        origin = replace(origin, path=workflow.path, cell=candidates.index(found.definition))
     except Denied as denial:
         found = Obstacle(denial.problem, denial.next_step or "Only CI may run it.", is_denial=True)
     except NotReplayable as error:
         problem = f"The job `{one_line(job.name)}` cannot be replayed. {error.problem}"
         found = Obstacle(problem, error.next_step or IN_THE_JOB)
-    return _Candidate(job, log, commit, ref, caveat, found)
+    return _Candidate(job, log, commit, origin, caveat, found)
 
 
-def _workflow(git: Git, failed: FailedRun, commit: str, ref: str) -> Workflow:
+def _workflow(git: Git, failed: FailedRun, commit: str, contexts: Contexts) -> Workflow:
     run, forge = failed.run, failed.forge
-    contexts = {**ANY_RUN, "github": contexts_of(failed, commit, ref)}
     is_part = forge.kind == "gitlab" and includes_from_elsewhere(partial(git.read, commit))
     if is_part and (whole := read_pipeline({GITLAB_CI: forge.expanded_file(run)}.get)):
         return whole

@@ -3,8 +3,9 @@
 import io
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -12,24 +13,20 @@ from redproof.config import TriageSettings
 from redproof.ecosystems.packages import versions_in
 from redproof.fence import Fence
 from redproof.forge.base import ForgeKind, Job
-from redproof.forge.workflows.expressions import Contexts
 from redproof.forge.workflows.model import JobDefinition, Read, Workflow
 from redproof.loop.twin import listed
-from redproof.model.replay import Logged
+from redproof.model.replay import Logged, Origin, Replay
+from redproof.model.request import Request
 from redproof.model.triage import Triage
 from redproof.replay.plan import Plan, plan
-from redproof.replay.ran import TEMP, WORKSPACE, NotReplayable, Ran, flattened, until_the_failure
+from redproof.replay.ran import NotReplayable, Ran, flattened, until_the_failure
+from redproof.replay.runner import runner_variables
 from redproof.text import one_line
 from redproof.triage.logged_steps import JobLog
 from redproof.triage.sources import triage_stream
 
 MAX_FAILURES = 200
 
-# What is known of any run, as the expressions of a workflow see it.
-ANY_RUN: Contexts = {
-    "github": {"workspace": WORKSPACE},
-    "runner": {"temp": TEMP, "workspace": TEMP},
-}
 
 _EXIT = re.compile(r"(?:##\[error\]Process completed with|ERROR: Job failed:) exit \w+ (\d{1,3})")
 _SYSTEMS = {"windows": "win32", "macos": "darwin", "ubuntu": "linux"}
@@ -63,9 +60,6 @@ class Planned:
     ran: Sequence[Ran]
     plan: Plan
 
-    def control(self, logged: Logged) -> Logged:
-        return replace(logged, differences=(*logged.differences, *self.differences()))
-
     def differences(self) -> Iterator[str]:
         job, made = self.definition, self.plan
         if job.container:
@@ -87,6 +81,28 @@ class Planned:
             yield f"the job used the actions {listed(actions)}"
         if made.left_out:
             yield f"the replay leaves out {listed(list(made.left_out))}"
+
+
+def with_plan(
+    request: Request, found: Planned, origin: Origin, root: Path, tools: Mapping[str, str]
+) -> Request:
+    made, logged = found.plan, request.logged
+    replay = Replay(
+        job=request.replay.job if request.replay else found.definition.name,
+        origin=replace(origin, steps=tuple(each.place for each in found.ran)),
+        variables=runner_variables(origin, root),
+        withheld=made.secrets,
+        notes=(
+            *(request.replay.notes if request.replay else ()),
+            *(f"left out: {each}" for each in made.left_out),
+        ),
+        setup=made.setup,
+        tools=dict(tools),
+        without_installs=made.without_installs,
+    )
+    if logged:
+        logged = replace(logged, differences=(*logged.differences, *found.differences()))
+    return replace(request, command=made.command, logged=logged, replay=replay)
 
 
 def definitions(workflow: Workflow, name: str) -> list[JobDefinition]:

@@ -34,6 +34,7 @@ class NotReplayable(RedproofError):
 class Ran:
     step: Step
     listed: str  # the name by which the forge lists it, or the composite action that it is in
+    place: int  # among all the job's
     logged: LoggedStep | None = None
 
     @property
@@ -89,7 +90,8 @@ def flattened(steps: Sequence[Step], read: Read, contexts: Contexts) -> list[Ran
             may_fail = step.continue_on_error or each.continue_on_error
             yield from inside(replace(each, runs=runs, continue_on_error=may_fail), depth + 1)
 
-    return [Ran(each, step.name) for step in steps for each in inside(step, 0)]
+    every = ((each, step.name) for step in steps for each in inside(step, 0))
+    return [Ran(each, listed, place) for place, (each, listed) in enumerate(every)]
 
 
 def until_the_failure(every: Sequence[Ran], job: Job, log: JobLog, tools: set[str]) -> list[Ran]:

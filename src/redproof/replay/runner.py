@@ -1,28 +1,30 @@
 """What a forge's runner tells every job."""
 
 import os
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from redproof.forge.base import ForgeKind
-from redproof.replay.failed import FailedRun
-from redproof.replay.ran import WORKSPACE
+from redproof.forge.base import Run
+from redproof.forge.workflows.expressions import Contexts
+from redproof.model.replay import Origin
+from redproof.replay.ran import TEMP, WORKSPACE
 
-# Each of GitLab's variables, with the member of Actions' `github` context that says the same.
-_IN_GITLAB = {
-    "CI_COMMIT_SHA": "sha",
-    "CI_COMMIT_REF_NAME": "ref_name",
-    "CI_PIPELINE_ID": "run_id",
-    "CI_PIPELINE_SOURCE": "event_name",
-    "CI_PROJECT_PATH": "repository",
+# The members of Actions' `github` context that a run tells, each with GitLab's variable for it.
+_KNOWN = {
+    "sha": "CI_COMMIT_SHA",
+    "ref": "",
+    "ref_name": "CI_COMMIT_REF_NAME",
+    "event_name": "CI_PIPELINE_SOURCE",
+    "repository": "CI_PROJECT_PATH",
+    "repository_owner": "CI_PROJECT_ROOT_NAMESPACE",
+    "run_id": "CI_PIPELINE_ID",
 }
 
 
-def contexts_of(failed: FailedRun, commit: str, ref: str) -> dict[str, str]:
-    run, repository = failed.run, failed.forge.repository
-    known = {
-        "workspace": WORKSPACE,
+def facts_of(run: Run, repository: str, commit: str, ref: str) -> dict[str, str]:
+    return {
         "sha": commit,
         "ref": ref,
         "ref_name": ref.split("/", 2)[-1],
@@ -31,22 +33,31 @@ def contexts_of(failed: FailedRun, commit: str, ref: str) -> dict[str, str]:
         "repository_owner": repository.partition("/")[0],
         "run_id": str(run.id),
     }
-    # A branch may be called `a;b`, and would be pasted into a script as it is.
-    is_plain = all(letter.isalnum() or letter in "/._-+@" for letter in ref)
-    return {k: v for k, v in known.items() if v and (is_plain or not k.startswith("ref"))}
 
 
-def runner_variables(kind: ForgeKind, root: Path, github: Mapping[str, str]) -> dict[str, str]:
+def contexts_of(facts: Mapping[str, str]) -> Contexts:
+    """For a workflow's expressions."""
+    github = _plain(facts) | {"workspace": WORKSPACE}
+    return {"github": github, "runner": {"temp": TEMP, "workspace": TEMP}}
+
+
+def runner_variables(origin: Origin, root: Path) -> dict[str, str]:
     """In each run, the tree's path leads to the checkout."""
-    if kind == "gitlab":
-        known = {name: github[key] for name, key in _IN_GITLAB.items() if key in github}
-        return known | {"CI": "true", "GITLAB_CI": "true", "CI_PROJECT_DIR": str(root.resolve())}
+    facts, tree = _plain(origin.github), str(root.resolve())
+    if origin.forge == "gitlab":
+        known = {_KNOWN[name]: value for name, value in facts.items() if _KNOWN[name]}
+        return known | {"CI": "true", "GITLAB_CI": "true", "CI_PROJECT_DIR": tree}
     unheard = ("ENV", "PATH", "OUTPUT", "STATE", "STEP_SUMMARY")
     return {
-        **{f"GITHUB_{name.upper()}": value for name, value in github.items()},
+        **{f"GITHUB_{name.upper()}": value for name, value in facts.items()},
         **{f"GITHUB_{name}": os.devnull for name in unheard},
         "CI": "true",
         "GITHUB_ACTIONS": "true",
-        "GITHUB_WORKSPACE": str(root.resolve()),
+        "GITHUB_WORKSPACE": tree,
         "RUNNER_OS": "macOS" if sys.platform == "darwin" else "Linux",
     }
+
+
+def _plain(facts: Mapping[str, str]) -> dict[str, str]:
+    """A branch may be called `a;b`, and would be pasted into a script as it is."""
+    return {k: v for k, v in facts.items() if k in _KNOWN and re.fullmatch(r"[\w/.+@-]+", v)}

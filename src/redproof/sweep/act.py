@@ -70,7 +70,7 @@ def _note_a_trip(session: Session, keeper: Keeper) -> None:
     if is_trip_unrecorded(session):
         # The chain's first step writes the record, tells the owner and runs nothing.
         request = Request(
-            command=session.loop or "",
+            command=session.loop or "true",
             good="HEAD",
             revision="HEAD",
             withhold_tokens=True,

@@ -41,7 +41,7 @@ class Due:
 
 
 def due_work(session: Session, watch: Watch, entries: tuple[Entry, ...], *, awake: bool) -> Due:
-    if not session.loop or watch.problem or session.is_cut_off:
+    if not (session.loop or session.settings.sweep.replay) or watch.problem or session.is_cut_off:
         return Due()
     waiting = tuple(entry for entry in entries if _is_due(session, entry, work_on(watch, entry)))
     # A trip stops new repairs. One that already has its place is still seen through.
@@ -74,12 +74,12 @@ def claim(session: Session, watch: Watch, due: Due) -> None:
     watch.reruns |= dict.fromkeys((run.id for run in due.reruns), ASKED)
     for entry in due.entries:
         earlier = work_on(watch, entry)
-        is_same = earlier and (earlier.level, earlier.command) == (level, _digest(session))
+        is_same = earlier and (earlier.level, earlier.command) == (level, _digest(session, entry))
         tries = earlier.tries + 1 if earlier and is_same else 1
         watch.work[entry.id] = Work(
             level=level,
             sighting=entry.sightings[-1],
-            command=_digest(session),
+            command=_digest(session, entry),
             tries=tries,
             note=_LAST_TRY * (tries == MAX_TRIES),
         )
@@ -92,18 +92,21 @@ def is_trip_unrecorded(session: Session) -> bool:
 def _is_due(session: Session, entry: Entry, work: Work | None) -> bool:
     if entry.class_ != "real" or entry.outdated or not entry.signature:
         return False
+    if not (session.loop or session.replayed_job(entry)):
+        return False
     if work is None or (work.level, session.promotion.level) == ("L1", "L2"):
         return True
     if work.level != session.promotion.level:
         return False
     is_proven = work.diagnosis is not None and work.diagnosis.status == "proven"
-    if work.command != _digest(session) and not is_proven:
+    if work.command != _digest(session, entry) and not is_proven:
         return True
     return not work.done and work.tries < MAX_TRIES
 
 
-def _digest(session: Session) -> str:
-    return hashlib.sha256((session.loop or "").encode(errors="replace")).hexdigest()[:12]
+def _digest(session: Session, entry: Entry) -> str:
+    loop = session.replayed_job(entry) or session.loop or ""
+    return hashlib.sha256(loop.encode(errors="replace")).hexdigest()[:12]
 
 
 def _tries(watch: Watch, chain: Progress) -> int:

@@ -1,6 +1,7 @@
-"""Run the configured loop for the entries that are due, and keep what it shows about each.
+"""Run the configured loop, or an allowed job's steps, for the entries that are due.
 
-Nothing from a log is run or installed here: a log only decides which diagnosis fits an entry.
+Nothing from a log is run or installed here: a log only chooses among a workflow's own steps, and
+decides which diagnosis fits an entry.
 """
 
 import re
@@ -21,6 +22,8 @@ from redproof.model.diagnosis import Diagnosis
 from redproof.model.request import Request, Watcher
 from redproof.model.sweep import Entry, Reading, State, Watch
 from redproof.redact import redact_fields
+from redproof.replay.failed import FailedRun
+from redproof.replay.from_run import from_failed
 from redproof.sweep.advice import good_commit
 from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
@@ -37,6 +40,16 @@ class Diagnosed:
 
 
 def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) -> None:
+    groups: dict[str | None, list[Entry]] = {}
+    for entry in entries:
+        groups.setdefault(session.replayed_job(entry), []).append(entry)
+    for job, group in groups.items():
+        _investigate(session, group, job, watcher)
+
+
+def _investigate(
+    session: Session, entries: Sequence[Entry], job: str | None, watcher: Watcher
+) -> None:
     commit, findings, note, done = "", list[Diagnosed](), "", True
     try:
         commit = _red_commit(session, entries)
@@ -47,12 +60,13 @@ def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) ->
             withhold_tokens=True,
             swept=True,
         )
+        request = _replaying(session, entries, job, request, watcher) if job else request
         run = _heal if session.promotion.level == "L2" else _diagnose
         findings, note = run(session, request, entries, watcher)
         done = not note
-        session.actions.append(
-            f"Ran `{storable(request.command)}` on {commit[:10]} to diagnose it."
-        )
+        ran = f"Replayed the job `{storable(job)}`" if job else f"Ran `{storable(request.command)}`"
+        if not (request.replay and request.replay.obstacle):
+            session.actions.append(f"{ran} on {commit[:10]} to diagnose it.")
     except RedproofError as error:
         note, done = f"It could not be diagnosed. {error}", False
 
@@ -70,6 +84,22 @@ def investigate(session: Session, entries: Sequence[Entry], watcher: Watcher) ->
                 )
 
     session.change(keep)
+
+
+def _replaying(
+    session: Session, entries: Sequence[Entry], name: str, asked: Request, watcher: Watcher
+) -> Request:
+    """The forge is asked again, and only for the branch's own runs: stored ones may be altered."""
+    forge, latest = session.forge, max(entry.runs[-1] for entry in entries)
+    assert forge
+    runs = forge.runs(session.branch, lambda runs: all(run.id > latest for run in runs))
+    run = next((run for run in runs if run.id == latest), None)
+    jobs = [job for job in forge.jobs(run) if job.name == name and job.failed] if run else []
+    if not (run and jobs):
+        raise BadInput(f"The forge no longer lists the failed job `{name}` of run {latest}.")
+    failed = FailedRun(forge, run, run.url, jobs[-1:])
+    request = from_failed(session.git, failed, asked, session.settings, watcher).request
+    return replace(request, revision=asked.revision)
 
 
 def explains(diagnosis: Diagnosis, reading: Reading) -> bool:
@@ -148,7 +178,7 @@ def _no_match(findings: list[Diagnosed], commit: str) -> str:
     if not first.loop_built:
         return " ".join(["There is no diagnosis.", *first.narrowed, first.would_prove or ""])
     recorded = f" See {findings[0].incident}." if findings[0].incident else ""
-    return f"Here the configured loop fails in another way: {first.symptom}.{recorded}"
+    return f"Here the loop fails in another way: {first.symptom}.{recorded}"
 
 
 def _storable(diagnosis: Diagnosis) -> Diagnosis:

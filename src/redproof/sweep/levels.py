@@ -46,8 +46,8 @@ def unfit_for_l2(settings: Settings, *, forgetful: bool) -> RedproofError | None
             "L2 needs durable state, and a CI runner forgets the breaker's count.",
             "Set `state_branch = true` under [sweep].",
         )
-    if not settings.sweep.command:
-        return BadInput("L2 needs a loop to run.", "Set `command` under [sweep].")
+    if not (settings.sweep.command or settings.sweep.replay):
+        return BadInput("L2 needs a loop to run.", "Set `command` or `replay` under [sweep].")
     return None
 
 

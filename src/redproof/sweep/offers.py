@@ -8,9 +8,9 @@ from redproof.forge.base import Forge, RateLimited
 from redproof.git.patches import apply_diff
 from redproof.memory import remote
 from redproof.memory.progress import Progress
-from redproof.model.diagnosis import Diagnosis
 from redproof.model.sweep import Offer
 from redproof.repair.deliver import OWN_BRANCH, deliver, has_branch
+from redproof.replay.again import swept_request
 from redproof.report.document import Paragraph
 from redproof.report.incident import incident_parts
 from redproof.report.markdown import markdown
@@ -66,18 +66,19 @@ def _offered(session: Session, chain: Progress, start: Offer, others: list[Offer
 
 
 def _overtaken(session: Session, chain: Progress, start: Offer) -> Offer | None:
-    git, base, (diagnosis, red) = session.git, session.branch, failure_of(chain)
+    git, base, red = session.git, session.branch, failure_of(chain)[1]
     tip = remote.fetch_tip(git, base) or git.find_commit(f"refs/heads/{base}")
-    if tip and tip != red.commit and (now := _changed_on(session, tip, diagnosis)):
+    if tip and tip != red.commit and (now := _changed_on(session, tip, chain)):
         said = f"{base} has moved on to {tip[:10]}, where the loop {now}, so no fix is offered."
         return replace(start, note=said)
     return None
 
 
-def _changed_on(session: Session, tip: str, diagnosis: Diagnosis) -> str:
-    """By the configured command. The chain's own loop is stored, where others may alter it."""
-    assert session.loop
-    if (reading := failure_on(session.git, tip, session.loop, session.settings)) is None:
+def _changed_on(session: Session, tip: str, chain: Progress) -> str:
+    diagnosis = failure_of(chain)[0]
+    if not (request := swept_request(session.git, session.settings, chain.request, diagnosis)):
+        return "cannot be run"
+    if (reading := failure_on(session.git, tip, request, session.settings)) is None:
         return "passes"
     is_whole = reading.complete and any(failure.test for failure in reading.failures)
     return "fails in another way" if is_whole and not explains(diagnosis, reading) else ""

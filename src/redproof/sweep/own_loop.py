@@ -10,6 +10,7 @@ from redproof.loop.snapshot import Snapshot
 from redproof.loop.workspace import Workspace
 from redproof.memory.remote import fetch_tip
 from redproof.model.moment import timestamp
+from redproof.model.request import Request
 from redproof.model.sweep import Reading, SeenJob, SeenRun, Watch
 from redproof.sweep import readings
 from redproof.sweep.readings import storable
@@ -31,7 +32,9 @@ def run_tip(session: Session, watch: Watch) -> bool:
     session.watcher.trying(f"running: {command}")
     jobs = []
     # A failure is run twice, because only a pass on the same commit can show it to be flaky.
-    for attempt, outcome in enumerate(_runs(git, tip, command, session.settings, 2), 1):
+    for attempt, outcome in enumerate(
+        _runs(git, tip, Request(command=command), session.settings, 2), 1
+    ):
         job = SeenJob(id=attempt, name=storable(command, 100), result="passed", attempt=attempt)
         if outcome.exit_code != 0:
             signature, reading = _read(outcome, session.settings)
@@ -57,18 +60,24 @@ def run_tip(session: Session, watch: Watch) -> bool:
     return True
 
 
-def failure_on(git: Git, commit: str, command: str, settings: Settings) -> Reading | None:
+def failure_on(git: Git, commit: str, request: Request, settings: Settings) -> Reading | None:
     """None if it passes there."""
-    outcome = _runs(git, commit, command, settings, 1)[0]
+    outcome = _runs(git, commit, request, settings, 1)[0]
     return None if outcome.exit_code == 0 else _read(outcome, settings)[1]
 
 
-def _runs(git: Git, commit: str, command: str, settings: Settings, most: int) -> list[Outcome]:
+def _runs(git: Git, commit: str, request: Request, settings: Settings, most: int) -> list[Outcome]:
     """Until one passes or hangs."""
     outcomes: list[Outcome] = []
     with (
         Snapshot.take(git, git.root, commit) as snapshot,
-        Workspace.open(snapshot, command, settings, withhold_tokens=True) as workspace,
+        Workspace.open(
+            snapshot,
+            request.command,
+            request.applied_to(settings),
+            withhold_tokens=True,
+            replay=request.replay,
+        ) as workspace,
     ):
         while len(outcomes) < most and (not outcomes or outcomes[-1].exit_code):
             outcome = workspace.run(workspace.red, timeout=workspace.timeout(share=1))

@@ -14,7 +14,8 @@ from redproof.memory.state_branch import transact
 from redproof.memory.state_files import RUN_LOG, SWEEP_REPORT, SWEEP_STATE
 from redproof.memory.store import Memory
 from redproof.model.request import Watcher
-from redproof.model.sweep import Containment, State, Watch
+from redproof.model.sweep import Containment, Entry, State, Watch
+from redproof.replay.again import is_allowed
 from redproof.sweep.lease import LEASE
 from redproof.sweep.levels import Promotion
 from redproof.sweep.store import STATE, load_state, save_state, watch_of
@@ -60,6 +61,11 @@ class Session:
     @property
     def loop(self) -> str | None:
         return self.settings.sweep.command
+
+    def replayed_job(self, entry: Entry) -> str | None:
+        """The one among its jobs that diagnoses it, if the owner allows one to."""
+        allowed = (job for job in entry.jobs if is_allowed(job, self.settings))
+        return next(allowed, None) if self.forge else None
 
     def watch(self) -> Watch:
         """A copy, as it is stored now."""

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from redproof.cli import options
+from redproof.cli import from_ci, options
 from redproof.cli.output import JsonFlag, show_json, show_parts, wants_whole
 from redproof.errors import Exit
 
@@ -25,6 +25,10 @@ def register(app: typer.Typer) -> None:
 
 def diagnose(
     command: options.Command = None,
+    run: from_ci.Run = None,
+    job: from_ci.Job = None,
+    log: from_ci.Log = None,
+    yes: from_ci.Yes = False,
     good: options.Good = None,
     good_freeze: options.GoodFreeze = None,
     expect: options.Expect = None,
@@ -60,6 +64,7 @@ def diagnose(
         command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze
     )
     git = Git.discover(Path.cwd())
+    request = from_ci.request(git, request, run, job, log, yes=yes)
     with progress() as watcher:
         asked = structs.replace(request, reuse=apply)
         diagnosis = engine.diagnose(git, Path.cwd(), asked, load_settings(git.root), watcher)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from redproof.cli import options
+from redproof.cli import from_ci, options
 from redproof.cli.output import JsonFlag, wants_whole
 
 
@@ -18,6 +18,10 @@ def heal(
     symptom: Annotated[
         str, typer.Option(metavar="TEXT", help="What you saw, in your words, for the record.")
     ] = "",
+    run: from_ci.Run = None,
+    job: from_ci.Job = None,
+    log: from_ci.Log = None,
+    yes: from_ci.Yes = False,
     good: options.Good = None,
     good_freeze: options.GoodFreeze = None,
     expect: options.Expect = None,
@@ -48,6 +52,7 @@ def heal(
         command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze
     )
     git = Git.discover(Path.cwd())
+    request = from_ci.request(git, request, run, job, log, yes=yes)
     with shared(git, required=False), progress() as watcher:
         results = chain.heal(git, Path.cwd(), request, symptom, watcher)
         cured = [] if results else cured_stops(git, Path.cwd(), request.command, watcher)

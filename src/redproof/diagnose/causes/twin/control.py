@@ -38,7 +38,8 @@ def confirm_red(inquiry: Inquiry) -> None:
     if seen is not None:
         raise _explained(inquiry, seen)
     _note_no_control(experiments)
-    if not inquiry.symptom.expect and (touched := twin.touched_by("\n".join(errors))):
+    is_meant = inquiry.symptom.expect or experiments.request.logged
+    if not is_meant and (touched := twin.touched_by("\n".join(errors))):
         raise Disagreement(
             f"It fails in a checkout, perhaps only because {touched}.",
             f"{_ADVICE if touched.startswith('it lacks') else _ELSEWHERE} If this is the failure "
