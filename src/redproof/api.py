@@ -5,6 +5,7 @@ that a patch still applies: pass text through `redproof.redact.redact` before yo
 """
 
 import shlex
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from os import PathLike
 from pathlib import Path
@@ -22,8 +23,12 @@ from redproof.memory.store import Memory
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.gate import Decision
 from redproof.model.incident import Incident
+from redproof.model.moment import utc_now
+from redproof.model.quarantine import Listing
 from redproof.model.request import Request, Unwatched, Watcher
 from redproof.model.triage import Triage
+from redproof.quarantine import run as _running
+from redproof.sweep.quarantine import listing
 from redproof.triage.sources import triage_file
 
 __all__ = [
@@ -32,6 +37,7 @@ __all__ = [
     "Diagnosis",
     "Handled",
     "Incident",
+    "Listing",
     "RedproofError",
     "Request",
     "Triage",
@@ -40,6 +46,8 @@ __all__ = [
     "diagnose",
     "heal",
     "incidents",
+    "quarantine",
+    "run",
     "triage",
 ]
 
@@ -77,6 +85,18 @@ def classify(
 def incidents(*, cwd: Folder = ".") -> Iterator[Incident]:
     """Every readable record, in the file's order."""
     return Memory.open(_repository(cwd)[0]).incidents()
+
+
+def run(command: str | Sequence[str], *, cwd: Folder = ".", base: str | None = None) -> int:
+    """Run tests in place, from the main thread. 0 if they pass, or only quarantined flakes fail."""
+    line, folder = _request(command).command, Path(cwd).resolve()
+    return _running.run(line, folder, lambda text: print(text, file=sys.stderr), base)
+
+
+def quarantine(*, cwd: Folder = ".") -> Listing:
+    """The quarantined tests, and what a person should know of them and of other flakes."""
+    git, _ = _repository(cwd)
+    return listing(git, Memory.open(git), utc_now().date())
 
 
 def triage(log: str | PathLike[str]) -> Triage:

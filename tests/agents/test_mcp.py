@@ -63,7 +63,15 @@ def test_an_agent_goes_from_a_log_to_a_record(repo):
 
     async def conversation(client):
         names = {tool.name for tool in (await client.list_tools()).tools}
-        assert names == {"triage", "diagnose", "probe", "classify", "memory_search", "memory_add"}
+        assert names == {
+            "triage",
+            "diagnose",
+            "probe",
+            "classify",
+            "memory_search",
+            "memory_add",
+            "quarantine_list",
+        }
         log = f"FAILED tests/test_a.py::test_b - KeyError: {TOKEN}\n"
         assert (await answer(client, "triage", text=log))["tests"] == ["tests/test_a.py::test_b"]
 
@@ -80,6 +88,7 @@ def test_an_agent_goes_from_a_log_to_a_record(repo):
         assert (gate["decision"], gate["classification"]) == ("stop", "novel")
 
         record = {"symptom": f"bad limit {TOKEN}", "outcome": "gave-up"}
+        assert await answer(client, "quarantine_list") == {"entries": [], "notices": []}
         added = await answer(client, "memory_add", record=record)
         assert "Only a person" in await refusal(client, "memory_add", record=KNOWN)
         past = await answer(client, "memory_search", text="limit", limit=1)

@@ -36,7 +36,16 @@ def excused_runs(draw):
     return entries, failed
 
 
-FAULTS = ["new error", "no error", "steady", "unlisted", "expired", "another's error", "partial"]
+FAULTS = [
+    "new error",
+    "no error",
+    "steady",
+    "another assertion",
+    "unlisted",
+    "expired",
+    "another's error",
+    "partial",
+]
 
 
 @settings(max_examples=300)
@@ -46,7 +55,15 @@ def test_one_fault_among_any_excused_flakes_keeps_the_exit_code(run, faults, cod
     x = (error("x", "like x"),)
     for fault in faults - {"partial"}:
         listed = {"expired": [entry(fault, -1, x)], "unlisted": []}.get(fault, [entry(fault, 0, x)])
-        errors = {"new error": (*x, error("new")), "no error": (), "another's error": (error("y"),)}
+        elsewhere = (TestError(message="x", signature="x", check="line 2"),)
+        if fault == "another assertion":
+            listed = [entry(fault, 0, (TestError(message="x", signature="x", check="line 1"),))]
+        errors = {
+            "another assertion": elsewhere,
+            "new error": (*x, error("new")),
+            "no error": (),
+            "another's error": (error("y"),),
+        }
         entries += listed
         failed.append(Retried(test=fault, errors=errors.get(fault, x), passed=fault != "steady"))
     random.shuffle(failed)
@@ -61,7 +78,7 @@ def test_a_failure_with_no_failed_test_is_not_excused():
     assert decide(1, True, [], [entry("a", 0, (error("x"),))], TODAY).exit_code == 1
 
 
-def test_an_error_covers_other_numbers_only_once_its_own_have_varied():
+def test_an_error_covers_other_values_only_once_its_own_have_varied():
     def covered(*seen):
         flakes = [Sighted(test="a", errors=(error(s, s[0]),), ts="", commit="") for s in seen]
         once = entry("a", 0, named_errors([], flakes[:1]))

@@ -98,7 +98,9 @@ def test_an_entry_leaves_when_its_fix_is_proven(racing, flake, tmp_path):
     unfixed = quarantine("release", "drains", "--by=Ada", "--json")
     assert (unfixed.code, unfixed.json["why"]) == (1, "It still fails: AssertionError: 1 != 0")
     racing.write({"test_pool.py": LOOSE})
-    assert "loosens a test" in quarantine("release", "drains", "--by=Ada", "--json").json["why"]
+    assert (
+        "loosens a test" in quarantine("release", "drains", "--by=Ada", "--json").json["changes"][0]
+    )
     assert len(entries(Git(racing.root))) == 1
 
     racing.write({"test_pool.py": FIXED})

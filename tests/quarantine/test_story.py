@@ -1,11 +1,18 @@
 """One flaky test under pytest, from its first failure to its release."""
 
+import io
 import re
 import shlex
 
 import pytest
+from msgspec.structs import replace
 
 from cli_support import in_process
+from redproof.git.command import Git
+from redproof.memory.store import Memory
+from redproof.quarantine.errors import error_of
+from redproof.quarantine.evidence import seen_here
+from redproof.triage.reader import read_log
 from support import PYTEST
 
 # It fails once for each error that waits in the file.
@@ -90,3 +97,10 @@ def test_what_fails_beside_a_flake_is_not_excused(repo, failing, files, options,
     ran = failing("late", options)
     assert ran.code == 1
     assert said in ran.said if said else "Running again" not in ran.said
+
+
+def test_an_error_that_was_read_in_a_ci_log_covers_the_recorded_one(repo, failing, capfd):
+    failing("late")
+    [logged] = read_log(io.BytesIO(capfd.readouterr().out.encode())).failures
+    [flake] = seen_here(Memory.open(Git(repo.root)))
+    assert replace(error_of(logged), shape="").covers(flake.errors[0])

@@ -5,9 +5,10 @@ from typing import get_args
 
 from msgspec.structs import replace
 
+from redproof.diagnose.rates import describe, rate_of
 from redproof.model.diagnosis import Diagnosis, Evidence, Family
 from redproof.model.gate import Decision
-from redproof.model.incident import Incident, new_incident
+from redproof.model.incident import Incident, measured_rate, new_incident
 from redproof.model.moment import utc_now
 from redproof.model.repair import RedState
 
@@ -51,6 +52,8 @@ def with_diagnosis(incident: Incident, diagnosis: Diagnosis) -> Incident:
         cause_proven=diagnosis.status == "proven",
         cause_key=diagnosis.cause_key,
         family=diagnosis.family,
+        test=next(iter(diagnosis.tests), None),
+        rate=describe(diagnosis.rate) if diagnosis.rate else None,
         commit=diagnosis.commit,
         commit_subject=diagnosis.commit_subject,
         evidence=", ".join(places),
@@ -81,6 +84,7 @@ def diagnosis_of(incident: Incident, patch: str | None) -> Diagnosis:
         loop=incident.loop,
         command=incident.loop,
         symptom=incident.symptom,
+        rate=rate_of(*measured) if (measured := measured_rate(incident)) else None,
         family=next((family for family in get_args(Family) if family == incident.family), None),
         cause=incident.cause or None,
         cause_key=incident.cause_key,

@@ -21,7 +21,7 @@ from redproof.text import count
 
 MAX_FOLLOWED = 50  # stops whose later commits are looked at
 
-Kind = Literal["breaker", "memory", "review", "resume", "stop", "merge"]
+Kind = Literal["breaker", "memory", "review", "resume", "stop", "merge", "quarantine", "flake"]
 
 
 @dataclass(frozen=True)

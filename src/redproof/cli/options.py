@@ -1,9 +1,10 @@
 """Options that mean the same in every command that has them."""
 
-import shlex
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from redproof.shell.words import shell_line
 
 if TYPE_CHECKING:
     from redproof.model.request import Request
@@ -84,7 +85,3 @@ def request(
         timeout_seconds=timeout,
         jobs=jobs,
     )
-
-
-def shell_line(words: list[str] | None) -> str:
-    return words[0] if words and len(words) == 1 else shlex.join(words or [])

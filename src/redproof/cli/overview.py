@@ -1,11 +1,12 @@
 """Print what `redproof status` says: the state of the branch, and what waits for a person."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from redproof.chain.handled import Handled
 from redproof.chain.naming import short_id
-from redproof.chain.waiting import Task
+from redproof.chain.waiting import Kind, Task
 from redproof.cli.handled import task_parts
 from redproof.cli.output import show_json, show_parts
 from redproof.dashboard.branch import BranchVerdict
@@ -14,16 +15,20 @@ from redproof.errors import Exit
 from redproof.git.command import Git
 from redproof.model.incident import Record
 from redproof.model.moment import timestamp, utc_now
+from redproof.model.quarantine import Notice
 from redproof.report.document import Code, Heading, Paragraph, Part, Title, Tone
+from redproof.report.quarantine import WORDING
 from redproof.text import count
 
 MAX_TASKS = 10  # on a terminal; the JSON has all
 
+_CAN_WAIT = ("merge", "flake")  # these leave the exit code at 0
 _TONES: dict[str, Tone] = {"red": "bad", "green": "good", "unknown": "warning"}
 
 
 def show_overview(git: Git, ended: Sequence[Handled], *, as_json: bool) -> Exit:
     view = gather(git, utc_now(), Path.cwd())
+    view = replace(view, tasks=[*view.tasks, *map(_flake_task, view.quarantine.notices)])
     branch = _seen_here(git, view) or view.branch
     if as_json:
         show_json(_record(view, branch, ended), redacted=True)
@@ -31,8 +36,15 @@ def show_overview(git: Git, ended: Sequence[Handled], *, as_json: bool) -> Exit:
         show_parts(_parts(view, branch, ended))
     if view.breaker.tripped:
         return Exit.BREAKER
-    is_well = branch.colour != "red" and all(task.kind == "merge" for task in view.tasks)
+    is_well = branch.colour != "red" and all(task.kind in _CAN_WAIT for task in view.tasks)
     return Exit.DONE if is_well else Exit.STOP
+
+
+def _flake_task(notice: Notice) -> Task:
+    """The page shows these with the quarantine, and not among its tasks."""
+    title, lead = WORDING[notice.kind]
+    kind: Kind = "flake" if notice.kind == "candidate" else "quarantine"
+    return Task(kind, title, notice.test, notice.why, [(lead, notice.command)], notice.kind)
 
 
 def _seen_here(git: Git, view: View) -> BranchVerdict | None:

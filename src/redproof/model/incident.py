@@ -1,6 +1,7 @@
 """The incident record: written strictly, read tolerantly."""
 
 import json
+import re
 import secrets
 from collections.abc import Mapping
 from contextlib import suppress
@@ -66,6 +67,8 @@ class Incident(msgspec.Struct, frozen=True, kw_only=True):
     commit: str | None = None
     commit_subject: str | None = None
     family: str | None = None
+    test: str | None = None  # the first that failed
+    rate: str | None = None  # if one was measured: "red in 6 of 20 runs"
     report: str | None = None
     red_commit: str | None = None  # HEAD when the loop was red
     folder: str | None = None  # where the loop ran, from the top of the repository
@@ -103,6 +106,12 @@ def could_make_known(incident: Incident) -> bool:
         and incident.reviewer_verdict == "PASS"
         and incident.cause_proven is not False
     )
+
+
+def measured_rate(incident: Incident) -> tuple[int, int] | None:
+    """Red runs, and all runs. Earlier releases told them only in the cause."""
+    found = re.search(r"red in (\d{1,6}) of (\d{1,6}) runs", incident.rate or incident.cause)
+    return (int(found[1]), int(found[2])) if found and 0 < int(found[1]) <= int(found[2]) else None
 
 
 def withdrawn_ids(incident: Incident) -> tuple[str, ...]:

@@ -1,20 +1,27 @@
 """Quarantined tests, and the flakes that are the evidence for them."""
 
 from datetime import date
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
 FORMAT_VERSION = 1
+
+_Digest = Annotated[str, msgspec.Meta(pattern=r"^(v\d{1,3}:[0-9a-f]{1,64})?$")]
 
 
 class TestError(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     __test__ = False  # pytest would collect it
 
     message: str  # redacted, and only for people
-    signature: str
-    # The same for errors that differ only in their numbers. An entry has it if two such were seen.
-    shape: str = ""
+    signature: _Digest  # of its message, without times, ids and folders
+    check: _Digest = ""  # of the statement that failed, where that is known
+    # The same for errors that differ only in their values. An entry has it if two such were seen.
+    shape: _Digest = ""
+
+    def covers(self, error: "TestError") -> bool:
+        is_same = self.signature == error.signature and self.check in ("", error.check)
+        return is_same or (bool(self.shape) and self.shape == error.shape)
 
 
 class Quarantined(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -34,10 +41,7 @@ class Quarantined(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True)
         return today > self.until
 
     def names(self, error: TestError) -> bool:
-        return any(
-            known.signature == error.signature or (known.shape and known.shape == error.shape)
-            for known in self.errors
-        )
+        return any(known.covers(error) for known in self.errors)
 
 
 class QuarantineFile(msgspec.Struct, frozen=True):
@@ -50,7 +54,7 @@ class Retried(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
 
     test: str
     errors: tuple[TestError, ...]  # of the run and of its reruns
-    failures: int = 1  # the first included
+    failures: Annotated[int, msgspec.Meta(ge=1, le=100)] = 1  # the first included
     passed: bool = False  # on its last rerun
 
 
@@ -85,3 +89,4 @@ class Release(msgspec.Struct, frozen=True, kw_only=True):
     before: str | None = None  # the commit that the working tree was compared with
     rates: str = ""  # as in "before: 6 of 20; after: 0 of 20"
     why: str = ""  # it stays in quarantine
+    changes: tuple[str, ...] = ()  # to the test, by which it may ask less

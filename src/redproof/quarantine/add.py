@@ -1,6 +1,6 @@
 """A person's decision to quarantine a test, which needs evidence that it is flaky."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from datetime import date
 
@@ -53,18 +53,18 @@ def add(
 
 
 def named_errors(old: Iterable[Quarantined], seen: Iterable[Sighted]) -> tuple[TestError, ...]:
-    """An error stands for others with other numbers only once its own were seen to vary."""
-    alike: dict[str, dict[str, TestError]] = defaultdict(dict)
-    for error in (error for each in seen for error in each.errors):
-        alike[error.shape or error.signature][error.signature] = error
-    errors = {error.signature: error for entry in old for error in entry.errors}
-    for first, *others in (list(group.values()) for group in alike.values()):
-        if others:
-            errors = {s: e for s, e in errors.items() if all(s != o.signature for o in others)}
-            errors[first.signature] = first
-        elif not first.shape or all(first.shape != error.shape for error in errors.values()):
-            errors.setdefault(first.signature, replace(first, shape=""))
-    return tuple(errors.values())
+    """An error stands for others with other values only once its own were seen to vary."""
+    errors = [error for each in seen for error in each.errors]
+    wordings = Counter(shape for shape, _ in {(error.shape, error.signature) for error in errors})
+    new = (each if wordings[each.shape] > 1 else replace(each, shape="") for each in errors)
+    kept: list[TestError] = []
+    every = (*(error for entry in old for error in entry.errors), *new)
+    shapes = {replace(error, shape=""): error.shape for error in errors}
+    for error in sorted(every, key=lambda error: not error.shape):
+        seen_as = replace(error, shape=error.shape or shapes.get(error, ""))
+        if not any(known.covers(seen_as) for known in kept):
+            kept.append(error)
+    return tuple(kept)
 
 
 def test_meant(name: str, tests: Collection[str]) -> str | None:

@@ -37,6 +37,12 @@ def entries(git: Git) -> tuple[Quarantined, ...]:
     return _parse(Memory.open(git).off_disk(QUARANTINE_FILE) if data is None else data, "")
 
 
+def is_in_use(git: Git) -> bool:
+    with suppress(BadInput):
+        return bool(entries(git))
+    return False
+
+
 def committed_entries(git: Git, revision: str) -> tuple[Quarantined, ...]:
     return _parse(git.read(revision, QUARANTINE_FILE), f" (as committed in {revision[:10]})")
 

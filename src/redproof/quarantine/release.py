@@ -21,13 +21,17 @@ from redproof.model.quarantine import Quarantined, Release
 from redproof.model.request import Request, Watcher
 from redproof.quarantine import file
 from redproof.quarantine.add import test_meant
+from redproof.quarantine.errors import errors_of
 from redproof.quarantine.evidence import RELEASE
-from redproof.quarantine.rerun import errors_of
 from redproof.redact import MASK
 from redproof.repair.checks.one_test import flake_of, weakenings
 from redproof.text import count, one_line
 
 TRIES = 100  # runs to wait for the old state to fail
+_CHANGED = (
+    "The test may ask less than it did. If you have read the change and it does not, run this "
+    "again with --accept-assertions."
+)
 
 
 class _Unproven(Exception):
@@ -43,6 +47,7 @@ def release(
     *,
     by: str,
     before: str | None,
+    accept_assertions: bool = False,
 ) -> Release:
     """The fix is in the working tree. An empty command is the entry's, as is no `before` commit."""
     entry = _entry(git, name)
@@ -60,13 +65,20 @@ def release(
     with Snapshot.take(git, folder) as now, Workspace.open(now, command, settings) as workspace:
         was = replace(workspace.red, tree=tree_of(workspace.git, old), commit=old)
         proof = _Proof(entry, workspace, was, settings, watcher)
+        flake = flake_of([entry.test], command)
+        changes = tuple(weakenings(workspace.git, was.tree, workspace.red.tree, flake, settings))
         try:
+            if changes and not accept_assertions:
+                raise _Unproven(_CHANGED)
             rates, why = str(proof.run(request.tries or TRIES)), ""
         except _Unproven as unproven:
             rates, why = proof.so_far(), str(unproven)
     if not why:
-        _remove(git, entry, by, f"Its fix is proven ({rates}).")
-    return Release(test=entry.test, released=not why, before=old, rates=rates, why=why)
+        accepted = "".join(f" Accepted: {change}." for change in changes)
+        _remove(git, entry, by, f"Its fix is proven ({rates}).{accepted}")
+    return Release(
+        test=entry.test, released=not why, before=old, rates=rates, why=why, changes=changes
+    )
 
 
 def drop(git: Git, name: str, *, by: str) -> Release:
@@ -101,7 +113,6 @@ class _Proof:
     samples: dict[str, Sample] = field(default_factory=dict)  # of the comparison, by side
 
     def run(self, tries: int) -> Comparison:
-        self._check_the_test()
         red = self._first_red(tries)
         now = self.workspace.red
         rates = compare(self._side("before", self.was, red), self._side("after", now, red))
@@ -112,12 +123,6 @@ class _Proof:
     def so_far(self) -> str:
         before, after = (self.samples.get(side, Sample()) for side in ("before", "after"))
         return str(Comparison(before, after, 0, falls=False)) if self.samples else ""
-
-    def _check_the_test(self) -> None:
-        flake = flake_of([self.entry.test], self.was.command)
-        trees = self.was.tree, self.workspace.red.tree
-        if found := weakenings(self.workspace.git, *trees, flake, self.settings):
-            raise _Unproven(f"The test may ask less than it did. {' '.join(found[:3])}.")
 
     def _first_red(self, tries: int) -> Outcome:
         """It shows what a pass must look like. It was waited for, so it counts in no rate."""

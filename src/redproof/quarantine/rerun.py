@@ -1,6 +1,5 @@
 """Run the tests that failed again, quietly and in place, until each passes or has had its tries."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,31 +15,14 @@ from redproof.loop.outcome import Outcome, read_outcome
 from redproof.loop.processes import Processes
 from redproof.loop.recording import runner_of
 from redproof.loop.symptom import HANDFUL, Symptom
-from redproof.model.quarantine import Retried, TestError
+from redproof.model.quarantine import Retried
+from redproof.quarantine.errors import errors_of
 from redproof.quarantine.whole import why_broken, why_still_failing
-from redproof.redact import redact
-from redproof.text import one_line, printable
-from redproof.triage.signature import mask, sign
 
 # A pass lets a quarantined test through. For any other it is only evidence, and worth fewer runs.
 RERUNS_IF_LISTED, RERUNS_OTHERWISE = 5, 2
 # A rerun may take twice as long as the whole run did, and this much longer.
 SPARE_SECONDS = 60
-
-_NUMBER = re.compile(r"(?<![A-Za-z_])-?\d[\d.]*(?:e[+-]?\d+)?")
-
-
-def errors_of(test: str, outcome: Outcome) -> tuple[TestError, ...]:
-    checks = dict(outcome.checks)
-    return tuple(
-        TestError(
-            message=printable(one_line(redact(failure.message))),
-            signature=failure.signature,
-            shape=sign(test, checks.get(failure, ""), _NUMBER.sub("0", mask(failure.message))),
-        )
-        for failure in outcome.failures
-        if failure.test == test
-    )
 
 
 def failed_tests(outcome: Outcome) -> list[Retried]:
@@ -95,8 +77,8 @@ class Reruns:
     def _after(self, before: Retried, outcome: Outcome) -> Retried:
         """As it was, if it neither failed nor passed."""
         if errors := errors_of(before.test, outcome):
-            every = {error.signature: error for error in (*before.errors, *errors)}
-            return replace(before, errors=tuple(every.values()), failures=before.failures + 1)
+            every = tuple(dict.fromkeys((*before.errors, *errors)))
+            return replace(before, errors=every, failures=before.failures + 1)
         return replace(before, passed=not doubt_about_tests([before.test], self.first, outcome))
 
     def _doubt(self, due: Sequence[Retried], outcome: Outcome) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from redproof.fence import QUARANTINE_FILE
 from redproof.model.quarantine import Listing, Notice, Quarantined, Release
-from redproof.report.document import Code, Facts, Heading, Paragraph, Part, Title
+from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Title
 from redproof.text import count
 
 # For each kind of notice: its title, and what leads to its command.
@@ -29,6 +29,8 @@ def release_parts(done: Release) -> Iterator[Part]:
     else:
         yield Title(f"Still quarantined: {done.test}", "warning")
         yield Paragraph(done.why)
+    if done.changes:
+        yield Bullets(done.changes)
     if done.rates and done.before:
         yield Facts((("Failed", done.rates), ("Before", done.before[:10])))
     if done.released:
@@ -62,6 +64,6 @@ def notice_parts(notices: Sequence[Notice]) -> Iterator[Part]:
 
 
 def _facts(entry: Quarantined) -> Facts:
-    errors = (each.message + " (with any numbers)" * bool(each.shape) for each in entry.errors)
+    errors = (each.message + " (with any values)" * bool(each.shape) for each in entry.errors)
     rows = [("Until", str(entry.until)), ("Owner", entry.by), ("Reason", entry.reason)]
     return Facts((*rows, *(("Error", error) for error in errors)))

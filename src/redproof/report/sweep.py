@@ -6,6 +6,7 @@ from redproof.model.sweep import Beat, Entry, Watch
 from redproof.report.diagnosis import diagnosis_parts, title_of
 from redproof.report.document import Bullets, Code, Facts, Heading, Paragraph, Part, Table, Title
 from redproof.report.markdown import markdown
+from redproof.report.quarantine import notice_parts
 from redproof.text import count, one_line
 
 MAX_LISTED = 8  # jobs, tests or packages in one line
@@ -72,6 +73,7 @@ def beat_parts(beat: Beat, report: str) -> Iterator[Part]:
         yield Facts(tuple(row for row in rows if row[1]))
         if entry.signature and not cause:
             yield Code(entry.diagnose, "sh")
+    yield from notice_parts(beat.flakes)
     if beat.closed:
         yield Heading("Closed")
         yield Bullets(tuple(map(_ended, beat.closed)))
@@ -169,6 +171,7 @@ def _details(entry: Entry) -> Iterator[Part]:
 
 
 def _closing(beat: Beat, watch: Watch) -> Iterator[Part]:
+    yield from notice_parts(beat.flakes)
     if watch.closed:
         yield Heading("Closed lately")
         yield Bullets(tuple(map(_ended, watch.closed[: max(len(beat.closed), 5)])))

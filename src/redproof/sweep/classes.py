@@ -16,6 +16,10 @@ _EITHERS_DOING = re.compile(
     r"|out of memory|\b137\b|killed|localhost|127\.0\.0\.1",
     re.IGNORECASE,
 )
+_ALONE = (
+    "It passed when `redproof run` ran it again by itself. A flake does that, and so does a test "
+    "that another breaks."
+)
 
 
 def classify(
@@ -43,7 +47,15 @@ def classify(
     flips = _flips(lead.reading, standing[0], everything)
     if len(standing) <= min(len(flips), MAX_EXCUSED):
         return "flaky", _rate(lead, flips, everything)
+    if len(standing) == len(latest) and all(map(_passed_alone, latest)):
+        return "unknown", _ALONE
     return "real", _why_real(lead, standing, flips, everything)
+
+
+def _passed_alone(sighting: Sighting) -> bool:
+    passed = {each.test for each in sighting.job.retried or () if each.passed}
+    failures = sighting.reading.failures if sighting.reading else ()
+    return bool(passed) and all(failure.test in passed for failure in failures)
 
 
 def _doubt(latest: list[Sighting], runs: Sequence[SeenRun]) -> str:

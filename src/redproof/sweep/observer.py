@@ -33,6 +33,7 @@ from redproof.triage.logged_steps import JobLog
 # For one beat. A workflow's token has 1,000 requests an hour, and a log takes one of them.
 MAX_LOOKUPS, MAX_FAULTS = 120, 6
 MAX_SAMPLING = 30  # of those lookups, for green runs
+MAX_GREEN = 10  # of each workflow, the runs whose passing jobs are read for a quarantine
 MAX_LOOKING_BACK = 70  # and for failures that seemed over at the first look
 MAX_TRIES = 10
 # What a try uses up of those: a log that is missing seldom turns up later.
@@ -79,12 +80,39 @@ class Observer:
     def sample_passes(self) -> None:
         """A green run hides its retries, of jobs on GitLab and of tests everywhere."""
         for history in workflows(self.watch).values():
-            if self._spent["faults"] or self._spent["lookups"] >= MAX_SAMPLING:
-                return  # the rest is for what is red
+            if not self._may_sample:
+                return
             if (run := history[-1]).result == "passed" and not (run.looked_up or run.problem):
                 with suppress(ForgeError):
                     self._keep_jobs(run, self._jobs(run))
                     self._read_reports(run.id)
+
+    def read_reruns(self) -> None:
+        """Only its log tells that a green job excused a quarantined test. Newest first."""
+        recent = (run for history in workflows(self.watch).values() for run in history[-MAX_GREEN:])
+        for number in sorted((run.id for run in recent), reverse=True):
+            run = self.watch.runs[number]
+            if run.result == "passed" and not (run.looked_up or run.problem) and self._may_sample:
+                with suppress(ForgeError):
+                    self._keep_jobs(run, self._jobs(run))
+            for job in self.watch.runs[number].jobs:
+                is_unread = job.result == "passed" and job.retried is None
+                if is_unread and job.tries < MAX_TRIES and self._may_sample:
+                    self._keep_job(number, self._with_reruns(job))
+
+    @property
+    def _may_sample(self) -> bool:
+        """The rest is for what is red."""
+        return not self._spent["faults"] and self._spent["lookups"] < MAX_SAMPLING
+
+    def _with_reruns(self, job: SeenJob) -> SeenJob:
+        try:
+            log = self._passing_log(job)
+        except ForgeError as error:
+            return replace(job, tries=job.tries + _cost(error))
+        if not log:
+            return replace(job, tries=job.tries + _LOG_PROBLEMS["empty"][1])
+        return replace(job, retried=readings.retried(log))
 
     def look_closer(self) -> None:
         for run in sorted(self.watch.runs.values(), key=lambda run: -run.id):

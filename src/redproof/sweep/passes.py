@@ -12,6 +12,7 @@ from redproof.code.paths import is_test
 from redproof.ecosystems.runner import Report, Tally
 from redproof.ecosystems.table import runners
 from redproof.model.sweep import Check, Reading, SeenJob
+from redproof.quarantine import evidence
 from redproof.triage.logged_steps import JobLog, exited_with_error
 from redproof.triage.reader import read_log
 
@@ -48,8 +49,12 @@ def check(log: JobLog, failed: SeenJob, reading: Reading, when: When) -> Check:
         return "ran"  # this is another attempt's log
     own = log.output_of(failed.script)
     output = log.lines if own is None else own
-    if (own and exited_with_error(own)) or _shows_error(output, reading):
+    if own and exited_with_error(own):
         return "tolerated"
+    if _shows_error(output, reading):
+        reruns = evidence.in_log("\n".join(output).encode(errors="replace"))
+        passed = {each.test for each in reruns if each.passed}
+        return "ran" if all(each.test in passed for each in reading.failures) else "tolerated"
     reports = _reports(output)
     tests = [failure.test for failure in reading.failures if failure.test]
     statuses = [{r.status for each in reports for r in each.called(test)} for test in tests]

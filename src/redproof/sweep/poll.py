@@ -11,6 +11,7 @@ from redproof.memory.remote import Unreachable
 from redproof.memory.state_branch import BRANCH
 from redproof.model.moment import parse_time, timestamp
 from redproof.model.sweep import QUIET_BEATS, SeenRun, State, Watch
+from redproof.quarantine.file import is_in_use
 from redproof.repair.deliver import OWN_BRANCH
 from redproof.sweep import runs
 from redproof.sweep.history import sightings
@@ -120,6 +121,8 @@ def _ask_forge(session: Session, state: State, found: Poll) -> None:
     else:
         observer.confirm_passes(last_green=True)
         found.awake = _has_untold(watch)
+    if is_in_use(session.git):
+        observer.read_reruns()
     session.retry_at = observer.retry_at
 
 

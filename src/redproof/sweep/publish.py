@@ -14,6 +14,7 @@ from redproof.memory import jsonl
 from redproof.memory.files import file_name, write_atomically
 from redproof.memory.state_files import RUN_LOG, SWEEP_REPORT, SWEEP_STATE
 from redproof.model.moment import timestamp
+from redproof.model.quarantine import Notice
 from redproof.model.sweep import QUIET_BEATS, Beat, LogLine, State, Stop, Watch
 from redproof.report.sweep import report_text, state_text
 from redproof.sweep import verifier
@@ -21,6 +22,7 @@ from redproof.sweep.entries import entries_of
 from redproof.sweep.history import verdict, workflows
 from redproof.sweep.leads import as_last_known, with_leads
 from redproof.sweep.limits import Halt, model_tokens
+from redproof.sweep.quarantine import notices_of
 from redproof.sweep.session import Session
 from redproof.text import count
 
@@ -87,7 +89,8 @@ def draft(session: Session, watch: Watch) -> tuple[Beat, dict[str, str]]:
     found = entries_of(watch, session.loop)
     failures = with_leads(session.git, session.memory, watch, found.open)
     closed = tuple(as_last_known(watch, entry) for entry in found.closed)
-    return replace(_bare(session, watch), failures=tuple(failures), closed=closed), found.told
+    bare = _bare(session, replace(watch, entries=tuple(failures)))
+    return replace(bare, failures=tuple(failures), closed=closed), found.told
 
 
 def write_interim(session: Session, watch: Watch, meter: Meter) -> None:
@@ -118,6 +121,12 @@ def _for_branch(name: str, watch: Watch) -> str:
 
 def _bare(session: Session, watch: Watch) -> Beat:
     last = (history[-1] for history in workflows(watch).values())
+    flakes: tuple[Notice, ...] = ()
+    problems = session.problems
+    try:
+        flakes = notices_of(session.git, session.memory, watch, session.now.date())
+    except BadInput as error:  # a damaged quarantine file must not hold the report back
+        problems = [*problems, str(error)]
     return Beat(
         failures=(),
         stop="success",
@@ -135,7 +144,8 @@ def _bare(session: Session, watch: Watch) -> Beat:
         ),
         actions=tuple(session.actions),
         contained=tuple(session.contained),
-        problems=tuple(session.problems),
+        flakes=flakes,
+        problems=tuple(problems),
         tripped=session.promotion.tripped,
         demoted=session.promotion.demoted,
         waiting=session.waiting,

@@ -13,12 +13,13 @@ from redproof.model.quarantine import Listing, Notice, Quarantined, Retried, Sig
 from redproof.model.sweep import SeenJob, Watch
 from redproof.quarantine import file
 from redproof.quarantine.commands import adding, releasing
+from redproof.quarantine.errors import error_of
 from redproof.quarantine.evidence import seen_here, since_release
 from redproof.quarantine.rerun import RERUNS_IF_LISTED
 from redproof.sweep.history import sightings, workflows
 from redproof.sweep.rates import is_a_flake
 from redproof.sweep.store import load_state, reported_watch
-from redproof.text import count, one_line
+from redproof.text import count
 
 EXPIRING_DAYS = 3
 CANDIDATE_DAYS = 7  # since its last flake
@@ -72,8 +73,7 @@ def _seen_in_ci(watch: Watch) -> Iterator[Sighted]:
         if reading and not (sighting.job.problem or sighting.job.retried or reading.transient):
             errors = defaultdict(list)
             for failure in reading.failures:
-                error = TestError(message=one_line(failure.message), signature=failure.signature)
-                errors[failure.test].append(error)
+                errors[failure.test].append(error_of(failure))
             for test in filter(None, errors):
                 yield Sighted(test=test, errors=(*errors[test],), ts=run.started, commit=run.commit)
 

@@ -2,14 +2,14 @@
 
 A flake is a failure on a commit where the same job also passed. Its rate is taken over those
 failures and the job's passes, each retry being a run. Any other failure may be a real break, and
-counts on neither side.
+counts on neither side. Under `redproof run`, so is a test that passed on a rerun.
 """
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from redproof.model.sweep import FlakyTest, SeenRun, Watch
+from redproof.model.sweep import FlakyTest, SeenJob, SeenRun, Watch
 from redproof.sweep.history import Sighting, verdict, workflows
 
 
@@ -17,6 +17,7 @@ from redproof.sweep.history import Sighting, verdict, workflows
 class _Record:
     flakes: dict[object, SeenRun] = field(default_factory=dict)
     passes: set[tuple[int, str]] = field(default_factory=set)  # by run and job
+    reruns: int = 0  # that passed within a job
     errors: set[str] = field(default_factory=set)
 
 
@@ -29,6 +30,7 @@ def flaky_tests(watch: Watch, everything: Sequence[Sighting]) -> tuple[FlakyTest
             records[name].passes |= passes_of(each)
             records[name].errors.add(error)
     for history in workflows(watch).values():
+        _add_reruns(records, history)
         for run, name in ((each, test) for each in history for test in each.recovered):
             record = records[name]
             record.flakes[run.id] = run
@@ -40,13 +42,35 @@ def flaky_tests(watch: Watch, everything: Sequence[Sighting]) -> tuple[FlakyTest
             name=name,
             flips=len({run.commit for run in record.flakes.values()}),
             failures=len(record.flakes),
-            runs=len(record.flakes) + len(record.passes),
+            runs=len(record.flakes) + len(record.passes) + record.reruns,
             errors=tuple(sorted(filter(None, record.errors))),
             last_seen=max(run.started for run in record.flakes.values()),
         )
         for name, record in records.items()
     )
     return tuple(sorted(found, key=lambda test: (-test.flips, test.name)))
+
+
+def _add_reruns(records: dict[str, _Record], history: Sequence[SeenRun]) -> None:
+    jobs = [(run, job) for run in history for job in run.jobs]
+    lanes: dict[str, set[str]] = defaultdict(set)
+    for run, job in jobs:
+        for test in (each for each in job.retried or () if each.passed):
+            record = records[test.test]
+            record.flakes |= {(run.id, job.id, job.attempt, n): run for n in range(test.failures)}
+            record.errors |= {error.signature for error in test.errors}
+            record.reruns += 1
+            lanes[test.test].add(job.name)
+    for name, ours in lanes.items():
+        # A green job may hide an excused failure, so it is a pass only once its log says so.
+        own = [(run.id, job) for run, job in jobs if job.name in ours and job.result == "passed"]
+        read = {(run, job.name) for run, job in own if job.retried is not None}
+        failed = {(run, job.name) for run, job in own if _was_retried(name, job)}
+        records[name].passes = (records[name].passes | read) - failed
+
+
+def _was_retried(test: str, job: SeenJob) -> bool:
+    return any(each.test == test and each.passed for each in job.retried or ())
 
 
 def is_a_flake(sighting: Sighting) -> bool:
@@ -64,4 +88,7 @@ def _failures(sighting: Sighting) -> Iterator[tuple[str, str]]:
     if sighting.reading and not sighting.job.problem:
         failures = sighting.reading.failures
         tests = [(each.test, each.signature) for each in failures if each.test]
-        yield from tests or [(sighting.job.name, failures[0].signature if failures else "")]
+        if tests:  # those that passed on a rerun are counted by their reruns
+            yield from (each for each in tests if not _was_retried(each[0], sighting.job))
+        else:
+            yield sighting.job.name, failures[0].signature if failures else ""

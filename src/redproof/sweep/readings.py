@@ -11,8 +11,10 @@ from redproof.diagnose.causes.dependency.versions import drifts
 from redproof.ecosystems.packages import Versions, versions_in
 from redproof.errors import BadInput
 from redproof.forge.base import JUnitFile, Log, matrix_of
+from redproof.model.quarantine import Retried
 from redproof.model.sweep import Reading, SeenJob, SeenRun
 from redproof.model.triage import Failure, Triage
+from redproof.quarantine import evidence
 from redproof.redact import redact
 from redproof.replay.step_script import as_loop
 from redproof.sweep.passes import tally_of
@@ -59,6 +61,7 @@ def of_job(
         script=failed.digest if failed else "",
         passed=tuple(dict.fromkeys((*job.passed, *steps.got_past[-MAX_STEPS:]))),
         tally=tally_of(failed.output if failed else steps.lines),
+        retried=retried(log.data) or None,
     )
     return job, reading if reading.command or not failed else _with_script(reading, failed.script)
 
@@ -87,6 +90,19 @@ def recovered(files: Sequence[JUnitFile]) -> tuple[str, ...]:
         with suppress(BadInput):
             names += map(storable, recovered_tests(file.data, file.name))
     return tuple(dict.fromkeys(names))[:MAX_FAILURES]
+
+
+def retried(log: bytes) -> tuple[Retried, ...]:
+    """What `redproof run` recorded in it."""
+    return tuple(
+        Retried(
+            test=storable(each.test, 1000),
+            errors=tuple(replace(error, message=storable(error.message)) for error in each.errors),
+            failures=each.failures,
+            passed=each.passed,
+        )
+        for each in evidence.in_log(log)
+    )
 
 
 def packages(log: bytes) -> Versions:

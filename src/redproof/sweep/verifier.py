@@ -206,7 +206,9 @@ def _class(claim: _Claim, runs: list[Data], evidence: Data) -> Iterator[str]:
     ):
         yield "It failed only because a job that it waited for did."
     if claim.class_ == "unknown" or (claim.class_ == "infrastructure" and blamed):
+        reruns = (test for _, job in latest for test in job.get("retried") or ())
         clear = logs and all(log and _is_telling(log) for log in logs)
+        clear = clear and not any(test.get("passed") for test in reruns)
         if claim.class_ == "unknown" and clear and not any(run.get("problem") for run in runs):
             yield "Its log was read and names an error, so its class can be told."
     elif not logs or not all(logs) or whole:

@@ -17,7 +17,8 @@ from redproof.text import one_line, printable
 _INSTRUCTIONS = (
     "Use these when a test or CI job is red, before guessing at a fix: triage the log, search "
     "memory, diagnose the failing command, probe your own hypotheses, classify the fix, and record "
-    "the incident. Approving, reviewing and resetting the breaker are for a person, at a terminal."
+    "the incident. Approving, reviewing, quarantining and resetting the breaker are for a "
+    "person, at a terminal."
 )
 _READS = ToolAnnotations(read_only_hint=True, open_world_hint=False)
 _APPENDS = ToolAnnotations(read_only_hint=False, destructive_hint=False, open_world_hint=False)
@@ -54,6 +55,7 @@ def serve(project: Path) -> None:
         (tools.probe, _RUNS),
         (tools.classify, _READS),
         (tools.memory_search, _READS),
+        (tools.quarantine_list, _READS),
         (tools.memory_add, _APPENDS),
     ]
     for tool, hints in offered:

@@ -133,6 +133,11 @@ class Tools:
         records = await run(self._folder(folder), words, may_be_silent=True)
         return {"total": len(records), "records": records[::-1][:limit]}
 
+    async def quarantine_list(self, folder: Folder = ".") -> Answer:
+        """The tests that are quarantined as flaky, each with its errors, and recent flakes that
+        are not. Only a person may add or release one; `probe` can prove a flake's fix."""
+        return (await run(self._folder(folder), ["quarantine", "list", "--json"]))[0]
+
     async def memory_add(
         self,
         record: Annotated[

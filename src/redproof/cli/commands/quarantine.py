@@ -92,6 +92,12 @@ def release(
         str | None,
         typer.Option(metavar="REV", help="A commit without the fix. Default: where it flaked."),
     ] = None,
+    accept_assertions: Annotated[
+        bool,
+        typer.Option(
+            "--accept-assertions", help="You have read their changes, and none asks less."
+        ),
+    ] = False,
     unproven: Annotated[
         bool, typer.Option("--unproven", help="Only take the entry out, as for a deleted test.")
     ] = False,
@@ -122,7 +128,14 @@ def release(
             done = releasing.drop(git, test, by=name)
         else:
             done = releasing.release(
-                git, Path.cwd(), test, request, watcher, by=name, before=before
+                git,
+                Path.cwd(),
+                test,
+                request,
+                watcher,
+                by=name,
+                before=before,
+                accept_assertions=accept_assertions,
             )
     if as_json:
         show_json(done, redacted=True)
