@@ -3,8 +3,9 @@
 from collections import Counter
 
 from redproof.diagnose.rates import Sample
-from redproof.ecosystems.runner import Status
+from redproof.ecosystems.runner import Report, Status
 from redproof.loop.outcome import Outcome
+from redproof.loop.recording import runner_of
 
 # Fewer results by one name may come from as many commands, each with other options.
 MIN_REPEATS = 5
@@ -24,16 +25,18 @@ def is_left_to_chance(test: str, outcome: Outcome) -> bool:
 
 def fewest_repeats(outcome: Outcome) -> int:
     """How often every test of a run passed."""
-    passes = (
-        Counter(r.id for r in each.results if r.status == "passed") for each in outcome.reports
-    )
-    fewest = min((min(each.values(), default=1) for each in passes), default=1)
+    fewest = min(map(_fewest_passes, outcome.reports), default=1)
     return fewest if fewest >= MIN_REPEATS else 1
+
+
+def _fewest_passes(report: Report) -> int:
+    passes = Counter(result.id for result in report.results if result.status == "passed")
+    return min(passes.values(), default=1) if runner_of(report).names_are_unique else 1
 
 
 def _statuses(test: str, outcome: Outcome) -> list[Status]:
     for report in outcome.reports:
-        results = report.called(test)
+        results = report.called(test) if runner_of(report).names_are_unique else []
         is_one_test = len({result.id for result in results}) == 1
         if is_one_test and len(results) >= MIN_REPEATS and report.names_passes:
             return [result.status for result in results]

@@ -172,6 +172,7 @@ class Runner:
     groups_only_sum_up: bool = False  # a failed group's message is merely what it last logged
     may_name_only_failures: bool = False  # among the checks within a test
     names_by_file: bool = False  # its tests' names start with the file that they are in
+    names_are_unique: bool = False  # so results that share a name are repeats of one test
     # Whether it prints no tally when it passes, given its output.
     passes_silently: Callable[[str], bool] = lambda text: False
     # Whether running no test is right, given the red run's failures and its output now.

@@ -168,15 +168,19 @@ def _how_we_know(diagnosis: Diagnosis) -> Iterator[Part]:
     if diagnosis.toggle:
         yield Heading(f"Proof, on today's state ({cost})")
         rows = tuple(
-            (step.world, step.verdict, f"{count(step.runs, 'run')}, {step.seconds:.1f} s")
+            (step.world, _answer(step), f"{count(step.runs, 'run')}, {step.seconds:.1f} s")
             for step in diagnosis.toggle
         )
         yield Table(("switch", "loop", "took"), rows)
         if rate := diagnosis.rate:
-            yield Paragraph(f"Left alone, the loop is red in {rate.red} of {rate.runs} runs.")
+            yield Paragraph(f"Left alone, the loop is {rate}.")
     elif diagnosis.narrowed:
         yield Heading(f"What is known ({cost})")
         yield Bullets(diagnosis.narrowed)
+
+
+def _answer(step: ToggleStep) -> str:
+    return f"red in {step.red_runs}" if 0 < step.red_runs < step.runs else step.verdict
 
 
 def _hypotheses(diagnosis: Diagnosis) -> Iterator[Part]:
@@ -201,7 +205,8 @@ def _patch(diagnosis: Diagnosis, whole: bool) -> Iterator[Part]:
         yield Paragraph(diagnosis.suggestion)
     if not diagnosis.patch:
         return
-    yield Heading("The patch that turns it green")
+    effect = "lowers its rate" if diagnosis.stays_flaky else "turns it green"
+    yield Heading(f"The patch that {effect}")
     yield diff_part(diagnosis.patch, whole=whole)
     if redact(diagnosis.patch) != diagnosis.patch:
         yield Paragraph("A secret in the patch was masked, so make this change by hand.")

@@ -35,7 +35,23 @@ class Reporter:
             self.paths[file] = os.path.relpath(file, self.cwd)
         if getattr(self.config.option, "dist", "") == "loadgroup" and not rest.endswith("]"):
             rest = rest.rpartition("@")[0] or rest
-        return self.paths[file] + separator + rest
+        return self.paths[file] + separator + self.unrepeated(rest)
+
+    def unrepeated(self, name: str) -> str:
+        """pytest-repeat numbers each try, as in `test[a-3-200]`. All are tries of `test[a]`."""
+        count = getattr(self.config.option, "count", 1)
+        if count == 1 or not name.endswith(f"-{count}]"):
+            return name
+        own = name[: -len(f"-{count}]")].rstrip("0123456789")
+        return own[:-1] + "]" * own.endswith("-") if own.endswith(("[", "-")) else name
+
+    def fields(self, nodeid: str) -> dict[str, str]:
+        """Of a repeated test, pytest can be asked only for the whole function."""
+        test = self.name(nodeid)
+        if self.unrepeated(nodeid) == nodeid:
+            return {"test": test}
+        file, _, rest = test.partition("::")
+        return {"test": test, "source": f"{file}::{rest.partition('[')[0]}"}
 
     def pytest_sessionstart(self) -> None:
         option = self.config.option
@@ -82,10 +98,10 @@ class Reporter:
             self.record("broken", test=self.name(report.nodeid), **_error(report))
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
-        self.record("started", test=self.name(nodeid))
+        self.record("started", **self.fields(nodeid))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        fields = {"test": self.name(report.nodeid)}
+        fields = self.fields(report.nodeid)
         if hasattr(report, "context"):
             fields["subtest"] = _subtest(report.context)
         if report.failed:

@@ -168,4 +168,5 @@ RUNNER = Runner(
     why_partial=why_partial,
     uncached={"GOFLAGS": "-count=1"},
     groups_only_sum_up=True,
+    names_are_unique=True,
 )

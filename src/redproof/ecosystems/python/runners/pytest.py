@@ -95,7 +95,7 @@ def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
 ) -> ArgumentEdit | None:
     targets, is_all = _targets(arguments, report)
-    names = [test.id for test in tests]
+    names = list(dict.fromkeys(test.source or test.id for test in tests))
     wanted = ("-n0", "--maxfail=0") if len(tests) > 1 else ("-n0",)
     switches = [each for each in report.switches if ordered or each in wanted]
     variable = ""
@@ -162,4 +162,5 @@ RUNNER = Runner(
     as_variable=lambda arguments: ("PYTEST_ADDOPTS", shlex.join(arguments)),
     why_partial=why_partial,
     names_by_file=True,
+    names_are_unique=True,
 )
