@@ -58,7 +58,6 @@ RUNNER = Runner(
     read=read,
     replaces=(NAME,),
     select=select,
-    names_are_unique=True,
     is_itself=is_itself,
     why_partial=why_partial,
 )
