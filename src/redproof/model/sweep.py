@@ -33,6 +33,7 @@ class Reading(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     excerpt: tuple[str, ...] = ()
     command: str | None = None  # from the log: shown to a person, and never run
     script: tuple[str, ...] = ()  # of the failed step, where no command could be made of it
+    edition: int = 0  # of the readers that made it
 
 
 class SeenJob(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -25,6 +25,7 @@ from redproof.forge.base import (
 )
 from redproof.model.sweep import Check, SeenJob, SeenRun, Watch
 from redproof.sweep import passes, readings, runs
+from redproof.sweep.editions import keep_reading
 from redproof.sweep.history import WHOLE_RUN, JobAttempt, Sighting, sightings, workflows
 from redproof.sweep.readings import storable
 from redproof.sweep.sources import Sources
@@ -237,8 +238,9 @@ class Observer:
             problem, cost = _LOG_PROBLEMS.get(log.state, ("", 0))
             if not problem or job.ending == "time-limit":
                 job, reading = readings.of_job(run, job, log, self.settings)
-                self.watch.readings.setdefault(job.signature or "", reading)
-                job, problem = replace(job, folder=self.sources.folder(run, job, reading)), ""
+                signature = keep_reading(self.watch, job.signature or "", reading)
+                folder = self.sources.folder(run, job, reading)
+                job, problem = replace(job, signature=signature, folder=folder), ""
                 self._installed[sighting.key] = readings.packages(log.data)
         except ForgeError as error:
             problem, cost = storable(f"Its log could not be fetched: {error}", 400), _cost(error)
@@ -265,8 +267,7 @@ class Observer:
         self._keep(replace(run, recovered=readings.recovered(files)))
         for job, own in runs.reports_by_job(run, files, self.watch):
             if found := readings.read_reports(own):
-                self.watch.readings.setdefault(*found)
-                self._keep_job(run_id, replace(job, signature=found[0]))
+                self._keep_job(run_id, replace(job, signature=keep_reading(self.watch, *found)))
 
     def _ask(self, call: Callable[..., Answer], subject: Run | Job) -> Answer:
         if self._spent["lookups"] >= MAX_LOOKUPS or self._spent["faults"] >= MAX_FAULTS:

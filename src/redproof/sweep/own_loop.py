@@ -13,6 +13,7 @@ from redproof.model.moment import timestamp
 from redproof.model.request import Request
 from redproof.model.sweep import Reading, SeenJob, SeenRun, Watch
 from redproof.sweep import readings
+from redproof.sweep.editions import keep_reading
 from redproof.sweep.readings import storable
 from redproof.sweep.session import Session
 
@@ -37,8 +38,7 @@ def run_tip(session: Session, watch: Watch) -> bool:
     ):
         job = SeenJob(id=attempt, name=storable(command, 100), result="passed", attempt=attempt)
         if outcome.exit_code != 0:
-            signature, reading = _read(outcome, session.settings)
-            watch.readings.setdefault(signature, reading)
+            signature = keep_reading(watch, *_read(outcome, session.settings))
             job = replace(job, result="failed", signature=signature)
         jobs.append(job)
     # By the clock, so that two runners do not give two commits one id.
