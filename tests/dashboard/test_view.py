@@ -260,3 +260,12 @@ def test_quarantined_tests_are_shown_and_a_damaged_file_is_named(kept):
     assert "redproof quarantine release test_over" in said
     kept.write({QUARANTINE_FILE: "{"})
     assert "quarantine.json cannot be read" in kept.page()
+
+
+def test_a_stop_whose_patch_was_taken_is_not_told_as_todays_cause(stopped):
+    fix = stopped.commit({"cart.py": GOOD})
+    stopped.commit({"cart.py": GOOD + "\n\ndef shipping(subtotal):\n    return 499\n"})
+    stopped.redproof("status")
+    (task,) = tasks_of(stopped)
+    assert (task.title, fix[:10] in task.why) == ("Look into a failure", True)
+    assert "git apply" not in str(task.steps)

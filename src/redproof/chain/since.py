@@ -36,6 +36,8 @@ class Since:
         if self.state == "green":
             cure = f"{name} cured it" if self.commit else "no commit was needed for that"
             return f"The loop has gone green, and {cure}."
+        if self.state == "red":
+            return f"Since then {name} made the patch's change, but the loop is red today."
         did = "made the patch's change" if self.state == "patched" else "rewrote the patch's lines"
         return f"Since then {name} {did}. The loop was not seen to pass."
 
@@ -56,7 +58,7 @@ def since_stop(git: Git, memory: Memory, incident: Incident, chain: Progress | N
     was_seen_on_head = start == head and not (chain.red and chain.red.dirty)
     is_red = recheck and (recheck.at, recheck.verdict) == (head, "red")
     if is_red or (was_seen_on_head and incident.loop_built):
-        return Since("red", patch_applies=found.patch_applies)
+        return Since("red", found.commit if found.state == "patched" else None, found.patch_applies)
     return found
 
 

@@ -114,6 +114,8 @@ def _stop(here: next_steps.Here, item: Item, since: Since) -> Task:
     if since.is_over:
         title = "Teach a fix" if since.commit else "Close a stop"
         why = since.told
+    elif since.commit:  # its cause was mended, so today's failure may have another
+        title, why = "Look into a failure", since.told
     elif not incident.cause_proven:
         title = "Look into a failure"
     elif incident.diff and group_of(item) != "gave-up":
