@@ -1,4 +1,4 @@
-"""Mutation-test the gate, the breaker and memory. Exits 1 if a survivor is not explained.
+"""Mutation-test the gate, memory, the judge and the proof. Exits 1 if a survivor is unexplained.
 
     pip install -e '.[dev,mutants]'
     python benchmarks/mutants.py [--keep FILE] [MODULE...]
@@ -48,6 +48,12 @@ TESTS = {  # each module must be held by its own tests
     "memory.search": "memory/test_store.py",
     "memory.intake": "memory/test_commands.py",
     "memory.check": "memory/test_commands.py",
+    "loop.judge": "judge/test_verdicts.py",
+    "loop.fingerprint": "judge/test_verdicts.py",
+    "loop.green": "judge/test_green.py",
+    "loop.unknown_runner": "judge/test_green.py",
+    "diagnose.toggle": "diagnose/test_proof.py",
+    "diagnose.rates": "diagnose/test_proof.py",
 }
 EXPLAINED = Path(__file__).with_name("mutants_survivors.txt")
 CPU_SECONDS = 5

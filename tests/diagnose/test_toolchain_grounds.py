@@ -108,7 +108,12 @@ def test_code_is_only_called_older_than_a_version_that_had_not_come_out(running,
     [
         ("python", (3, 13, 0), "No module named 'distutils'", [(3, 11)]),
         ("python", (3, 12, 0), "cannot import name 'Mapping' from 'collections'", [(3, 9)]),
-        ("python", (3, 12, 0), "module 'ssl' has no attribute 'wrap_socket'", [(3, 11), (3, 13)]),
+        (
+            "python",
+            (3, 12, 0),
+            "module 'ssl' has no attribute 'wrap_socket'",
+            [(3, 11), (3, 8), (3, 13)],
+        ),
         ("python", (3, 12, 0), "module 'shop' has no attribute 'total'", None),
         ("python", (3, 12, 0), "No module named 'requests'", None),
         ("python", (3, 10, 0), "No module named 'distutils'", None),

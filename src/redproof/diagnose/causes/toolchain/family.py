@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date
 
 from redproof.diagnose.causes.base import Candidate, Lead, Refutation, Ruling, ruled_out
-from redproof.diagnose.causes.code.hints import places_in
+from redproof.diagnose.causes.code.hints import fails_in_the_same_place, places_in
 from redproof.diagnose.causes.environment.describe import leaves_early, printed, subject
 from redproof.diagnose.causes.toolchain.grounds import Ground, one_a_series, reaches, stand_in
 from redproof.diagnose.causes.toolchain.suspicion import Suspicion, suspicions, using
@@ -106,9 +106,16 @@ class _Search:
         side = one_a_series(tool, self._installs, running.version, older=green < running)
         between = [each for each in side if not reaches(tool, each, green.version, running.version)]
         line = [green, *reversed(between), running]
-        answers = {"red": True, "green": False, "other": None}
-        good, bad = boundary([1] * (len(line) - 1), lambda at: answers[self._verdict(line[at])])
+        good, bad = boundary([1] * (len(line) - 1), lambda at: self._fails_on(line[at]))
         return line[good], line[bad]
+
+    def _fails_on(self, install: Install) -> bool | None:
+        """Versions word one error differently, so its place will do."""
+        if (verdict := self._verdict(install)) != "other":
+            return verdict == "red"
+        outcome = self._inquiry.experiments.past(self._world(install))[-1].outcome
+        is_there = fails_in_the_same_place(self._inquiry.symptom, outcome)
+        return (is_there and self._tool.was_used(outcome.folder, install)) or None
 
     def _candidate(self, good: Install, bad: Install) -> Candidate | Ruling:
         inquiry, tool, running = self._inquiry, self._tool, self._running

@@ -60,7 +60,8 @@ def sign(tool: Tool, running: Version, error: str) -> Ground | None:
         if not is_spared and (found := re.search(each.pattern, error)):
             wanted = version_of(found[1]) if found.groups() else each.until or each.since
             said = f"the error, `{one_line(found[0], 80)}`, is typical of a wrong version"
-            return Ground(said, (wanted,) if wanted else (shifted(series, -1), shifted(series, 1)))
+            guesses = tuple(shifted(series, by) for by in (-1, -4, 1))
+            return Ground(said, (wanted,) if wanted else guesses)
     return None
 
 

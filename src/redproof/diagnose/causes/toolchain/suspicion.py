@@ -27,7 +27,8 @@ class Suspicion:
 
     @property
     def versions(self) -> list[Version]:
-        found = (each for each in (self.sign, self.mismatch) if each)
+        """A ground that names one version comes before one that guesses."""
+        found = sorted(filter(None, (self.sign, self.mismatch)), key=lambda g: len(g.versions))
         return list(dict.fromkeys(version for each in found for version in each.versions))
 
     @property

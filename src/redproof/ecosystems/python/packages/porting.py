@@ -37,6 +37,7 @@ class Port:
         self._other = Interpreter(program, program, tag, version, {}, {})
         self._sites: list[str] = _describe(setup, own.executable)[2]
         self._installed = _by_name(self._sites)
+        self._local = {name for name, each in self._installed.items() if _is_local(each)}
         self._imported = set(own.imported)
 
     def environment(self) -> Path:
@@ -67,30 +68,21 @@ class Port:
             path.endswith(f".{self._own.tag}.so") for path in setup.project.ignored
         ):
             raise setup.failure(f"The project is compiled for Python {self._own.version}.")
-        overlay, have = pins.Overlay(self._other.tag, list(self._unfit)), dict(self._installed)
-        used = [name for name in have if self._is_used(name)]
-        wanted = {name: f"<={have[name].version}" for name in used if name in self._unfit}
-        if private := [name for name in wanted if _is_local(have[name])]:
-            raise setup.failure(f"{private[0]} is compiled for Python {self._own.version}.")
-        for each in (have[name] for name in used if name not in wanted):
-            usual = {need.name for need in pins.requirements_of(each, self._own.version)}
-            wanted |= self._lacking(each, have, leave=usual)
-        added: dict[str, Distribution] = {}
-        while wanted := {name: spec for name, spec in wanted.items() if name not in added}:
-            folder = self._install(setup, wanted)
-            overlay.first.append(str(folder))
-            new = _by_name([str(folder)])
-            added, have, wanted = added | new, have | new, {}
-            for each in new.values():
-                wanted |= self._lacking(each, have, leave=set())
-        overlay.hidden += added
+        wanted = self._wanted()
+        if own := [name for name in wanted if name in self._local]:
+            raise setup.failure(f"{own[0]} is compiled for Python {self._own.version}.")
+        folders = [str(self._install(setup, wanted))] if wanted else []
+        added = _by_name(folders)
+        # A release from the index must never stand in for the checkout's code.
+        if own := [name for name in added if name in self._local]:
+            raise setup.failure(f"What this Python needs would replace {own[0]}.")
         replaced = {
             name: each.version
             for name, each in added.items()
             if name in self._installed and self._installed[name].version != each.version
         }
         (setup.folder / REPLACED).write_text(json.dumps(replaced))
-        return overlay
+        return pins.Overlay(self._other.tag, [*self._unfit, *added], folders)
 
     def fell_short(self, output: str) -> bool:
         """A run that gets further than the red one may import more."""
@@ -112,29 +104,27 @@ class Port:
         wanted = package.metadata.get_all("Requires-Python") or [""]
         return _is_local(package) or allows(wanted[0], version)
 
-    def _is_used(self, name: str) -> bool:
-        package = self._installed[name]
-        return _is_local(package) or not self._imported.isdisjoint(_modules(package))
-
-    def _lacking(
-        self, package: Distribution, have: dict[str, Distribution], leave: set[str]
-    ) -> dict[str, str]:
-        """What it requires under the other Python, and the environment does not give it."""
-        found = {}
-        for need in pins.requirements_of(package, self._other.version):
-            name = str(canonicalize_name(need.name))
-            if need.name in leave:
+    def _wanted(self) -> dict[str, str]:
+        """What to install for the packages in use, each with its limits."""
+        have, wanted = self._installed, {}
+        for name, package in have.items():
+            if name not in self._local and self._imported.isdisjoint(_modules(package)):
                 continue
-            if name not in have or not need.specifier.contains(have[name].version, True):
-                found[name] = str(need.specifier)
-            elif name in self._unfit:
-                found[name] = str(need.specifier & f"<={have[name].version}")
-        return found
+            usual = {need.name for need in pins.requirements_of(package, self._own.version)}
+            for need in pins.requirements_of(package, self._other.version):
+                needed = str(canonicalize_name(need.name))
+                if needed not in have and need.name not in usual:  # a backport
+                    wanted[needed] = str(need.specifier)
+                elif needed in have and needed not in self._local and name in self._unfit:
+                    wanted[needed] = f"<={have[needed].version}"  # or it would get a later one
+            if name in self._unfit:
+                wanted[name] = f"<={package.version}"
+        return wanted
 
     def _install(self, setup: RunSetup, wanted: dict[str, str]) -> Path:
         def install(first: str, *more: str) -> Path:
-            options = ("--no-deps", "--only-binary", ":all:", *more)
-            return pins.install_cached(setup, self._other, first, *options)
+            # Told to leave dependencies out, uv may not see which Python a release requires.
+            return pins.install_cached(setup, self._other, first, "--only-binary", ":all:", *more)
 
         try:
             return install(*(name + spec for name, spec in sorted(wanted.items())))
