@@ -86,7 +86,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(data)
 
-    do_POST = do_PUT = do_GET
+    do_POST = do_PATCH = do_PUT = do_GET
 
     def log_message(self, *_):
         pass
@@ -124,6 +124,7 @@ class FakeGitHub(Server):
         self.runs = []  # as served, oldest first; change one as you like
         self.hidden = set()  # ids of runs that are not listed (yet)
         self.pulls = []
+        self.comments = []  # of all pull requests
         self.reruns = []  # ids of the runs whose failed jobs were asked for again
         self.disabled = set()  # ids of workflows
         self.page_size = 100
@@ -267,6 +268,10 @@ class FakeGitHub(Server):
             r"PUT /actions/workflows/(\d+)/disable": self._disable,
             "GET /pulls": self._list_pulls,
             "POST /pulls": self._create_pull,
+            r"GET /issues/\d+/comments": lambda request: self._page(request, self.comments),
+            r"POST /issues/\d+/comments": self._create_comment,
+            r"PATCH /issues/comments/(\d+)": self._edit_comment,
+            f"GET {self._base}/user": lambda _: Answer(403, {"message": "Not for an integration"}),
         }
         inner = request.path.removeprefix(f"{self._base}/repos/{self.repository}")
         for pattern, handle in routes.items():
@@ -350,6 +355,21 @@ class FakeGitHub(Server):
         pulls = [pull for pull in reversed(self.pulls) if state in ("all", pull["state"])]
         pulls = [pull for pull in pulls if self._passes(request, "head", pull["head"]["label"])]
         return self._page(request, pulls)
+
+    def add_pull(self, commit):
+        number = len(self.pulls) + 1
+        head = {"sha": commit, "label": f"stranger:{number}"}
+        self.pulls.append({"number": number, "state": "open", "head": head})
+
+    def _create_comment(self, request):
+        user = {"login": "github-actions[bot]"}
+        self.comments.append({"id": next(self._ids), "user": user, **request.body})
+        return Answer(201, dict(self.comments[-1]))
+
+    def _edit_comment(self, request, number):
+        comment = {each["id"]: each for each in self.comments}[int(number)]
+        comment.update(request.body)
+        return Answer(200, dict(comment))
 
     def _create_pull(self, request):
         wanted, ours = request.body, {"id": 1, "full_name": self.repository}

@@ -16,7 +16,7 @@ import httpx
 import yaml
 
 from redproof.config import SweepSettings
-from redproof.forge.base import SWEEPER_WORKFLOW
+from redproof.forge.base import OWN_WORKFLOWS
 from redproof.forge.discover import find_forge
 
 OWNER = "owner"
@@ -157,7 +157,7 @@ class Runner:
         return self.work()
 
     def sweeper_event(self, commit):
-        """Wait until the end of that commit's run has started the sweeper's workflow."""
+        """Wait until the end of that commit's run has started one of redproof's workflows."""
 
         def find():
             assert self._next_task() is None
@@ -168,7 +168,7 @@ class Runner:
 
     def _next_task(self):
         task = self._call("FetchTask").get("task")
-        if task and task["context"]["workflow"] == SWEEPER_WORKFLOW:
+        if task and task["context"]["workflow"] in OWN_WORKFLOWS:
             self._sweeps.append(task["context"]["event"])
             return None
         return task
@@ -182,7 +182,11 @@ class Runner:
             self._repo.git("clone", "--quiet", "--shared", "--no-checkout", ".", clone)
             self._repo.git("-C", clone, "checkout", "--quiet", task["context"]["sha"])
             done = subprocess.run(
-                ["sh", "-ec", f"exec 2>&1\n{script}"], cwd=clone, capture_output=True, text=True
+                ["sh", "-ec", f"exec 2>&1\n{script}"],
+                cwd=clone,
+                env=os.environ | {"GITHUB_BASE_REF": task["context"]["base_ref"]},
+                capture_output=True,
+                text=True,
             )
         now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
         rows = [{"time": now, "content": line} for line in done.stdout.splitlines()]

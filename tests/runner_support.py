@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import sysconfig
@@ -51,7 +52,24 @@ def job_env(home, *, installs=False):
     }
 
 
-def act(root, env, name, event, *, api_url, repository, workflow, secrets):
+def _stand_ins(home, workflow, origin):
+    """GitHub's own actions cannot be fetched, so each is played by a script."""
+    scripts = {
+        "checkout": f"{origin[0]} . && git remote set-url origin {origin[1]}",
+        "upload-artifact": 'cp -r "${{ inputs.path }}" "$HOME/artifact"',
+        "download-artifact": 'mv "$HOME/artifact" "${{ inputs.path }}"',
+    }
+    for uses, name in set(re.findall(r"(actions/([\w-]+)@\w+)", workflow.read_text())):
+        step = {"shell": "bash", "run": scripts[name]}
+        action = {"inputs": {"path": {}}, "runs": {"using": "composite", "steps": [step]}}
+        (home / name).mkdir(exist_ok=True)
+        (home / name / "action.yml").write_text(json.dumps(action))
+        yield f"--local-repository={uses}={home / name}"
+    yield "--no-skip-checkout"
+
+
+def act(root, env, name, event, *, api_url, repository, workflow, secrets, origin=None):
+    """`origin`: the start of a command that clones the project, and the address that it keeps."""
     server = "/".join(api_url.split("/")[:3])
     assert server.startswith("http://127.0.0.1:")
     payload = Path(env["HOME"], "event.json")
@@ -66,6 +84,7 @@ def act(root, env, name, event, *, api_url, repository, workflow, secrets):
         "--container-daemon-socket - --artifact-server-addr 127.0.0.1 "
         f"--cache-server-addr 127.0.0.1 --github-instance {server.removeprefix('http://')}"
     ).split()
+    options += _stand_ins(Path(env["HOME"]), root / workflow, origin) if origin else []
     options += [f"--env={key}={value}" for key, value in where.items()]
     options += [
         f"--secret={key}={value}" for key, value in ({"GITHUB_TOKEN": "none"} | secrets).items()

@@ -4,16 +4,17 @@ import json
 
 import pytest
 
-from gitea_support import running_gitea, workflow
+from gitea_support import eventually, running_gitea, workflow
 from redproof.git.command import Git
 from redproof.memory import state_branch
 from redproof.setup.init import Asked, initialise
 from redproof.sweep.beat import beat
+from redproof.sweep.comments import keep_comments
 from redproof.sweep.levels import promote
 from runner_support import WHEEL, act, job_env, wheel
 from serve_support import SECRET, served
 from shop import BAD, GOOD, LOOP, PASS, TESTS, Shop
-from support import needs
+from support import PYTHON, needs
 
 pytestmark = needs("gitea")
 
@@ -46,6 +47,56 @@ def test_the_client_reads_runs_and_opens_one_pull_request(gitea, repo):
     assert len(forge.runs("main", lambda runs: True)) == 6
 
 
+def run_ours(gitea, shop, name, event):
+    """One of the workflows that `init` wrote."""
+    url = f"{gitea.url}/owner/{shop.root.name}.git"
+    done = act(
+        shop.root,
+        job_env(shop.outside / "home"),
+        "workflow_run",
+        event,
+        api_url=f"{gitea.url}/api/v1",
+        repository=f"owner/{shop.root.name}",
+        workflow=f".gitea/workflows/redproof-{name}.yml",
+        secrets={"REDPROOF_TOKEN": gitea.token},
+        origin=(
+            f"git -c 'http.extraHeader=Authorization: token {gitea.token}' clone -q {url}",
+            url,
+        ),
+    )
+    assert done.returncode == 0, done.stdout
+
+
+@needs("act")
+def test_a_pull_request_gets_one_comment_that_a_second_push_updates(gitea, tmp_path):
+    shop = Shop(tmp_path / "pulls")
+    runner, check = gitea.host(shop, "pulls"), "grep -q 20 rate || { echo Error: bad rate; false; }"
+    annotate = f"{PYTHON} -m redproof annotate --for-comment -- '{check}'"
+    job = {"runs-on": "ubuntu-latest", "steps": [{"run": f"{check} || {{ {annotate}; false; }}"}]}
+    ci = json.dumps({"name": "CI", "on": "pull_request", "jobs": {"test": job}})
+    shop.write({"rate": "20\n", ".gitea/workflows/ci.yml": ci, **wheel()})
+    initialise(Git(shop.root), shop.root, Asked(source=WHEEL, comments=True), gitea.env)
+    shop.commit()
+    shop.git("switch", "--quiet", "--create", "topic")
+    red = shop.commit({"rate": "21\n"})
+    shop.git("push", "--quiet", "origin", "main", "topic")
+    pulls = "/repos/owner/pulls/pulls"
+    eventually(lambda: (gitea.api("GET", "/repos/owner/pulls/branches") or [])[1:])
+    gitea.api("POST", pulls, head="topic", base="main", title="Rate")
+    assert not runner.work()
+    run_ours(gitea, shop, "comment", runner.sweeper_event(red))
+    (first,) = gitea.api("GET", "/repos/owner/pulls/issues/1/comments")
+    assert all(text in first["body"] for text in (red[:10], "Yours.", "`rate:1`", "-21\n+20"))
+
+    mended = shop.commit({"rate": "20\n", "notes": ""})
+    assert runner.push("topic")
+    forge = gitea.client("pulls")
+    assert keep_comments(forge, red) == []
+    assert [keep_comments(forge, mended)[0].comment for _ in "12"] == ["updated", "unchanged"]
+    (second,) = gitea.api("GET", "/repos/owner/pulls/issues/1/comments")
+    assert (second["id"], f"`{mended[:10]}` passes" in second["body"]) == (first["id"], True)
+
+
 @needs("act")
 def test_from_a_pushed_break_to_the_report_and_to_one_pull_request(gitea, tmp_path):
     shop = Shop(tmp_path / "shop")
@@ -67,17 +118,7 @@ def test_from_a_pushed_break_to_the_report_and_to_one_pull_request(gitea, tmp_pa
     # L1, by the workflow that `init` wrote, in a clone that has no credentials.
     red = shop.commit({"cart.py": BAD})
     assert not runner.push()
-    done = act(
-        clone("runner"),
-        job_env(tmp_path / "home", installs=True),
-        "workflow_run",
-        runner.sweeper_event(red),
-        api_url=f"{gitea.url}/api/v1",
-        repository="owner/shop",
-        workflow=".gitea/workflows/redproof-sweeper.yml",
-        secrets={"REDPROOF_TOKEN": gitea.token},
-    )
-    assert done.returncode == 0, done.stdout
+    run_ours(gitea, shop, "sweeper", runner.sweeper_event(red))
     state_branch.pull(shop.memory)
     report = (shop.root / ".harness/ci-sweeper-report.md").read_text()
     for text in ("test_free", green[:7], red[:7], "cart.py:2"):

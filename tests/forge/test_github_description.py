@@ -101,13 +101,18 @@ def exchanges():
         for _ in range(2):
             forge.cancel(running)
             forge.open_pull_request("fix", "main", "Fix", "Because.")
+        hub.add_pull("a" * 40)
+        (pull,) = forge.open_pulls()
+        forge.runs_of(pull)
+        for _ in range(2):
+            forge.put_comment(pull, "Mark", forge.own_comment(pull, "Mark"))
         return hub.exchanges
 
 
 def test_every_route_is_spoken_as_github_describes_it(description, exchanges):
     faults = {(r.method, r.path, fault) for r, a in exchanges for fault in description.faults(r, a)}
     assert faults == set()
-    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 16
+    assert len({description.operation(request)["operationId"] for request, _ in exchanges}) == 20
 
 
 def test_the_check_finds_a_wrong_request_and_a_wrong_reply(description, exchanges):

@@ -1,5 +1,6 @@
 import codecs
 import json
+import re
 import subprocess
 import tomllib
 
@@ -18,11 +19,48 @@ from support import needs
 
 SWEEPER = ".github/workflows/redproof-sweeper.yml"
 SOURCE = "git+https://code.example/o/redproof@0123abc"
+EXTRAS = {"pull_requests": True, "comments": True}
 SAVED = {
     "plain": lambda text: text.encode(),
     "no final newline": lambda text: text.rstrip("\n").encode(),
     "bom and crlf": lambda text: codecs.BOM_UTF8 + text.replace("\n", "\r\n").encode(),
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+}
+REAL = {
+    ".github/workflows/ci.yml": """
+        name: CI
+        on: [push, pull_request]
+        env: {MODE: ci, KEY: "${{ secrets.DB_KEY }}"}
+        jobs:
+          lint:
+            runs-on: ubuntu-latest
+            steps: [run: tox -e lint]
+          test:
+            runs-on: ${{ matrix.os }}
+            strategy:
+              matrix: {os: [windows-latest, ubuntu-latest], python: ["3.9", "3.13", "3.15-dev"]}
+            steps:
+              - {uses: actions/checkout@v4, with: {submodules: true}}
+              - {uses: astral-sh/setup-uv@v6, with: {python-version: "${{ matrix.python }}"}}
+              - uses: stranger/setup@main
+              - {name: Fetch, run: "./fetch ${{ secrets.DB_KEY }}"}
+              - run: uv sync
+              - run: echo "$PWD/bin" >> "$GITHUB_PATH"
+              - run: ruff check
+              - working-directory: api
+                run: |
+                  export TZ=UTC
+                  uv run ./seed
+                  uv run pytest -q
+              - run: uv publish
+    """,
+    ".github/workflows/pypi.yml": """
+        on: push
+        jobs:
+          upload:
+            runs-on: ubuntu-latest
+            steps: [run: uv build, uses: pypa/gh-action-pypi-publish@release/v1]
+    """,
 }
 saved_any_way = pytest.mark.parametrize("save", SAVED.values(), ids=list(SAVED))
 
@@ -51,7 +89,7 @@ def sweeper(repo):
 
 @pytest.mark.parametrize("forge", ["github", "gitlab", "gitea"])
 def test_a_second_run_changes_nothing(project, forge):
-    first = init(project, forge=forge, source=SOURCE, command="make test", pull_requests=True)
+    first = init(project, forge=forge, source=SOURCE, command="make test", **EXTRAS)
     before = files(project)
     second = init(project)
     assert (first.source, second.source, second.written) == (SOURCE, SOURCE, ())
@@ -65,9 +103,10 @@ def test_the_workflow_follows_every_workflow_that_runs_on_the_branch(project):
     project.git("branch", "--move", "trunk")
     project.write(
         {
-            ".github/workflows/a.yaml": "name: C++ [ci]\non:\n  schedule: []\n".encode("utf-16"),
+            ".github/workflows/a.yaml": "name: C++ [ci]\non:\n  push:\n".encode("utf-16"),
             ".github/workflows/b.yml": "on: push\n",
             ".github/workflows/c.yml": "name: Labels\non: pull_request_target\n",
+            ".github/workflows/e.yml": "name: Next\non: {push: {branches: [next]}}\n",
             ".github/workflows/d.yml": "on: [push\n",
         }
     )
@@ -80,35 +119,100 @@ def test_the_workflow_follows_every_workflow_that_runs_on_the_branch(project):
     assert "d.yml is not valid YAML" in done.steps[0].text
 
 
-def test_permissions_grow_only_with_need(project):
+def test_permissions_grow_only_with_need_and_never_where_the_code_runs(project):
+    def writes():
+        jobs = sweeper(project)["jobs"].items()
+        return {
+            n: [s for s, how in job["permissions"].items() if how == "write"] for n, job in jobs
+        }
+
     init(project)
-    assert sweeper(project)["permissions"] == {"actions": "read", "contents": "write"}
+    assert writes() == {"sweep": ["contents"], "prove": [], "record": ["contents"]}
     project.write({"redproof.toml": "[sweep]\ncontain = ['cancel-runs']\n[review]\nmodel = 'a:b'"})
     init(project, pull_requests=True)
-    assert list(sweeper(project)["permissions"].values()) == ["write"] * 3
+    assert list(writes().values()) == [["actions", "contents"], [], ["contents", "pull-requests"]]
     assert "redproof[llm] @" in (project.root / SWEEPER).read_text()
+
+
+def test_the_command_and_its_set_up_come_from_the_test_job_and_no_secret_does(project):
+    project.write(REAL)
+    done = init(project, source=SOURCE)
+    workflow, text = sweeper(project), (project.root / SWEEPER).read_text()
+    assert (
+        load_settings(project.root).sweep.command == "cd api && export TZ=UTC && uv run pytest -q"
+    )
+    assert workflow["on"]["workflow_run"]["workflows"] == ["CI"]
+    prove = workflow["jobs"]["prove"]
+    checkout, _, uv, odd, sync, path, before, *_ = prove["steps"]
+    assert (checkout["with"]["submodules"], prove["env"]) == ("true", {"MODE": "ci"})
+    assert (uv["with"], odd["uses"]) == ({"python-version": "3.13"}, "stranger/setup@main")
+    assert re.fullmatch(r"astral-sh/setup-uv@[0-9a-f]{40}", uv["uses"])
+    assert [sync["run"], before["run"]] == ["uv sync", "export TZ=UTC; uv run ./seed"]
+    assert "GITHUB_PATH" in path["run"] and text.count("uv sync") == 1 and "DB_KEY" not in text
+    said = "\n".join(f"{step.text} {step.snippet}" for step in done.steps)
+    assert "goes without the step `Fetch`, the variable `KEY`" in said
+    assert "Pin `stranger/setup@main`" in said
+    assert f"pipx run --spec {SOURCE} redproof run -- uv run pytest -q" in said
+
+
+def test_a_command_that_begins_with_uv_gets_uv(project):
+    init(project, command="uv run pytest")
+    assert sweeper(project)["jobs"]["prove"]["steps"][2]["uses"].startswith("astral-sh/setup-uv@")
+
+
+def test_on_gitlab_the_jobs_image_and_earlier_lines_are_taken(project):
+    job = "image: node:22\nunit:\n  before_script: [cd web, npm ci]\n  script: npm test\n"
+    project.write({".gitlab-ci.yml": job + "ship:\n  script: npm publish\n"})
+    done = init(project, forge="gitlab")
+    ours = yaml.safe_load((project.root / ".gitlab/redproof-sweeper.yml").read_text())
+    prove = ours["redproof-sweep-prove"]
+    assert load_settings(project.root).sweep.command == "cd web && npm test"
+    assert (prove["image"], prove["script"][1:-1]) == ("node:22", ["cd web", "npm ci"])
+    assert "environment" not in prove and ours["redproof-sweep-record"]["dependencies"]
+
+    project.git("init", "--quiet", "--bare", "../remote.git")
+    project.git("remote", "set-url", "origin", "../remote.git")
+    (lines,) = (step.snippet for step in done.steps if "pipeline schedule" in step.text)
+    subprocess.run(["sh", "-ec", lines], cwd=project.root, check=True, capture_output=True)
+    queue = project.git("show", "origin/redproof-schedule:.gitlab-ci.yml")
+    assert queue == (project.root / ".gitlab/redproof-queue.yml").read_text().strip()
+
+
+def test_the_schedule_is_every_ten_minutes_only_where_that_is_free(project):
+    crons = []
+    for asked in ({}, {"free_minutes": True}, {}):
+        init(project, **asked)
+        crons += [each["cron"] for each in sweeper(project)["on"]["schedule"]]
+    assert crons == ["23 */6 * * *", "3-59/10 * * * *", "3-59/10 * * * *"]
 
 
 @pytest.mark.parametrize("forge", ["github", "gitea"])
 def test_no_expression_is_in_a_shell_line_and_no_event_names_the_code(project, forge):
-    init(project, forge=forge)
-    action = project.root / ".github/actions/redproof-diagnose/action.yml"
-    checkout, *steps = sweeper(project)["jobs"]["sweep"]["steps"]
-    steps += yaml.safe_load(action.read_text())["runs"]["steps"]
-    assert checkout["with"] == {"fetch-depth": "0", "persist-credentials": "false"}
-    assert not any("${{" in step["run"] or "github.event" in repr(step) for step in steps)
+    project.write(REAL)
+    written = init(project, forge=forge, comments=True).written
+    ours = [parse((project.root / name).read_bytes(), "") for name in written if ".yml" in name]
+    jobs = [job for each in ours for job in each.get("jobs", {"": each.get("runs")}).values()]
+    steps = [step for job in jobs for step in job["steps"]]
+    checkouts = [step["with"] for step in steps if "/checkout@" in step.get("uses", "")]
+    assert [each["persist-credentials"] for each in checkouts if "ref" not in each] == ["false"] * 4
+    assert not any("${{" in step.get("run", "") for step in steps)
 
 
-@needs("actionlint")
+@needs("actionlint", "zizmor")
 @pytest.mark.parametrize(
-    "asked", [{}, {"source": SOURCE, "pull_requests": True}, {"forge": "gitea"}]
+    "asked", [{}, {"source": SOURCE, "pull_requests": True, "comments": True}, {"forge": "gitea"}]
 )
-def test_the_workflow_and_the_printed_step_pass_actionlint(project, asked):
-    (step,) = (s.snippet for s in init(project, command="x", **asked).steps if "if:" in repr(s))
+def test_the_files_and_the_printed_step_pass_actionlint_and_zizmor(project, asked):
+    project.git("remote", "set-url", "origin", "git@github.com:o/n.git")
+    project.write(REAL if asked else {})
+    done = init(project, **asked)
+    (step,) = (each.snippet for each in done.steps if "if:" in repr(each))
     job = {"runs-on": "ubuntu-latest", "steps": yaml.safe_load(step)}
     project.write({".github/workflows/ci.yml": yaml.dump({"on": "push", "jobs": {"test": job}})})
-    done = subprocess.run(["actionlint"], cwd=project.root, capture_output=True, text=True)
-    assert (done.returncode, done.stdout) == (0, "")
+    ours = [name for name in done.written if name.endswith(".yml")]
+    for linter in (["actionlint"], ["zizmor", "--offline", "--strict-collection", *ours]):
+        said = subprocess.run(linter, cwd=project.root, capture_output=True, text=True)
+        assert said.returncode == 0, said.stdout + said.stderr
 
 
 def test_an_edited_workflow_is_kept_and_a_checkout_with_crlf_is_no_edit(project):
@@ -187,8 +291,6 @@ def test_gitlabs_pipeline_gains_one_include(project, save, head):
     assert after == before | {
         "include": [{"local": ".gitlab/redproof.yml"}, *before.get("include", [])]
     }
-    ours = yaml.safe_load((project.root / ".gitlab/redproof.yml").read_text())
-    assert ours["redproof-sweep-on-schedule"]["stage"] == "check"
 
 
 @pytest.mark.parametrize("text", ["include: a.yml\n", "include: [a.yml]\n", "{a: b}\n"])

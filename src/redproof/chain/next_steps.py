@@ -218,6 +218,7 @@ def command_line(name: str, request: Request) -> str:
     given = {
         "--good": request.good,
         "--good-freeze": request.good_freeze,
+        "--base": request.base,
         "--expect": request.expect,
         "--tries": request.tries,
         "--budget": request.budget_minutes and f"{request.budget_minutes:g}",

@@ -1,4 +1,4 @@
-"""`--run` and `--log`: turn them into a request, show what it runs, and ask."""
+"""`--run`, `--log` and `--base`: turn them into a request, show what it runs, and ask."""
 
 import sys
 from typing import TYPE_CHECKING, Annotated
@@ -24,6 +24,10 @@ Log = Annotated[
     str | None,
     typer.Option("--log", metavar="FILE", help="A failed job's log: study the error in it."),
 ]
+Base = Annotated[
+    str | None,
+    typer.Option(metavar="REV", help="Say whose each failure is: this branch's, or that base's."),
+]
 Yes = Annotated[bool, typer.Option("--yes", help="Run the job's commands without asking.")]
 
 
@@ -44,6 +48,16 @@ def request(git: "Git", asked: "Request", run: Run, job: Job, log: Log, *, yes: 
     if proposal.asks and not yes:
         _ask()
     return proposal.request
+
+
+def with_base(git: "Git", asked: "Request", base: Base) -> "Request":
+    from msgspec.structs import replace
+
+    from redproof.cli.progress import progress
+    from redproof.diagnose.job_base import with_the_jobs_base
+
+    with progress() as watcher:
+        return with_the_jobs_base(git, replace(asked, base=base), watcher)
 
 
 def _show(proposal: "Proposal", settings: "Settings") -> None:

@@ -24,6 +24,7 @@ _GREEN: Record = {
     "state": "done",
     "report": None,
     "branch": None,
+    "whose": None,
 }
 _OUR_COMMAND = re.compile(r"(redproof (?:approve|review|learn|dismiss)) (\S+)")
 
@@ -101,6 +102,7 @@ def _record(result: Handled) -> Record:
         "report": str(result.report),
         "branch": result.branch,
         "cooldown_until": timestamp(deadline) if deadline else None,
+        "whose": result.diagnosis and result.diagnosis.whose,
         "repeated": result.repeated,
         "dismissed": result.dismissed is not None,
         "next": [line for _, line in result.next_steps],

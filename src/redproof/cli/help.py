@@ -10,7 +10,7 @@ from typing import Any
 from typer.core import TyperCommand, TyperGroup
 
 SECTIONS = {
-    "Find the cause": ("diagnose", "probe", "triage", "demo"),
+    "Find the cause": ("diagnose", "probe", "triage", "annotate", "comment", "demo"),
     "Repair": (
         *("status", "heal", "approve", "review", "learn", "dismiss"),
         *("resume", "classify", "breaker", "memory"),

@@ -1,8 +1,10 @@
 """Write to the terminal. Results go to stdout; progress and errors to stderr."""
 
 import json
+import os
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Annotated
 
 import msgspec
@@ -12,6 +14,8 @@ from redproof.errors import RedproofError
 from redproof.redact import redact, redact_fields
 from redproof.report.document import Part
 from redproof.text import printable
+
+MAX_SUMMARY_BYTES = 900_000  # GitHub drops a step's summary that is over 1 MiB
 
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON alone on stdout.")]
 
@@ -38,6 +42,19 @@ def show_parts(parts: Iterable[Part]) -> None:
     from redproof.report.terminal import show
 
     show(parts, Console(highlight=False))
+
+
+def add_to_summary(text: bytes) -> None:
+    """Markdown, for the page of a run in Actions."""
+    if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        return
+    if len(text) > MAX_SUMMARY_BYTES:
+        text = text[:MAX_SUMMARY_BYTES].rpartition(b"\n## ")[0] + b"\nThe rest did not fit here.\n"
+    try:
+        with Path(summary).open("ab") as file:
+            file.write(b"\n" + text)
+    except OSError as error:
+        show_error(RedproofError(f"The run's summary cannot be written: {error.strerror}."))
 
 
 def show_error(error: RedproofError) -> None:

@@ -25,6 +25,7 @@ from redproof.diagnose.repeats import fewest_repeats
 from redproof.diagnose.replayed import replayed
 from redproof.diagnose.reproduce import first_red, obstacle, one_test_each
 from redproof.diagnose.unproven import MORE_TIME, no_loop
+from redproof.diagnose.whose import once_merged, with_whose
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.repository import require_history
@@ -34,7 +35,7 @@ from redproof.loop.workspace import Workspace
 from redproof.loop.world import World
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.request import Request, Watcher
-from redproof.text import count
+from redproof.text import count, one_line
 
 # Further failures of the same run are listed, not diagnosed.
 MAX_DIAGNOSES = 4
@@ -107,6 +108,11 @@ def checked(git: Git, request: Request) -> Request:
         read_freeze(request.good_freeze)
     if not (request.good_freeze or (request.good and git.find_commit(request.good))):
         require_history(git)
+    if request.base is not None:
+        name, base = request.base_name or request.base, git.commit(request.base)
+        if not git.succeeds("merge-base", base, head):
+            raise BadInput(f"{name} shares no history with HEAD.", "Check --base.")
+        request = replace(request, base=base, base_name=one_line(name, 60))
     if request.good is None:
         return request
     good = git.commit(request.good)
@@ -129,6 +135,8 @@ def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES)
         found = no_loop(
             experiments.request, "budget", "The budget ran out before it failed.", advice
         )
+    if found.status == "green":
+        found = once_merged(experiments, found)
     found = _ready_to_go_on(experiments, found)
     notes = (*found.notes, *experiments.workspace.notes)
     return replace(
@@ -197,6 +205,7 @@ def _each_in_turn(
             not_theirs.append(no_loop(experiments.request, "no-loop", said.problem, said.advice))
             continue
         diagnosis, pending = aftermath(investigation.inquiry, diagnosis, pending)
+        diagnosis = with_whose(investigation.inquiry, diagnosis)
         diagnosis = replace(diagnosis, runs=experiments.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)
         if twin:

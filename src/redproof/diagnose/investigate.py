@@ -19,6 +19,7 @@ from redproof.diagnose.sources import Sources
 from redproof.diagnose.toggle import Toggle, toggle
 from redproof.diagnose.trail import trail
 from redproof.diagnose.unproven import Standing, unfinished, with_best_lead
+from redproof.diagnose.whose import ask_first
 from redproof.loop.symptom import HANDFUL
 from redproof.model.diagnosis import Diagnosis, Hypothesis
 
@@ -50,6 +51,7 @@ class Investigation:
         build_loop(self.inquiry)
         self._write_down()
         try:
+            ask_first(self.inquiry)
             self._test_with_fresh_runs()
         except Unsteady:
             self.rulings, self.suspect = {}, None

@@ -40,6 +40,7 @@ class Ecosystem:
     test_files: tuple[str, ...] = ()
     litter: tuple[str, ...] = ()  # what its tools leave about, as in .gitignore
     launchers: tuple[str, ...] = ()  # programs that run the command in their arguments
+    test_tools: tuple[str, ...] = ()  # how commands start that call a runner out of sight
     checks: tuple[str, ...] = ()  # how commands start that only look at the code
     builders: tuple[str, ...] = ()  # and those that only build it
     # How the commands of a CI job start. See replay/roles.py.

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from msgspec import Raw, Struct
 
-from redproof.forge.base import SWEEPER_WORKFLOW, Conclusion, Job, PullRequest, Run
+from redproof.forge.base import OWN_WORKFLOWS, Conclusion, Job, PullRequest, Run
 from redproof.forge.client import commit_id, moment, web_url
 
 _CONCLUSIONS: dict[str | None, Conclusion] = {
@@ -66,7 +66,7 @@ class WorkflowRun(Struct):
     def as_run(self, repository: str, branch: str) -> Run:
         path, _, ref = (self.path or "").partition("@")
         ours = self.repository or Repository(full_name=repository)
-        event, own = self.event or "", PurePosixPath(path).name == SWEEPER_WORKFLOW
+        event, own = self.event or "", PurePosixPath(path).name in OWN_WORKFLOWS
         # GitHub's own work, such as Dependabot's updates. Only a build of Pages is of the branch.
         foreign = path.startswith("dynamic/") and not path.startswith("dynamic/pages/")
         message = self.head_commit and self.head_commit.message
@@ -180,6 +180,7 @@ class Artifacts(Struct):
 
 class Side(Struct):
     ref: str | None = None
+    sha: str | None = None
     label: str | None = None
     repo: Repository | None = None
 
@@ -209,6 +210,16 @@ class Pull(Struct):
         return PullRequest(
             self.number, web_url(self.html_url), "closed" if closed else "open", created
         )
+
+
+class User(Struct):
+    login: str = ""
+
+
+class IssueComment(Struct):
+    id: int
+    body: str | None = None
+    user: User | None = None
 
 
 def _conclusion(status: str | None, conclusion: str | None) -> Conclusion:

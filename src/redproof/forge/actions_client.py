@@ -5,13 +5,35 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import PurePosixPath
 
-from redproof.forge.actions import Artifacts, Jobs, Pull, Runs, Workflow, WorkflowRun
+from redproof.forge.actions import (
+    Artifacts,
+    IssueComment,
+    Jobs,
+    Pull,
+    Runs,
+    User,
+    Workflow,
+    WorkflowRun,
+)
 from redproof.forge.artifacts import MAX_UNPACKED, junit_files, worth_reading
-from redproof.forge.base import Job, JUnitFile, Log, NotFound, PullRequest, Run, Stopped
-from redproof.forge.client import MAX_RUN_PAGES, Client, segment
+from redproof.forge.base import (
+    Comment,
+    Job,
+    JUnitFile,
+    Log,
+    NotFound,
+    OpenPull,
+    PullRequest,
+    Refused,
+    Run,
+    Stopped,
+)
+from redproof.forge.client import MAX_RUN_PAGES, Client, commit_id, segment
 from redproof.forge.links import Link
 from redproof.forge.replies import Reply
 from redproof.forge.transport import Query
+
+_PUSHES = ("pull_request", "pull_request_sync")  # Gitea's name for each push after the first
 
 
 class ActionsClient(Client):
@@ -64,6 +86,42 @@ class ActionsClient(Client):
 
     def _is_linked(self, run: WorkflowRun, link: Link) -> bool:
         return run.id == link.run
+
+    def open_pulls(self) -> Iterator[OpenPull]:
+        for page in self._http.pages("/pulls", {**self.whole_page, "state": "open"}):
+            for pull in page.read(list[Pull]):
+                if commit := commit_id(pull.head.sha if pull.head else None):
+                    yield OpenPull(pull.number, commit)
+
+    def runs_of(self, pull: OpenPull) -> list[Run]:
+        pages = self._pages("/actions/runs", {"head_sha": pull.commit})
+        listed = (each for page in pages for each in page.read(Runs).workflow_runs)
+        runs = sorted((each.as_run(self.repository, "") for each in listed), key=lambda run: run.id)
+        ours = (run for run in runs if run.commit == pull.commit and run.event in _PUSHES)
+        return list({run.workflow_id: run for run in ours}.values())
+
+    def own_comment(self, pull: OpenPull, mark: str) -> Comment | None:
+        pages = self._http.pages(f"/issues/{pull.number}/comments", self.whole_page)
+        listed = (each for page in pages for each in page.read(list[IssueComment]))
+        for each in listed:
+            if each.body and each.body.startswith(mark) and each.user and self._is_us(each.user):
+                return Comment(each.id, each.body)
+        return None
+
+    def put_comment(self, pull: OpenPull, text: str, replacing: Comment | None) -> None:
+        if replacing:
+            self._http.write("PATCH", f"/issues/comments/{replacing.id}", {"body": text})
+        else:
+            self._http.write("POST", f"/issues/{pull.number}/comments", {"body": text})
+
+    def _is_us(self, author: User) -> bool:
+        try:
+            return author.login == self._http.user().read(User).login
+        except Refused:
+            if self.kind != "github":
+                raise
+            # A job's or an App's token may not ask its own name. No person's name has brackets.
+            return author.login.endswith("[bot]")
 
     def _how_to_enable(self, workflow: str) -> str:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """What the sweeper needs from a forge. Every name and text in these types is untrusted."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -15,6 +15,8 @@ ForgeKind = Literal["github", "gitlab", "gitea"]
 
 # What `init` calls the sweeper's own workflow file, and its jobs and scheduled pipelines in GitLab.
 SWEEPER_WORKFLOW = "redproof-sweeper.yml"
+COMMENT_WORKFLOW = "redproof-comment.yml"
+OWN_WORKFLOWS = (SWEEPER_WORKFLOW, COMMENT_WORKFLOW)
 SWEEPER_JOB = "redproof-sweep"
 
 # `pending` is anything unfinished. `unknown` is a word that we have not met: never act on it.
@@ -145,6 +147,18 @@ class PullRequest:
 
 
 @dataclass(frozen=True)
+class OpenPull:
+    number: int
+    commit: str  # the tip of its branch
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    text: str
+
+
+@dataclass(frozen=True)
 class Stopped:
     """A containment that took effect, in words for the incident's record."""
 
@@ -196,6 +210,17 @@ class Forge(Protocol):
 
     def open_pull_request(self, head: str, base: str, title: str, body: str) -> PullRequest:
         """`head` must be pushed. If one is open already, that one is returned."""
+
+    def open_pulls(self) -> Iterator[OpenPull]:
+        """Forks' too. A page is read only when it is reached."""
+
+    def runs_of(self, pull: OpenPull) -> list[Run]:
+        """The latest run of each workflow that tested it as it is now. None of a merge queue."""
+
+    def own_comment(self, pull: OpenPull, mark: str) -> Comment | None:
+        """One that begins with `mark`, by the token's own user: anybody may write the mark."""
+
+    def put_comment(self, pull: OpenPull, text: str, replacing: Comment | None) -> None: ...
 
     def starts_ci(self) -> bool:
         """False if a pull request opened with this token gets no CI until a person acts."""

@@ -9,17 +9,19 @@ from redproof.forge import pipelines as wire
 from redproof.forge.address import Address
 from redproof.forge.base import (
     SWEEPER_JOB,
+    Comment,
     ForgeError,
     Job,
     JUnitFile,
     Log,
     NotFound,
+    OpenPull,
     PullRequest,
     Refused,
     Run,
     Stopped,
 )
-from redproof.forge.client import Client, segment
+from redproof.forge.client import Client, commit_id, segment
 from redproof.forge.links import Link
 from redproof.forge.tokens import Token
 from redproof.forge.transport import Routes
@@ -101,6 +103,41 @@ class GitLab(Client):
             if found.active and found.last_pipeline and found.last_pipeline.id == run.id:
                 return self._deactivate(schedule.id)
         return None
+
+    def open_pulls(self) -> Iterator[OpenPull]:
+        for page in self._http.pages("/merge_requests", {"state": "opened", **_PAGE}):
+            for each in page.read(list[wire.MergeRequest]):
+                if commit := commit_id(each.sha):
+                    yield OpenPull(each.iid, commit)
+
+    def runs_of(self, pull: OpenPull) -> list[Run]:
+        listed = self._http.get(f"/merge_requests/{pull.number}/pipelines", _PAGE)
+        refs = [f"refs/merge-requests/{pull.number}/{end}" for end in ("head", "merge")]
+        ours = (each for each in listed.read(list[wire.Pipeline]) if each.ref in refs)
+        if (latest := max(ours, key=lambda each: each.id, default=None)) is None:
+            return []
+        run = latest.as_run("")
+        with suppress(NotFound):  # a fork's pipeline is in the fork, whose logs are not ours
+            self._http.get(f"/pipelines/{run.id}")
+            commit = self._http.get(f"/repository/commits/{run.commit}").read(wire.Commit)
+            if pull.commit in (commit.parent_ids if latest.ref == refs[1] else [run.commit]):
+                return [run]
+        return []
+
+    def own_comment(self, pull: OpenPull, mark: str) -> Comment | None:
+        pages = self._http.pages(f"/merge_requests/{pull.number}/notes", _PAGE)
+        for note in (each for page in pages for each in page.read(list[wire.Note])):
+            is_marked = (note.body or "").startswith(mark)
+            if is_marked and note.author == self._http.user().read(wire.User):
+                return Comment(note.id, note.body or "")
+        return None
+
+    def put_comment(self, pull: OpenPull, text: str, replacing: Comment | None) -> None:
+        path, body = f"/merge_requests/{pull.number}/notes", wire.without_quick_actions(text)
+        if replacing:
+            self._http.write("PUT", f"{path}/{replacing.id}", {"body": body})
+        else:
+            self._http.write("POST", path, {"body": body})
 
     def _deactivate(self, schedule: int) -> Stopped:
         """Only its owner may edit a schedule, and a Maintainer may become that."""

@@ -126,6 +126,7 @@ class MergeRequest(Struct):
     iid: int
     state: str | None = None
     web_url: str | None = None
+    sha: str | None = None
     source_branch: str | None = None
     target_branch: str | None = None
     source_project_id: int | None = None
@@ -140,6 +141,20 @@ class MergeRequest(Struct):
         if self.state == "merged":
             return PullRequest(self.iid, url, "merged")
         return PullRequest(self.iid, url, "closed" if self.state == "closed" else "open")
+
+
+class User(Struct):
+    id: int
+
+
+class Note(Struct):
+    id: int
+    body: str | None = None
+    author: User | None = None
+
+
+class Commit(Struct):
+    parent_ids: list[str] = []
 
 
 class Case(Struct):

@@ -47,6 +47,7 @@ class _NoAnswer(ForgeError):
 class Transport:
     def __init__(self, address: Address, token: Token | None, routes: Routes) -> None:
         self.requests = 0
+        self._api_url = address.api_url
         self._base = address.api_url + routes.prefix
         self._secret = token.secret if token else ""
         self._token = {routes.token_header: routes.token_scheme + token.secret} if token else {}
@@ -78,6 +79,10 @@ class Transport:
             for old in list(_unchanged)[:-_MAX_UNCHANGED]:
                 _unchanged.pop(old, None)
         return reply
+
+    def user(self) -> Reply:
+        """Whose token it is."""
+        return self._accepted(self._read(httpx.URL(f"{self._api_url}/user"), {}))
 
     def pages(self, path: str, query: Query) -> Iterator[Reply]:
         """Only the query of a `Link` is used: behind a proxy its host is often not ours."""

@@ -109,6 +109,12 @@ def tree_of(git: Git, commit: str) -> str:
     return git.text("rev-parse", f"{commit}^{{tree}}")
 
 
+def merged_tree(git: Git, one: str, other: str) -> str | None:
+    """Of two commits. None if they conflict."""
+    done = git.attempt("merge-tree", "--write-tree", one, other)
+    return None if done.returncode else done.stdout.decode().strip()
+
+
 def pack(git: Git, tree: str, commit: str) -> bytes:
     """The objects of `tree` that `commit` lacks."""
     wanted = f"{tree}\n^{tree_of(git, commit)}\n".encode()

@@ -6,6 +6,7 @@ import subprocess
 from redproof.errors import Exit, RedproofError
 from redproof.git.command import Git
 from redproof.memory.files import file_name
+from redproof.model.request import Watcher
 from redproof.redact import redact
 from redproof.text import one_line
 
@@ -45,6 +46,14 @@ def fetch_objects(git: Git, remote: str, name: str, *, unshallow: bool = False) 
     depth = ["--unshallow"] if unshallow else []
     done = git.attempt(*_PATIENCE, "fetch", *_FETCH, *_ALONE, *depth, "--", remote, name)
     return _words(done) if done.returncode else ""
+
+
+def deepen(git: Git, remote: str | None, commit: str, watcher: Watcher) -> None:
+    """A commit that was merged here is on no remote, so its parents are asked for too."""
+    for wanted in (commit, *git.text("rev-parse", f"{commit}^@").split(), "HEAD"):
+        if remote and git.text("rev-parse", "--is-shallow-repository") == "true":
+            watcher.trying(f"fetching the history from {remote}")
+            fetch_objects(git, remote, wanted, unshallow=True)
 
 
 def push(git: Git, remote: str, commit: str, branch: str) -> None:

@@ -6,6 +6,7 @@ import msgspec
 
 Family = Literal["code", "dependency", "toolchain", "order", "environment", "chance"]
 Verdict = Literal["red", "green", "other"]
+Whose = Literal["branch", "base", "stale", "clash", "neither"]
 StopReason = Literal["denied", "no-loop", "budget", "unproven"]
 
 
@@ -110,6 +111,9 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     uncommitted: bool = False  # the cause is in changes that no commit holds yet
     related_commits: tuple[RelatedCommit, ...] = ()
     last_green: str | None = None
+    base: str | None = None  # the commit that the branch was compared with
+    whose: Whose | None = None
+    whose_reason: str | None = None  # also why it is not known
     evidence: tuple[Evidence, ...] = ()
     patch: str | None = None
     patch_breaks: tuple[str, ...] | None = None  # tests that it turns red; None: not known

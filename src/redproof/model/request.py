@@ -19,6 +19,8 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
     good_date: datetime | None = None  # when it installed its packages; with its zone
     good_versions: dict[str, tuple[str, ...]] = {}  # as `ecosystems.packages.versions_in` gives
     good_tools: dict[str, str] = {}  # as `ecosystems.tools.tools_in` gives
+    base: str | None = None  # what this branch is to be merged into
+    base_name: str = ""  # what a report calls that, if not as it was given
     expect: str | None = None
     tries: int | None = None  # runs to wait for a first red one
     budget_minutes: float | None = None  # None, here and below: as in the settings

@@ -8,7 +8,7 @@ from redproof.errors import BadInput
 from redproof.forge.address import parse_remote
 from redproof.forge.base import Run
 from redproof.git.command import Git
-from redproof.memory.remote import fetch_objects, remote_name
+from redproof.memory.remote import deepen, fetch_objects, remote_name
 from redproof.model.request import Watcher
 
 _ASKS_FOR_HEAD = re.compile(r"git(\.exe\"?)? log -1 --format='?%H'?$")
@@ -62,11 +62,7 @@ class Commits:
         return head, "the commit that the job checked out cannot be had, so the run's own is used"
 
     def deepen(self, commit: str) -> None:
-        """A commit that was merged here is on no remote, so its parents are asked for."""
-        for wanted in (commit, *self._git.text("rev-parse", f"{commit}^@").split(), "HEAD"):
-            if self._remote and self._git.text("rev-parse", "--is-shallow-repository") == "true":
-                self._watcher.trying(f"fetching the history from {self._remote}")
-                fetch_objects(self._git, self._remote, wanted, unshallow=True)
+        deepen(self._git, self._remote, commit, self._watcher)
 
     def _get(self, commit: str, refs: Sequence[str]) -> bool:
         """Not every server gives a commit by its id."""

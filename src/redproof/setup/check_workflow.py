@@ -6,8 +6,7 @@ from fnmatch import fnmatchcase
 
 from redproof.config import Settings
 from redproof.forge.base import ForgeKind
-from redproof.forge.workflows.document import Document, at, parse, words
-from redproof.forge.workflows.files import in_tree
+from redproof.forge.workflows.document import Document, at, mapping, parse, words
 from redproof.forge.workflows.gitlab import GITLAB_CI, local_includes
 from redproof.git.command import Git
 from redproof.memory.project_files import read_file
@@ -15,6 +14,7 @@ from redproof.model.sweep import SweeperStatus
 from redproof.setup import ci_files, project_ci
 from redproof.setup.edits import text_of
 from redproof.setup.findings import Checkup
+from redproof.setup.init import workflows_on
 
 INIT = "Run `redproof init`."
 
@@ -34,6 +34,14 @@ def check_workflow(
     )
     if kind == "github":
         found += _permissions(workflow, settings, stands, mend)
+    if settings.sweep.command and "--stage" not in text:
+        anew = (
+            INIT if mend == INIT else "Delete it, run `redproof init`, and make your edits again."
+        )
+        found.append(_problem("It runs your code in a job that has a token that writes.", anew))
+    if stands.level == "L2" and settings.verify.sandbox != "off" and "bubblewrap" not in text:
+        step = "Run `redproof init --pull-requests`." if mend == INIT else mend
+        found.append(_problem("It is at L2, and installs no sandbox (bubblewrap).", step))
     if git.read("HEAD", name) is None:
         found.append(_problem(f"{name} is not committed.", "Commit and push it."))
     if not settings.sweep.state_branch:
@@ -52,14 +60,14 @@ def check_workflow(
 def _triggers(
     git: Git, kind: ForgeKind, workflow: Document, branch: str, mend: str
 ) -> Iterator[Checkup]:
-    ours = in_tree(git.root, kind)
-    names = project_ci.names_of(ours, kind)
+    ours = workflows_on(git, kind, branch)
+    names, due = project_ci.names_of(ours, kind), project_ci.watched(ours, kind, branch)
     yield from (_problem(error.problem, error.next_step) for error in ours.unreadable)
     awaited = words(at(workflow, "on", "workflow_run", "workflows"))
     for pattern in awaited:
         if not any(_matches([pattern], name) for name in names):
             yield _problem(f"It waits for a workflow `{pattern}`, and none has that name.", mend)
-    if late := [name for name in names if not _matches(awaited, name)]:
+    if late := [name for name in due if not _matches(awaited, name)]:
         text = f"No sweep starts when {', '.join(late)} ends: that waits for the schedule."
         yield Checkup("workflow", "note", text, mend)
     branches = words(at(workflow, "on", "workflow_run", "branches"))
@@ -72,13 +80,23 @@ def _triggers(
 def _permissions(
     workflow: Document, settings: Settings, stands: SweeperStatus, mend: str
 ) -> Iterator[Checkup]:
-    granted = at(workflow, "jobs", "sweep", "permissions") or workflow.get("permissions")
-    if not isinstance(granted, dict):
-        return
-    needed = {"contents": "write", "actions": "write" if settings.sweep.contain else "read"}
-    needed |= {"pull-requests": "write"} if stands.level == "L2" else {}
-    for scope, access in needed.items():
-        if granted.get(scope) not in (access, "write"):
+    def granted(job: str) -> object:
+        return at(workflow, "jobs", job, "permissions") or workflow.get("permissions")
+
+    prove = granted("prove") if at(workflow, "jobs", "prove") else None
+    if prove == "write-all" or "write" in mapping(prove).values():
+        yield _problem("The job `prove` runs your code, and has a token that writes.", mend)
+    stops_runs = settings.sweep.contain or settings.sweep.rerun
+    needed = [
+        ("sweep", "contents", "write"),
+        ("sweep", "actions", "write" if stops_runs else "read"),
+    ]
+    if stands.level == "L2":
+        needed += [
+            ("record" if at(workflow, "jobs", "record") else "sweep", "pull-requests", "write")
+        ]
+    for job, scope, access in needed:
+        if isinstance(granted(job), dict) and at(granted(job), scope) not in (access, "write"):
             by_flag = mend == INIT and scope == "pull-requests"
             step = "Run `redproof init --pull-requests`." if by_flag else mend
             yield _problem(f"It lacks the permission `{scope}: {access}`.", step)

@@ -1,9 +1,10 @@
 """`init`: plan every change first, so that a file that cannot be used leaves all as it was."""
 
 import os
+import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
@@ -12,17 +13,20 @@ import tomlkit
 from redproof.config import Settings, load_settings, settings_from
 from redproof.errors import BadInput
 from redproof.fence import current_branches, default_branches
+from redproof.forge.address import parse_remote
 from redproof.forge.base import ForgeKind
-from redproof.forge.discover import find_address
+from redproof.forge.discover import find_address, remote_url
 from redproof.forge.workflows import files
-from redproof.forge.workflows.document import parse, words
 from redproof.forge.workflows.gitlab import GITLAB_CI
+from redproof.forge.workflows.model import Step
 from redproof.git.command import Git
 from redproof.memory.project_files import read_file, write_file
 from redproof.memory.remote import remote_name
 from redproof.memory.store import INCIDENTS, JOURNAL
 from redproof.setup import advice, ci_files, edits, project_ci
 from redproof.setup.advice import NextStep
+from redproof.setup.pins import PROVIDERS
+from redproof.setup.project_ci import SuiteJob
 from redproof.setup.source import given_source, recorded_source
 
 
@@ -33,6 +37,8 @@ class Asked:
     command: str | None = None
     source: str | None = None
     pull_requests: bool = False
+    comments: bool = False
+    free_minutes: bool = False
 
 
 class Done(msgspec.Struct, frozen=True, kw_only=True):
@@ -58,22 +64,42 @@ class _Plan:
 def initialise(git: Git, cwd: Path, asked: Asked, environ: Mapping[str, str] = os.environ) -> Done:
     if asked.branch is not None and not git.succeeds("check-ref-format", f"heads/{asked.branch}"):
         raise BadInput(f"{asked.branch[:100]!r} cannot be a branch's name.", "Check --branch.")
-    plan, source = _Plan(git.root), None
+    plan, before = _Plan(git.root), load_settings(git.root)
     given = given_source(asked.source, git.root, cwd) if asked.source is not None else None
-    kind = asked.forge or forge_kind(git, load_settings(git.root), environ)
+    kind = asked.forge or forge_kind(git, before, environ)
+    branch, command = asked.branch or watched_branch(git, before), asked.command
+    found = workflows_on(git, kind, branch) if kind else files.Workflows((), ())
+    suite = kind and project_ci.find_suite(found, kind, branch, command or before.sweep.command)
+    if suite and not (command or before.sweep.command):
+        asked = replace(asked, command=suite.command)
+        said = f"The test command is that of the job `{suite.job}` in {suite.path}."
+        plan.notes.append(f"{said} For another, give --command.")
     settings = _plan_settings(plan, asked, durable=bool(kind and remote_name(git)))
     _plan_attributes(plan, git)
+    wanted = None
     if kind:
-        source = _plan_ci(plan, git, kind, settings, given, asked.pull_requests)
+        wanted = ci_files.Wanted(
+            kind,
+            branch,
+            given,
+            test=suite,
+            setup=_setup_for(suite, settings.sweep.command, kind),
+            extras=ci_files.extras_for(settings),
+            pull_requests=asked.pull_requests,
+            comments=asked.comments,
+            free_minutes=asked.free_minutes,
+            stops_runs=bool(settings.sweep.contain or settings.sweep.rerun),
+        )
+        wanted = _plan_ci(plan, git, wanted, found)
     for name, data in plan.writes.items():
         write_file(git.root / name, data)
     folder = ci_files.action_folder(git.root, kind) if kind else ""
     return Done(
         forge=kind,
-        source=source,
+        source=wanted.source if wanted else None,
         written=tuple(plan.writes),
         notes=tuple(plan.notes),
-        steps=(*plan.steps, *advice.after_init(kind, settings, source, folder)),
+        steps=(*plan.steps, *advice.after_init(wanted, settings, folder)),
     )
 
 
@@ -93,6 +119,12 @@ def watched_branch(git: Git, settings: Settings) -> str:
         name for name in likely if git.find_commit(name) or git.find_commit(f"origin/{name}")
     )
     return next(present, None) or (*current_branches(git), *likely)[0]
+
+
+def workflows_on(git: Git, kind: ForgeKind, branch: str) -> files.Workflows:
+    """As a push to the branch would run them."""
+    event = {"event_name": "push", "ref": f"refs/heads/{branch}", "ref_name": branch}
+    return files.in_tree(git.root, kind, {"github": event})
 
 
 def unmerged_records(git: Git) -> list[str]:
@@ -147,22 +179,30 @@ def _plan_attributes(plan: _Plan, git: Git) -> None:
 
 
 def _plan_ci(
-    plan: _Plan, git: Git, kind: ForgeKind, settings: Settings, given: str | None, pulls: bool
-) -> str | None:
-    old = edits.text_of(read_file(plan.root, ci_files.sweeper_path(plan.root, kind)))
-    source = given or ci_files.source_in(old) or recorded_source()
-    wanted = ci_files.Wanted(
-        kind,
-        watched_branch(git, settings),
-        source,
-        workflows=() if kind == "gitlab" else _plan_workflows(plan, kind),
-        stage=_plan_include(plan) if kind == "gitlab" else "",
-        extras=ci_files.extras_for(settings),
-        pull_requests=pulls or "pull-requests: write" in old,
-        contains=bool(settings.sweep.contain),
+    plan: _Plan, git: Git, wanted: ci_files.Wanted, found: files.Workflows
+) -> ci_files.Wanted:
+    """What was asked of the files that are there is kept."""
+    root, kind = plan.root, wanted.kind
+    old = edits.text_of(read_file(root, ci_files.sweeper_path(root, kind)))
+    had_comments = (root / ci_files.comment_path(root, kind)).exists() or '" comment ' in old
+    comments = wanted.comments or had_comments
+    wanted = replace(
+        wanted,
+        source=wanted.source or ci_files.source_in(old) or recorded_source(),
+        workflows=project_ci.watched(found, kind, wanted.branch),
+        commented=project_ci.commented(found, kind) if comments else (),
+        comments=comments,
+        pull_requests=wanted.pull_requests or "pull-requests: write" in old or "bubblewrap" in old,
+        free_minutes=wanted.free_minutes or ci_files.FREE_MINUTES in old or kind == "gitea",
+        old_server=not _is_hosted(git, kind),
     )
-    for name, text in ci_files.render(plan.root, wanted).items():
-        data = read_file(plan.root, name)
+    if kind == "gitlab":
+        _plan_include(plan)
+    for error in found.unreadable:
+        step = f"{error} Until `redproof init` can read it, it starts no sweep."
+        plan.steps.append(NextStep(step))
+    for name, text in ci_files.render(root, wanted).items():
+        data = read_file(root, name)
         if data is None:
             plan.write(name, text.encode(), f"Wrote {name}.")
         elif not ci_files.is_untouched(edits.text_of(data)):
@@ -170,32 +210,32 @@ def _plan_ci(
         elif edits.text_of(data) != text:
             plan.write(name, edits.saved_like(text, data), f"Updated {name}.")
     if old and not ci_files.is_untouched(old):
-        return ci_files.source_in(old)
-    if source and source != ci_files.source_in(old):
-        plan.notes.append(f"CI installs redproof from {source}")
-    return source
+        return replace(wanted, source=ci_files.source_in(old))
+    if wanted.source and wanted.source != ci_files.source_in(old):
+        plan.notes.append(f"CI installs redproof from {wanted.source}")
+    return wanted
 
 
-def _plan_workflows(plan: _Plan, kind: ForgeKind) -> tuple[str, ...]:
-    found = files.in_tree(plan.root, kind)
-    for error in found.unreadable:
-        plan.steps.append(
-            NextStep(f"{error} Until `redproof init` can read it, it starts no sweep.")
-        )
-    if not (names := project_ci.names_of(found, kind)):
-        plan.steps.append(
-            NextStep("There is no CI to watch yet. Add it, then run `redproof init`.")
-        )
-    return names
+def _is_hosted(git: Git, kind: ForgeKind) -> bool:
+    remote = parse_remote(remote_url(git))
+    is_githubs = remote is None or re.search(r"(^|\.)(github|ghe)\.com$", remote.host)
+    return kind == "github" and bool(is_githubs)
 
 
-def _plan_include(plan: _Plan) -> str:
-    """Returns a stage that the pipeline has."""
+def _setup_for(suite: SuiteJob | None, command: str | None, kind: ForgeKind) -> tuple[Step, ...]:
+    """The suite's own, after the action that brings the command's program if that lacks it."""
+    steps, program = suite.setup if suite else (), (command or "").partition(" ")[0]
+    action = PROVIDERS.get(program) if kind != "gitlab" else None
+    said = " ".join(f"{step.uses} {step.run}" for step in steps)
+    if action is None or re.search(rf"\b{program}\b|(^| )\./", said):
+        return steps
+    return (Step(name="", uses=action), *steps)
+
+
+def _plan_include(plan: _Plan) -> None:
     data = read_file(plan.root, GITLAB_CI)
     changed = edits.with_include(data, ci_files.GITLAB_INCLUDE)
     if changed is None:
         plan.steps.append(NextStep(f"Add to `include` in {GITLAB_CI}:", advice.INCLUDE))
     elif changed != data:
         plan.write(GITLAB_CI, changed, f"Included {ci_files.GITLAB_INCLUDE} in {GITLAB_CI}.")
-    stages = words(parse(data, GITLAB_CI).get("stages"))
-    return next((stage for stage in stages if stage[0] != "."), "test")

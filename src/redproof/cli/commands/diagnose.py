@@ -29,6 +29,7 @@ def diagnose(
     job: from_ci.Job = None,
     log: from_ci.Log = None,
     yes: from_ci.Yes = False,
+    base: from_ci.Base = None,
     good: options.Good = None,
     good_freeze: options.GoodFreeze = None,
     expect: options.Expect = None,
@@ -49,6 +50,7 @@ def diagnose(
 
     Examples:
       redproof diagnose -- pytest
+      redproof diagnose --base main -- pytest
       redproof diagnose --apply -- pytest
       redproof diagnose --good v2.1 --expect KeyError -- 'make build && make test'
     """
@@ -64,7 +66,7 @@ def diagnose(
         command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze
     )
     git = Git.discover(Path.cwd())
-    request = from_ci.request(git, request, run, job, log, yes=yes)
+    request = from_ci.with_base(git, from_ci.request(git, request, run, job, log, yes=yes), base)
     with progress() as watcher:
         asked = structs.replace(request, reuse=apply)
         diagnosis = engine.diagnose(git, Path.cwd(), asked, load_settings(git.root), watcher)

@@ -22,6 +22,7 @@ def heal(
     job: from_ci.Job = None,
     log: from_ci.Log = None,
     yes: from_ci.Yes = False,
+    base: from_ci.Base = None,
     good: options.Good = None,
     good_freeze: options.GoodFreeze = None,
     expect: options.Expect = None,
@@ -52,7 +53,7 @@ def heal(
         command, expect, tries, budget, timeout, jobs, good=good, good_freeze=good_freeze
     )
     git = Git.discover(Path.cwd())
-    request = from_ci.request(git, request, run, job, log, yes=yes)
+    request = from_ci.with_base(git, from_ci.request(git, request, run, job, log, yes=yes), base)
     with shared(git, required=False), progress() as watcher:
         results = chain.heal(git, Path.cwd(), request, symptom, watcher)
         cured = [] if results else cured_stops(git, Path.cwd(), request.command, watcher)

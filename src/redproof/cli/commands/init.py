@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -13,12 +13,6 @@ from redproof.git.command import Git
 
 if TYPE_CHECKING:
     from redproof.setup.init import Done
-
-
-class ForgeName(StrEnum):
-    github = "github"
-    gitlab = "gitlab"
-    gitea = "gitea"
 
 
 class AgentName(StrEnum):
@@ -35,15 +29,21 @@ def init(
         typer.Option(metavar="URL", help="Where CI gets redproof: a git address, or a wheel."),
     ] = None,
     command: Annotated[
-        str | None, typer.Option(metavar="COMMAND", help="The test command that CI runs.")
+        str | None, typer.Option(metavar="COMMAND", help="The test command, if not your CI's.")
     ] = None,
     branch: options.Branch = None,
     forge: Annotated[
-        ForgeName | None,
+        Literal["github", "gitlab", "gitea"] | None,
         typer.Option(metavar="KIND", help="github, gitlab or gitea, if the remote does not tell."),
     ] = None,
     pull_requests: Annotated[
         bool, typer.Option("--pull-requests", help="Let the workflow open pull requests (L2).")
+    ] = False,
+    comments: Annotated[
+        bool, typer.Option("--comments", help="Keep a comment on each failing pull request.")
+    ] = False,
+    free_minutes: Annotated[
+        bool, typer.Option("--free-minutes", help="CI costs you nothing: sweep every ten minutes.")
     ] = False,
     agent: Annotated[
         AgentName | None,
@@ -55,14 +55,15 @@ def init(
     """Set up the sweeper's workflow, or a coding agent. Safe to repeat: your edits are kept.
 
     Examples:
-      redproof init --command pytest
+      redproof init
+      redproof init --command pytest --comments
       redproof init --agent claude
       redproof init --agent claude --undo
     """
     from redproof.agents import install
     from redproof.setup.init import Asked, Done, initialise
 
-    asked = Asked(forge.value if forge else None, branch, command, source, pull_requests)
+    asked = Asked(forge, branch, command, source, pull_requests, comments, free_minutes)
     if undo and not agent:
         raise BadInput("--undo goes with --agent.", "To end the sweeper, delete its workflow.")
     if agent and asked != Asked():

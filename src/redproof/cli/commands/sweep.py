@@ -7,13 +7,11 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from redproof.cli import options
-from redproof.cli.output import JsonFlag, show_error, show_json, show_parts
-from redproof.errors import BadInput, Exit, RedproofError
+from redproof.cli.output import JsonFlag, add_to_summary, show_json, show_parts
+from redproof.errors import BadInput, Exit
 
 if TYPE_CHECKING:
     from redproof.model.sweep import Beat
-
-MAX_SUMMARY_BYTES = 900_000  # GitHub drops a step's summary that is over 1 MiB
 
 
 def register(app: typer.Typer) -> None:
@@ -53,7 +51,7 @@ def sweep(
     with progress() as watcher:
         result = beat(git, repository=repo, branch=branch, watcher=watcher, stage=part)
     if stage != "prove":
-        _add_to_summary(Path(result.report))
+        add_to_summary(Path(result.report).read_bytes())
     if as_json:
         show_json(result, redacted=True)
     else:
@@ -78,19 +76,6 @@ def sync(as_json: JsonFlag = False) -> None:
         show_json({"branch": state_branch.BRANCH})
     else:
         typer.echo(f"This clone and {state_branch.BRANCH} hold the same state.")
-
-
-def _add_to_summary(report: Path) -> None:
-    if not (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
-        return
-    text = report.read_bytes()
-    if len(text) > MAX_SUMMARY_BYTES:
-        text = text[:MAX_SUMMARY_BYTES].rpartition(b"\n## ")[0] + b"\nThe rest did not fit here.\n"
-    try:
-        with Path(summary).open("ab") as file:
-            file.write(b"\n" + text)
-    except OSError as error:
-        show_error(RedproofError(f"The run's summary cannot be written: {error.strerror}."))
 
 
 def _exit_code(result: "Beat") -> Exit:

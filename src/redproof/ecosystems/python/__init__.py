@@ -71,6 +71,7 @@ ECOSYSTEM = Ecosystem(
     publishes=("twine upload", "(uv|poetry|pdm|hatch|flit) publish", "mkdocs gh-deploy"),
     not_found=(r"\[Errno 2\] No such file or directory: 'NAME'(?=[\s\S]*_execute_child)",),
     starts=(r"""\b(?:which|subprocess\.\w+|Popen)\(\s*[\[(]?\s*["']NAME["']""",),
+    test_tools=("tox", "nox"),
     logs="logs:READERS",
     checks=(
         "pytest|unittest|ruff check|flake8|pylint|mypy|pyright",

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from redproof.errors import BadInput
-from redproof.forge.base import SWEEPER_WORKFLOW, ForgeKind
+from redproof.forge.base import OWN_WORKFLOWS, ForgeKind
 from redproof.forge.workflows.actions import read_workflow
 from redproof.forge.workflows.gitlab import GITLAB_CI, read_pipeline
 from redproof.forge.workflows.model import Workflow
@@ -40,7 +40,7 @@ def in_tree(root: Path, kind: ForgeKind, contexts: Mapping[str, object] | None =
     """All of a working tree's but the sweeper's own."""
     read, found, unreadable = partial(read_file, root), [], []
     files = sorted((root / actions_folder(root, kind) / "workflows").glob("*.y*ml"))
-    paths = [file.relative_to(root).as_posix() for file in files if file.name != SWEEPER_WORKFLOW]
+    paths = [file.relative_to(root).as_posix() for file in files if file.name not in OWN_WORKFLOWS]
     for path in [GITLAB_CI] if kind == "gitlab" else paths:
         try:
             found.append(

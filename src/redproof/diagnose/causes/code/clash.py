@@ -9,6 +9,7 @@ from redproof.diagnose.causes.code.suspicion import Suspicion
 from redproof.diagnose.causes.code.timeline import Revision, line_between
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.search import boundary
+from redproof.git.trees import merged_tree
 
 # A squashed change hides where its branch began. It is taken to lie at most this far back: for a
 # change that is a culprit by itself, and for one that brought the failing check.
@@ -92,9 +93,8 @@ class Clashes:
 
     def _fail_together(self, one: Revision, other: Revision) -> bool | None:
         """None if they do not merge cleanly."""
-        merged = self._git.attempt("merge-tree", "--write-tree", one.commit, other.commit)
-        if merged.returncode:
+        if (tree := merged_tree(self._git, one.commit, other.commit)) is None:
             return None
-        together = Revision(one.commit, merged.stdout.decode().strip(), (), ())
+        together = Revision(one.commit, tree, (), ())
         what = f"{one.name} merged with {other.name}"
         return History(self._inquiry, self._hints, self._check).probe(together, what) == "red"
