@@ -32,6 +32,15 @@ def test_both_ends_of_a_changed_format_are_undone_and_the_key_is_of_one(repo):
     assert_cures(repo, found, UNITTEST)
 
 
+def test_a_wider_patch_is_preferred_if_it_breaks_only_some_of_the_same_tests(repo):
+    tests = {"stored": STORED, "trip": "assert unpack(pack('ab')) == ['a', 'b']"}
+    tests |= {f"trip{n}": tests["trip"] for n in range(4)}  # the first few lead the search
+    repo.commit({"codec.py": CODEC, "test_it.py": cases(IMPORT, **tests)})
+    tests["wants_it"] = "assert pack('xy') == 'x;y'"
+    repo.commit({"codec.py": CODEC.replace('","', '";"'), "test_it.py": cases(IMPORT, **tests)})
+    assert diagnosis_of(repo, UNITTEST)["patch_breaks"] == ("test_it.Cases.test_wants_it",)
+
+
 def test_a_test_that_needs_the_change_is_listed_though_the_red_run_never_reached_it(repo):
     repo.commit({"codec.py": CODEC, "test_it.py": cases(IMPORT, a=STORED)})
     tests = cases(IMPORT, a=STORED, b="assert pack('xy') == 'x;y'")

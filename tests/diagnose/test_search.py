@@ -69,6 +69,17 @@ def test_no_single_difference_can_be_spared_even_from_an_arbitrary_probe(size, r
     assert not any(is_green(found - {item}) for item in found)
 
 
+def test_many_spare_differences_that_seem_to_need_each_other_go_in_few_probes():
+    everything, probes = frozenset(range(100)), []
+
+    def is_green(chosen):
+        probes.append(chosen)
+        return 0 in chosen
+
+    assert trim(range(100), is_green, complete=lambda _: everything) == {0}
+    assert len(probes) < 25
+
+
 def test_minimal_says_so_when_nothing_is_green():
     assert minimal(range(9), lambda chosen: False) is None
     assert minimal([], lambda chosen: True) is None

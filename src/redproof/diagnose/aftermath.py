@@ -40,6 +40,9 @@ class Damage:
         return None if self.unexplained and not self.broken else _names(self.broken)
 
 
+HARMLESS = Damage((), ())
+
+
 def aftermath(
     inquiry: Inquiry, diagnosis: Diagnosis, pending: Sequence[Symptom]
 ) -> tuple[Diagnosis, list[Symptom]]:
@@ -72,18 +75,20 @@ def _patches(inquiry: Inquiry, diagnosis: Diagnosis, cured: World) -> Iterator[D
     share = revert.share(cured.tree) if revert else None
     yield (diagnosis := structs.replace(diagnosis, patch_undoes=share))
     moved = revert.moved_back(cured.tree) if revert and share else None
-    if revert and moved and _is_harmless(inquiry, replace(cured, tree=moved)):
-        yield _widened(inquiry, diagnosis, revert, moved, "The patch moves the quoted lines back.")
+    if revert and moved and _damage_of_wider(inquiry, replace(cured, tree=moved)) == HARMLESS:
+        why = "The patch moves the quoted lines back."
+        yield _widened(inquiry, diagnosis, revert, moved, HARMLESS, why)
         return
     damage = _damage(inquiry, cured)
     diagnosis = structs.replace(diagnosis, patch_breaks=damage.names)
     yield (diagnosis := _with_note(diagnosis, _on_unexplained(damage.unexplained)))
-    if revert and share and damage.broken and (tree := _harmless(inquiry, revert, cured, damage)):
+    if revert and share and damage.broken:
         why = (
             f"Undoing only the quoted lines breaks {_listed(_names(damage.broken))}, so the patch "
             "undoes more of the commit."
         )
-        yield _widened(inquiry, diagnosis, revert, tree, why)
+        for tree, less in _less_harmful(inquiry, revert, cured, damage):
+            yield _widened(inquiry, diagnosis, revert, tree, less, why)
 
 
 def _whole(inquiry: Inquiry, world: World, what: str = "the whole command, cured") -> Outcome:
@@ -184,8 +189,11 @@ def _passed_in(outcome: Outcome, symptom: Symptom) -> bool:
     return ran and bool(after or symptom.red.kind == "build")
 
 
-def _harmless(inquiry: Inquiry, revert: Revert, cured: World, damage: Damage) -> str | None:
-    """A tree that undoes more of the commit than `cured` does, and so breaks nothing."""
+def _less_harmful(
+    inquiry: Inquiry, revert: Revert, cured: World, damage: Damage
+) -> Iterator[tuple[str, Damage]]:
+    """Trees that undo more of the commit than `cured` does, each breaking less than the last."""
+    least = set(_names(damage.broken))
     for attempt in range(MAX_WIDENINGS + 1):
         broken = ([each for each in damage.broken if each.tests] or damage.broken)[:HANDFUL]
         second = replace(
@@ -193,31 +201,33 @@ def _harmless(inquiry: Inquiry, revert: Revert, cured: World, damage: Damage) ->
         )
         tree = revert.mending(second, in_full=attempt == MAX_WIDENINGS)
         if tree is None:
-            return None
+            return
         cured = replace(cured, tree=tree)
-        if _is_harmless(inquiry, cured):
-            return tree
-        damage = _damage(inquiry, cured, confirm=False)
+        left = _damage_of_wider(inquiry, cured)
+        if left and not left.unexplained and set(_names(left.broken)) < least:
+            least = set(_names(left.broken))
+            yield tree, left
+        damage = left or _damage(inquiry, cured, confirm=False)
         if not damage.broken:
-            return None
-    return None
+            return
 
 
-def _is_harmless(inquiry: Inquiry, wider: World) -> bool:
+def _damage_of_wider(inquiry: Inquiry, wider: World) -> Damage | None:
+    """None if it is no cure."""
     outcome = _whole(inquiry, wider, "the whole command, with a wider patch")
     is_cure = judge(inquiry.symptom, outcome).verdict == "green"
-    return is_cure and _damage(inquiry, wider, confirm=False) == Damage((), ())
+    return _damage(inquiry, wider, confirm=False) if is_cure else None
 
 
 def _widened(
-    inquiry: Inquiry, diagnosis: Diagnosis, revert: Revert, tree: str, why: str
+    inquiry: Inquiry, diagnosis: Diagnosis, revert: Revert, tree: str, damage: Damage, why: str
 ) -> Diagnosis:
     """The key and the quoted lines stay those of the smallest change, which is what was proven."""
     note = f"{why} The proof is of the smaller change; the whole command was run with this one."
     return structs.replace(
         _with_note(diagnosis, note),
         patch=patch_between(inquiry.experiments.workspace.git, inquiry.red.tree, tree),
-        patch_breaks=(),
+        patch_breaks=damage.names,
         patch_undoes=revert.share(tree),
     )
 

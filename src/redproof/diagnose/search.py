@@ -14,6 +14,7 @@ B = TypeVar("B")
 
 # After this many untestable positions, stop looking for testable ones in between them.
 MAX_UNTESTABLE = 6
+LONG_STREAK = 3
 
 # Undoes the given differences. If that is green, it answers with what it really undid, which may
 # be more than it was asked to: some differences only work together. Otherwise None.
@@ -161,8 +162,16 @@ def _spare_singles(
     unlikeliest_first: list[T], is_green: Callable[[frozenset[T]], bool], jobs: int
 ) -> frozenset[T]:
     kept = frozenset(unlikeliest_first)
-    untried = list(unlikeliest_first)
+    untried, streak = list(unlikeliest_first), 0
     while untried and len(kept) > 1:
+        # Where one after another could be spared, as many again are tried at once.
+        if LONG_STREAK <= streak < min(len(untried), len(kept)):
+            if is_green(rest := kept.difference(untried[:streak])):
+                kept, untried, streak = rest, untried[streak:], 2 * streak
+                untried += [i for i in unlikeliest_first if i in kept and i not in untried]
+                continue
+            streak = 0
+        before = kept
         batch, untried = untried[:jobs], untried[jobs:]
         smaller = [kept - {item} for item in batch]
         for candidate, green in zip(smaller, in_parallel(is_green, smaller, jobs), strict=True):
@@ -171,4 +180,5 @@ def _spare_singles(
                 kept = candidate
                 untried += [i for i in unlikeliest_first if i in kept and i not in untried]
                 break
+        streak = min(streak + 1, len(untried) // 2) if kept != before else 0
     return kept
