@@ -14,6 +14,7 @@ from redproof.report.document import (
     Table,
     Title,
 )
+from redproof.report.whose import whose_line
 from redproof.text import count, one_line
 
 # What a brief report shows of each, so that it fits on one screen. A whole one has them all.
@@ -115,6 +116,8 @@ def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
         yield "Failure", diagnosis.symptom
     if more := diagnosis.tests[1:]:
         yield "Also", _first_few(more)
+    if diagnosis.whose_reason:
+        yield "Whose", whose_line(diagnosis.whose, diagnosis.whose_reason)
     if diagnosis.cause:
         lead = "So far" if diagnosis.stop_reason == "budget" else "Best lead"
         yield "Cause" if proven else lead, diagnosis.cause

@@ -52,6 +52,9 @@ class Tools:
         context: Context,
         command: Command,
         good: Annotated[str | None, Field(description="A commit that passed.")] = None,
+        base: Annotated[
+            str | None, Field(description="The branch to merge into, to learn `whose` it is.")
+        ] = None,
         good_freeze: Annotated[
             str | None, Field(description="A file with the package versions of a passing run.")
         ] = None,
@@ -65,6 +68,7 @@ class Tools:
         Only `status: proven` is a cause; `unproven` says what was ruled out. Records nothing."""
         options = _options(
             good=good,
+            base=base,
             good_freeze=good_freeze,
             expect=expect,
             tries=tries,
