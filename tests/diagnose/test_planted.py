@@ -7,7 +7,7 @@ from planted import CAUSES, Planted, trial
 from redproof.model.diagnosis import Evidence
 
 
-@pytest.mark.parametrize("seed", [1, 2, 5, 6, 9], ids=CAUSES.__getitem__)
+@pytest.mark.parametrize("seed", [1, 2, 5, 9, 46], ids=lambda seed: CAUSES[seed % len(CAUSES)])
 def test_nothing_false_is_said_of_a_planted_cause(tmp_path, seed):
     planted, found, false = trial(tmp_path, seed)
     assert not false, planted.story

@@ -20,7 +20,7 @@ MAX_FILES = 2000
 MAX_LINE = 400
 MAX_MATCHES = 5000
 _CODE = (*gathered("suffixes"), ".c", ".cc", ".cpp", ".sh")
-_IMPORT = re.compile(r"\b(import|require|from|use|source)\b")
+_IMPORT = re.compile(r"\b(import|require|from|use|source)\b|^\s*\.\s")
 
 
 @dataclass(frozen=True)

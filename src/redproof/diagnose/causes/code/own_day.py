@@ -12,7 +12,7 @@ from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.environment.clock import Clock
 from redproof.diagnose.causes.toolchain.own_day import passed_on_its_toolchain
 from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.sources import Sources
+from redproof.diagnose.sources import SourceLine, Sources
 from redproof.loop.world import World
 
 _ABOUT_TIME = re.compile(
@@ -48,7 +48,7 @@ def _passed_on_its_date(inquiry: Inquiry, culprit: Revision, world: World) -> Ru
     then = on_its_day(inquiry, culprit, world)
     verdict = inquiry.probe(then, own_day_label(culprit)) if then else "other"
     if then is None or verdict != "green":
-        return _if_dated(sources, culprit) if verdict == "other" else None
+        return _if_dated(inquiry, sources, culprit) if verdict == "other" else None
     inquiry.green_day = culprit.day
     reason = f"{culprit.name}, where it turns red today, passes on its own day, {culprit.day}"
     return ruled_out(f"Commit {culprit.name} broke it", reason, (then, "green"))
@@ -60,14 +60,19 @@ def _day_may_matter(inquiry: Inquiry, sources: Sources, culprit: Revision) -> bo
     trace = inquiry.trace_of(inquiry.red)
     if trace.read_clock or _ABOUT_TIME.search(inquiry.symptom.text):
         return True
-    untraced = sources.code(path for path in culprit.paths if not trace.could_see(path))
+    untraced = [line for line in _changed_by(inquiry, culprit) if not trace.could_see(line.path)]
     in_play = sources.code(trace.scripts) if trace else sources.in_play
     return any(_ABOUT_TIME.search(line.text) for line in (*untraced, *in_play))
 
 
-def _if_dated(sources: Sources, culprit: Revision) -> Ruling | None:
+def _changed_by(inquiry: Inquiry, commit: Revision) -> list[SourceLine]:
+    """Its source files as it left them. They may have moved since."""
+    return Sources(replace(inquiry, red=inquiry.with_tree(commit.tree))).code(commit.paths)
+
+
+def _if_dated(inquiry: Inquiry, sources: Sources, culprit: Revision) -> Ruling | None:
     """Where the clock cannot be set, code that compares it with a fixed day convicts nobody."""
-    lines = [*sources.in_play, *sources.code(culprit.paths)]
+    lines = [*sources.in_play, *_changed_by(inquiry, culprit)]
     code = [line for line in lines if not re.search(r"(?i)copyright|^\s*(#|//|/?\*)", line.text)]
     dated = next((line for line in code if _A_DAY.search(line.text)), None)
     if dated is None:
