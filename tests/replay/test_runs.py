@@ -244,3 +244,28 @@ def test_a_saved_log_gives_the_command_and_chooses_the_failure(repo, tmp_path):
     assert any("not in the log" in note and "test_other" in note for note in found["notes"])
     other = in_process(*words, "--json", "--", "echo 'Error: other'; false", cwd=repo.root)
     assert (other.code, other.json["loop_built"]) == (1, False)
+
+
+def test_the_jobs_version_of_a_tool_is_used_and_the_users_only_if_that_misleads(
+    repo, hub, tmp_path, monkeypatch
+):
+    for version, says in (("14.1.0", "theirs"), ("16.1.0", "mine")):
+        node = tmp_path / f"nvm/versions/node/v{version}/bin/node"
+        node.parent.mkdir(parents=True)
+        node.write_text(f'#!/bin/sh\n[ "$1" = --version ] && echo v{version} || echo {says}\n')
+        node.chmod(0o755)
+    monkeypatch.setenv("NVM_DIR", str(tmp_path / "nvm"))
+    monkeypatch.setenv("PATH", str(node.parent), prepend=os.pathsep)
+    set_up = "    steps:\n      - {uses: actions/setup-node@v5, with: {node-version: 14}}"
+    workflow = PLAIN.replace(UNITTEST, "sh check.sh").replace("    steps:", set_up)
+    good = repo.commit({CI: workflow, "check.sh": "true\n"})
+    bad = repo.commit({"check.sh": 'echo "Error: $(node x)"; false\n'})
+    hub.add_run(good, {"test": PASS})
+
+    def replayed(error):
+        log = actions_log(step("sh check.sh", f"Error: {error}", code=1))
+        url = hub.add_run(bad, {"test": FakeJob(log=log, step="Test")})["html_url"]
+        found = in_process("diagnose", "--run", url, "--yes", "--json", cwd=repo.root).json
+        return found["loop_built"], found["own_tools"]
+
+    assert (replayed("theirs"), replayed("mine")) == ((True, False), (True, True))

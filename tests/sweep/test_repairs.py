@@ -210,6 +210,27 @@ def test_l2_contains_repairs_and_opens_one_pull_request(team, hub, diagnosed):
     assert [record.outcome for record in team.new_records] == ["fixed"]
 
 
+def test_an_allowed_job_is_replayed_and_its_stored_command_is_never_run(team, hub, tmp_path):
+    steps = f"    steps: [{{name: Run the tests, run: {LOOP}}}]\n"
+    settings = SETTINGS.replace(f"command = {json.dumps(LOOP)}", 'replay = ["te*"]')
+    workflow = f"jobs:\n  test:\n{steps}  other:\n    steps: [run: touch {tmp_path}/ran]\n"
+    team.home.commit({".github/workflows/ci.yml": workflow, "redproof.toml": settings})
+    red = team.push(BAD, {"test": LOG, "other": LOG.replace("499 != 0", "7 != 1")})
+    runner = team.runner()
+    found = {entry.jobs[0]: entry for entry in runner.sweep().failures}
+    assert (found["test"].culprit.commit, len(hub.pulls)) == (red, 1)
+    assert found["other"].diagnosis is None
+
+    (chain,) = (each for each in list_progress(runner.memory) if each.state == "cooldown")
+    forged = dict.fromkeys(("loop", "command"), f"touch {tmp_path}/ran")
+    diagnosis = replace(chain.diagnosis, **forged)
+    save_progress(runner.memory, replace(chain, deadline=utc_now(), diagnosis=diagnosis))
+    sync(runner.memory)
+    team.runner().sweep()
+    assert [record.outcome for record in team.new_records] == ["fixed"]
+    assert not (tmp_path / "ran").exists()
+
+
 def test_nothing_is_done_if_main_has_moved_on_and_is_green(team, hub):
     team.push(BAD, {"test": LOG})
     runner = team.runner()

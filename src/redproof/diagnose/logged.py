@@ -41,7 +41,7 @@ def as_logged(experiments: Experiments, outcome: Outcome, logged: Logged) -> lis
     there = ": ".join(filter(None, (wanted.test, wanted.message))) if wanted else "a time-out"
     problem = f"This does not show the log's error, so it proves nothing. Here it {here}."
     differs = what_differs(experiments.request, *_other_versions(experiments, logged))
-    raise Disagreement(f"{problem} The log has: {there}.{differs}", IN_THE_JOB)
+    raise Disagreement(f"{problem} The log has: {there.rstrip('.')}.{differs}", IN_THE_JOB)
 
 
 def what_differs(request: Request, *more: str) -> str:
@@ -82,8 +82,9 @@ def _is_logged(symptom: Symptom, printed: Sequence[Failure], logged: Logged) -> 
         return False
     # No reader knows the tool, so the line that the log's error was taken from must be here too.
     said = [SILENT.sub("", each.message) for each in logged.failures if not each.tool]
-    lines = [mask(line) for line in redact(symptom.red.text[-200_000:]).splitlines()]
-    if any(text and mask(_CUT.sub("", text)) in line for text in said for line in lines):
+    lines = redact(symptom.red.text[-200_000:]).splitlines() if said else []
+    whole = " ".join(filter(None, map(mask, lines)))
+    if any(text and mask(_CUT.sub("", text)) in whole for text in said):
         return True
     return "" in said and not symptom.failures
 
@@ -101,6 +102,7 @@ def _file(failure: Failure) -> str:
 
 
 def _other_versions(experiments: Experiments, logged: Logged) -> Iterator[str]:
+    yield from experiments.workspace.unlike_the_job
     ours = experiments.workspace.installed()
     others = [
         f"{name} {theirs[-1]} (here {ours[name]})"

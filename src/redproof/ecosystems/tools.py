@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from redproof.loop.project import Project
 
 Version = tuple[int, ...]
+Start = tuple[Path, Mapping[str, str | None]]  # a folder to go first on PATH, and variables
 
 NUMBERS = r"\d{1,4}(?:\.\d{1,4}){0,2}"
 USED = "tool-used"  # in a run's folder, once the world's own program for a tool has been started
@@ -83,6 +84,12 @@ class Tool:
     def program_of(self, project: "Project") -> str | None:
         """What the red loop runs."""
         return self.programs[0]
+
+    def for_a_job(self, install: Install, project: "Project", *, is_usual: bool) -> Start | None:
+        """How a replayed job gets this version. None: `is_usual`, and PATH serves as it is."""
+        from redproof.loop.tools import folder_of_links
+
+        return None if is_usual else (folder_of_links(self, install), self.variables)
 
     def was_used(self, folder: Path, install: Install) -> bool:
         """Whether the run with this folder took the version that its world gave it."""

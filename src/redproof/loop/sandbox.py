@@ -82,7 +82,7 @@ def _installations(project: Project) -> Iterator[Path]:
     """Where the programs on PATH and in the command live, with the interpreters behind them."""
     named = [path for word, path in project.named_paths().items() if "/" in word]
     yield from named
-    folders = [Path(entry) for entry in os.get_exec_path() if entry.startswith("/")]
+    folders = [Path(each) for each in os.get_exec_path(project.environ) if each.startswith("/")]
     folders += [path.parent for path in named if path.parent.name == "bin"]
     roots = filter(None, map(os.environ.get, gathered("root_variables")))
     folders += [Path(root, "bin") for root in roots]

@@ -1,17 +1,19 @@
 """The versions of each interpreter and compiler on this machine. None is ever downloaded."""
 
+import hashlib
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from redproof.ecosystems.tools import USED, Install, Tool, tools, version_of
 from redproof.loop.project import Project
 from redproof.loop.registry import setting
 from redproof.loop.run_setup import RunSetup
-from redproof.loop.scratch import remove
+from redproof.loop.scratch import cache_folder, remove
 from redproof.loop.toolchain import Toolchain
 
 # Where those who manage every language keep them: a variable, its default and a glob.
@@ -29,7 +31,9 @@ class Installs:
 
     def running(self, tool: Tool) -> Install | None:
         """The version that the red loop gets. Known once that has run."""
-        program = tool.program_of(self._project)
+        return self.called(tool, tool.program_of(self._project))
+
+    def called(self, tool: Tool, program: str | None) -> Install | None:
         found = program and shutil.which(program, path=self._project.environ.get("PATH"))
         return self._asked(tool, found, _NO_DOWNLOADS) if found else None
 
@@ -58,6 +62,18 @@ class Installs:
             tool.answer, setting([program, tool.question], self._project, variables)
         )
         return Install(version_of(said[1]), program) if said else None
+
+
+def folder_of_links(tool: Tool, install: Install) -> Path:
+    """To its programs alone."""
+    digest = hashlib.sha256(os.fsencode(install.program)).hexdigest()[:12]
+    folder, first = cache_folder("tools", digest), Path(install.program)
+    for name in tool.programs:
+        program = first if name == tool.programs[0] else first.with_name(name)
+        with suppress(FileExistsError):
+            if program.exists():
+                (folder / name).symlink_to(program)
+    return folder
 
 
 class ChosenTools(Toolchain):

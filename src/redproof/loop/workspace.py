@@ -103,7 +103,10 @@ class Workspace:
             without_forge_tokens(os.environ) if withhold_tokens or isolation else {**os.environ}
         )
         if replay:
-            ignored, environ = replayed.ignored(ignored), replayed.variables(environ, replay)
+            ignored, environ = (
+                replayed.ignored(ignored, replay),
+                replayed.variables(environ, replay),
+            )
         self._is_of_tree = not (snapshot.is_of_commit or replay)
         self.git, self.settings = snapshot.git, settings
         self.head, self.dirty, self.subfolder = red.commit, red.dirty, red.folder
@@ -123,6 +126,10 @@ class Workspace:
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
         self.installs = Installs(self._project)
+        # The job's tools that this machine lacks.
+        self.unlike_the_job = replayed.use_tools(self._project, replay) if replay else []
+        if replay and isolation:
+            isolation = replayed.letting_through(isolation, replay)
         self._folder = folder
         self._processes = IsolatedProcesses(isolation, self._project) if isolation else Processes()
         self.isolation_used = isolation.description if isolation else "none"

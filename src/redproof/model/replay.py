@@ -46,5 +46,5 @@ class Replay(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()
     # Where a run with these does not show the log's error, the user's own are tried.
     setup: str = ""  # the job's installs
-    tools: dict[str, str] = {}  # its versions of Python, Node and so on
+    tools: dict[str, str] = {}  # its versions of Python, Node and so on; empty: any
     without_installs: str = ""  # the command for that second try

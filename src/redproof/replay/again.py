@@ -7,6 +7,8 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import partial
 
+from msgspec.structs import replace
+
 from redproof.config import Settings
 from redproof.errors import RedproofError
 from redproof.fence import Fence
@@ -14,6 +16,7 @@ from redproof.forge.base import matrix_of
 from redproof.forge.workflows.files import at_commit
 from redproof.git.command import Git
 from redproof.model.diagnosis import Diagnosis
+from redproof.model.replay import Replay
 from redproof.model.request import Request
 from redproof.replay.job import Planned, definitions, with_plan
 from redproof.replay.plan import plan
@@ -44,6 +47,8 @@ def swept_request(
         every = flattened(job.steps, read, job.contexts)
         ran = [every[at] for at in origin.steps]
         found = Planned(job, ran, plan(ran, job, fence, read, one_shell=origin.forge == "gitlab"))
-        request = with_plan(plain, found, origin, git.root, replay.tools)
+        request = with_plan(
+            replace(plain, replay=Replay(job=replay.job)), found, origin, git.root, replay.tools
+        )
         return request.with_own_tools() if diagnosis.own_tools else request
     return None

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from redproof.config import Settings
 from redproof.diagnose.logged import IN_THE_JOB
 from redproof.ecosystems.packages import versions_in
+from redproof.ecosystems.tools import tools, tools_in
 from redproof.errors import Denied
 from redproof.fence import Fence
 from redproof.forge.base import Job, Run
@@ -71,13 +72,17 @@ def from_failed(
     logged = replace(logged, differences=tuple(filter(None, [best.caveat])))
     others = [one_line(each.name) for each in failed.jobs if each.name != job.name]
     notes = [f"also failed, and can be named with --job: {listed(others)}"] if others else []
-    request = replace(asked, revision=best.commit, withhold_tokens=True, logged=logged)
+    revision = asked.revision or best.commit  # the sweeper repairs at the branch's tip
+    request = replace(asked, revision=revision, withhold_tokens=True, logged=logged)
     if isinstance(found, Obstacle):
         replay = Replay(job=job.name, obstacle=found, notes=tuple(notes))
         again = shlex.join(["redproof", "diagnose", *options])
         return Proposal(replace(request, command=again, replay=replay), asks=False)
     commits.deepen(best.commit)
     facts = [("Job", job.name), ("Step", found.plan.step), ("Commit", _described(git, best.commit))]
+    versions = found.tools(best.log)
+    if named := [f"{t.title} {versions[t.name]}" for t in tools() if versions.get(t.name)]:
+        facts.append(("Tools", ", ".join(named)))
     if run.fork:
         facts.append(("Caution", "This code comes from a fork, and would run on your machine."))
     if passed := last_pass(failed.forge, git, run, job, best.commit):
@@ -86,13 +91,14 @@ def from_failed(
         request = replace(
             request,
             good=asked.good or passed.commit,
+            good_tools=tools_in(text),
             good_date=passed.run.started,
             good_versions={} if asked.good_freeze else dict(versions_in(text)),
         )
     replayed = f"replayed: the step `{one_line(found.plan.step)}` of the job `{one_line(job.name)}`"
-    notes.insert(0, f"{replayed}, on commit {best.commit[:10]}")
+    notes.insert(0, f"{replayed}, on commit {revision[:10]}")
     request = replace(request, replay=Replay(job=job.name, notes=tuple(notes)))
-    return Proposal(with_plan(request, found, best.origin, git.root, {}), tuple(facts))
+    return Proposal(with_plan(request, found, best.origin, git.root, versions), tuple(facts))
 
 
 def _candidate(

@@ -1,5 +1,6 @@
 """One failed job: what its log says, what a replay of it runs, and what that cannot be given."""
 
+import dataclasses
 import io
 import re
 import sys
@@ -10,14 +11,16 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from redproof.config import TriageSettings
+from redproof.diagnose.causes.toolchain.declared import set_up_by
 from redproof.ecosystems.packages import versions_in
+from redproof.ecosystems.tools import tools, tools_in
 from redproof.fence import Fence
 from redproof.forge.base import ForgeKind, Job
 from redproof.forge.workflows.model import JobDefinition, Read, Workflow
 from redproof.loop.twin import listed
 from redproof.model.replay import Logged, Origin, Replay
 from redproof.model.request import Request
-from redproof.model.triage import Triage
+from redproof.model.triage import Failure, Triage
 from redproof.replay.plan import Plan, plan
 from redproof.replay.ran import NotReplayable, Ran, flattened, until_the_failure
 from redproof.replay.runner import runner_variables
@@ -31,7 +34,7 @@ MAX_FAILURES = 200
 _EXIT = re.compile(r"(?:##\[error\]Process completed with|ERROR: Job failed:) exit \w+ (\d{1,3})")
 _SYSTEMS = {"windows": "win32", "macos": "darwin", "ubuntu": "linux"}
 # They leave nothing that a replay lacks.
-_ROUTINE = re.compile(r"[\w./:-]*/(checkout|cache(/\w+)?|[\w-]+-cache|upload-artifact)@")
+_ROUTINE = r"/(checkout|cache(/\w+)?|[\w-]+-cache|upload-artifact)@"
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ class ReadLog:
         codes = {int(found[1]) for found in map(_EXIT.match, self.steps.lines) if found}
         return Logged(
             options=tuple(options),
-            failures=self.triage.failures[:MAX_FAILURES],
+            failures=tuple(map(_in_its_own_words, self.triage.failures[:MAX_FAILURES])),
             exit_code=codes.pop() if len(codes) == 1 else None,
             timed_out=timed_out,
             versions=dict(versions_in(self.steps.text)),
@@ -59,6 +62,14 @@ class Planned:
     definition: JobDefinition
     ran: Sequence[Ran]
     plan: Plan
+
+    def tools(self, log: ReadLog) -> dict[str, str]:
+        """The log knows a version better than the file, which may say `3.x`."""
+        job = dataclasses.replace(self.definition, steps=tuple(each.step for each in self.ran))
+        asked = {tool.name: [*set_up_by(tool, job)][-1:] for tool in tools()}
+        installs = self.plan.setup or self.plan.command != self.plan.without_installs
+        known = {name: "".join(said) for name, said in asked.items() if said or installs}
+        return known | tools_in(log.steps.text)
 
     def differences(self) -> Iterator[str]:
         job, made = self.definition, self.plan
@@ -76,15 +87,21 @@ class Planned:
             yield f"the job ran on {one_line(labels)}"
         if made.unknown:
             yield f"only the job knew the values of {listed(list(made.unknown))}"
-        used = (each.step.uses for each in self.ran if not _ROUTINE.match(each.step.uses))
+        routine = re.compile("|".join([_ROUTINE, *(tool.action for tool in tools())]))
+        used = (each.step.uses for each in self.ran if not routine.search(each.step.uses))
         if actions := list(dict.fromkeys(filter(None, used))):
             yield f"the job used the actions {listed(actions)}"
         if made.left_out:
             yield f"the replay leaves out {listed(list(made.left_out))}"
 
 
+def _in_its_own_words(failure: Failure) -> Failure:
+    """A message may run on into the runner's verdict, which no run here prints."""
+    return replace(failure, message=_EXIT.split(failure.message)[0].strip() or failure.message)
+
+
 def with_plan(
-    request: Request, found: Planned, origin: Origin, root: Path, tools: Mapping[str, str]
+    request: Request, found: Planned, origin: Origin, root: Path, versions: Mapping[str, str]
 ) -> Request:
     made, logged = found.plan, request.logged
     replay = Replay(
@@ -97,7 +114,7 @@ def with_plan(
             *(f"left out: {each}" for each in made.left_out),
         ),
         setup=made.setup,
-        tools=dict(tools),
+        tools=dict(versions),
         without_installs=made.without_installs,
     )
     if logged:
@@ -125,14 +142,14 @@ def planned(
     fence: Fence,
 ) -> Planned:
     """Of the candidate that is most like the log. Raises NotReplayable or Denied."""
-    tools = {failure.tool for failure in log.triage.failures} - {""}
+    reporters = {failure.tool for failure in log.triage.failures} - {""}
     found, errors = [], []
     for each in candidates:
         try:
             if each.calls:
                 raise NotReplayable(f"Its steps are in {each.calls}, outside this repository.")
             every = flattened(each.steps, read, each.contexts)
-            found.append((each, until_the_failure(every, job, log.steps, tools)))
+            found.append((each, until_the_failure(every, job, log.steps, reporters)))
         except NotReplayable as error:
             errors.append(error)
     if not found:

@@ -98,8 +98,7 @@ def _replaying(
     if not (run and jobs):
         raise BadInput(f"The forge no longer lists the failed job `{name}` of run {latest}.")
     failed = FailedRun(forge, run, run.url, jobs[-1:])
-    request = from_failed(session.git, failed, asked, session.settings, watcher).request
-    return replace(request, revision=asked.revision)
+    return from_failed(session.git, failed, asked, session.settings, watcher).request
 
 
 def explains(diagnosis: Diagnosis, reading: Reading) -> bool:

@@ -1,13 +1,14 @@
 """The Python interpreter."""
 
 import json
+import re
 import sys
 from collections.abc import Mapping
 from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from redproof.ecosystems.tools import NUMBERS, Cadence, Install, Sign, Tool, Version, spelt
+from redproof.ecosystems.tools import NUMBERS, Cadence, Install, Sign, Start, Tool, Version, spelt
 
 if TYPE_CHECKING:
     from redproof.loop.project import Project
@@ -21,6 +22,16 @@ _ABSTRACT = r"(?:(?:Mutable)?(?:Mapping|Sequence|Set)|Iterable|Iterator|Callable
 class Python(Tool):
     def program_of(self, project: "Project") -> str | None:
         return project.interpreter.base_executable if project.interpreter else None
+
+    def for_a_job(self, install: Install, project: "Project", *, is_usual: bool) -> Start | None:
+        """A job that installs packages begins with none, and so gets their newest releases."""
+        from redproof.ecosystems.python import ECOSYSTEM
+        from redproof.ecosystems.python.packages.empty import empty_environment
+
+        if is_usual and not re.search("|".join(ECOSYSTEM.installs), project.shell_lines):
+            return None
+        folder = empty_environment(install.program, project)
+        return (folder / "bin", {"VIRTUAL_ENV": str(folder)}) if folder else None
 
     def was_used(self, folder: Path, install: Install) -> bool:
         """tox and its like start on the Python that they are given, and then choose another."""

@@ -47,7 +47,7 @@ def declared(tool: Tool, paths: Mapping[str, object], read: Read, folder: str) -
     managed |= dict.fromkeys(("mise.toml", ".mise.toml"), in_mise)
     image = {"Dockerfile": rf"^FROM\s+(?:\S+/)?(?:{names}):({NUMBERS})"}
     in_ci = (
-        Statement(text, path) for path, job in _jobs(paths, read) for text in _set_up(tool, job)
+        Statement(text, path) for path, job in _jobs(paths, read) for text in set_up_by(tool, job)
     )
     return Declared(
         tuple(found(tool.ranges)),
@@ -80,7 +80,8 @@ def _jobs(paths: Mapping[str, object], read: Read) -> Iterator[tuple[str, JobDef
             yield from ((path, job) for job in (workflow.jobs if workflow else ()))
 
 
-def _set_up(tool: Tool, job: JobDefinition) -> Iterator[str]:
+def set_up_by(tool: Tool, job: JobDefinition) -> Iterator[str]:
+    """The versions that a job asks for."""
     name, _, tag = str(job.container.get("image", "")).rpartition("/")[2].partition(":")
     if name in (tool.name, *tool.aliases):
         variables = r"\$\{?(\w+)\}?"

@@ -154,9 +154,9 @@ class Python(Toolchain):
 
 def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:
     """Those in the tree, on PATH or in the command; each with the command's spellings of it."""
-    variables = [os.environ.get(name) for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")]
+    variables = [project.environ.get(name) for name in ("VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")]
     candidates = [project.root / name for name in project.ignored]
-    candidates += [Path(entry).parent for entry in os.get_exec_path() if entry.startswith("/")]
+    candidates += [Path(p).parent for p in os.get_exec_path(project.environ) if p.startswith("/")]
     candidates += [Path(value) for value in variables if value and value.startswith("/")]
     found: dict[Path, tuple[str, ...]] = dict.fromkeys(filter(venv.is_venv, candidates), ())
     for word, path in project.named_paths().items():
@@ -166,7 +166,8 @@ def _venvs_in_reach(project: Project) -> dict[Path, tuple[str, ...]]:
             if "/bin" in word and venv.is_venv(folder):
                 found[folder] = (*found.get(folder, ()), word.rpartition("/bin")[0])
     for path in found:
-        if path.is_relative_to(project.root) or found[path] or str(path) in variables:
+        is_theirs = str(path) in variables and not path.is_relative_to(cache_folder())
+        if path.is_relative_to(project.root) or found[path] or is_theirs:
             project.note(f"borrowed, read-only: the Python environment {path}")
     _note_if_inactive(project, [path for path in found if path.is_relative_to(project.root)])
     return found
