@@ -193,6 +193,8 @@ DENIED = {
     PERSON: [
         "redproof approve INC-1 --by Ada",
         "redproof dismiss",
+        "redproof quarantine add test_a --until 2030-01-01 --reason slow",
+        "redproof run -- redproof quarantine release test_a",
         "redproof review INC-1 --pass --by Ada",
         ".venv/bin/redproof learn INC-1 --fix HEAD --by Ada",
         "redproof promote --by Ada --yes",

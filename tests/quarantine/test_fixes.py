@@ -61,6 +61,24 @@ def test_only_what_the_flaky_test_asks_is_held(repo, old, new, said):
     assert said in " ".join(found) if said else found == []
 
 
+GO = """package a
+func TestSum(t *testing.T) {
+got := sum()
+want := 3
+if got != want { t.Fail() }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("new", "faults"), [("wait()\nwant := 3", 0), ("want := 4", 1), ("want := int(got)", 1)]
+)
+def test_a_condition_is_part_of_its_assertion(repo, new, faults):
+    trees = [repo.commit({"a_test.go": text}) for text in (GO, GO.replace("want := 3", new))]
+    flake = flake_of(["a > TestSum"], "go test")
+    assert len(weakenings(Git(repo.root), *trees, flake, Settings())) == faults
+
+
 LOOP = f"{PYTHON} -S -m unittest -v test_pool"
 # Unless it waits, it is late three times in four, the first time included.
 POOL = textwrap.dedent("""

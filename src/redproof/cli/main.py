@@ -16,19 +16,17 @@ def main() -> None:
         hook.run()
     _prepare_process()
     # Every test run waits for this, and building the other commands takes as long as all it does.
-    is_plain_run = sys.argv[1:3] == ["run", "--"]
-    sys.exit(_translated(_run_tests) if is_plain_run else run())
+    if sys.argv[1:2] == ["run"]:
+        from redproof.cli import running
+
+        if given := running.plain_arguments(sys.argv[2:]):
+            sys.exit(_translated(lambda: running.run_tests(*given)))
+    sys.exit(run())
 
 
 def run(words: list[str] | None = None) -> int:
     """Run one command line, by default this process's own, and return its exit code."""
     return _translated(lambda: _parse_and_run(words))
-
-
-def _run_tests() -> int:
-    from redproof.cli.running import run_tests
-
-    return run_tests(sys.argv[3:])
 
 
 def _parse_and_run(words: list[str] | None) -> int:

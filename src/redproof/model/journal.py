@@ -13,7 +13,7 @@ class JournalEntry(msgspec.Struct, frozen=True, kw_only=True):
     version: int = 1
     id: str
     ts: str
-    action: str  # reset, acknowledge, learn, approve, review, dismiss or promote
+    action: str  # reset, acknowledge, learn, approve, review, dismiss, release or promote
     by: str
     reason: str
     subjects: tuple[str, ...] = ()  # what it applies to: incident ids, or fingerprints of lines

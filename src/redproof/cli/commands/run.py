@@ -1,4 +1,4 @@
-"""`redproof run`. `cli.main` starts it without this module, unless it is given an option."""
+"""`redproof run`. `cli.main` starts it without this module, where its arguments are plain."""
 
 from typing import Annotated
 

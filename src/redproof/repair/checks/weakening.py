@@ -145,23 +145,28 @@ def steadied_by_a_trick(file: File, context: Context) -> Iterator[str]:
         return
     old, new = sides
     checks, known = [step for step in old if step.is_assertion], {step.code for step in old}
+    variables = {name for step in old for name in _BINDS.findall(step.bare)}
     for step in (step for step in new if step.code not in known):
         # A step outside any test may hold a limit for all of them.
         near = (each for each in checks if each.titles[: len(step.titles)] == step.titles)
         if _RETRIES.search(step.bare):
             yield f"runs a test again until it passes, with {step.quote}"
-        elif any(_decides(step, check) for check in near):
+        elif any(_decides(step, check, variables) for check in near):
             yield f"changes what an assertion compares, with {step.quote}"
 
 
-def _decides(step: TestStep, check: TestStep) -> bool:
+def _decides(step: TestStep, check: TestStep, variables: set[str]) -> bool:
     """Whether it sets one of the assertion's names to a constant, or from what that compares."""
+    # In Go the comparison is the condition around the call that fails the test.
+    conditions = " ".join(code for code in check.within if code.startswith("if "))
+    names = set(re.findall(r"(?<!\. )\b\w+", f"{conditions} {check.bare}"))
     bound = _BINDS.match(step.bare)
-    if not bound or bound[1] not in re.findall(r"(?<!\. )\b\w+", check.bare):
+    if not bound or bound[1] not in names:
         return False
-    compared = re.findall(r"(?<![.\w])[A-Za-z_]\w*+(?![.(])", check.node.text())
+    compared = {*re.findall(r"(?<![.\w])[A-Za-z_]\w*+(?![.(])", check.node.text())}
+    sources = step.bare[bound.end() :].split()
     is_computed = re.search(r"\w\(", step.node.text())
-    return not is_computed or not set(compared).isdisjoint(step.bare[bound.end() :].split())
+    return not is_computed or not (compared | names & variables).isdisjoint(sources)
 
 
 def changed_test_data(file: File, context: Context) -> Iterator[str]:

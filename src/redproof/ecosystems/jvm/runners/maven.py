@@ -14,7 +14,7 @@ from redproof.ecosystems.runner import (
     Runner,
     Tally,
 )
-from redproof.ecosystems.site import Site, joined
+from redproof.ecosystems.site import Site
 from redproof.model.triage import Failure
 from redproof.shell.edits import ArgumentEdit
 from redproof.shell.launchers import after
@@ -106,7 +106,7 @@ def why_partial(call: FailedCall) -> str | None:
     if "The forked VM terminated" in call.output:
         return CRASHED
     modules = re.findall(r"^\[INFO\] .* (SUCCESS|FAILURE|SKIPPED)\b", call.output, re.MULTILINE)
-    has_modules = "<module>" in call.site.read(joined(call.site.subfolder, "pom.xml"))
+    has_modules = call.is_told("<module>", files=r"pom\.xml")
     if "SKIPPED" in modules or (has_modules and not modules):
         return "the modules after the one that failed may not have run"
     return STOPS if call.is_told("skipAfterFailureCount", files=r"pom\.xml|maven\.config") else None
