@@ -2,9 +2,10 @@
 
 Usage: stop_hook.py [--commits N] REPOSITORY...
 
-Each commit is one turn. Its subject, less the prefix and scope, is the prompt, and each hunk is an
-Edit. A commit counts if it changes code outside the tests and at most 30 files. The repositories
-are only read. Commits run no commands, so what a failing command tells is not measured.
+Each commit is one turn, and each hunk is an Edit. It is replayed with three prompts: its whole
+subject, which says what kind of work it is; its subject less the prefix and scope; and none.
+A commit counts if it changes code outside the tests and at most 30 files. The repositories are
+only read. Commits run no commands, so what a failing command tells is not measured.
 """
 
 import argparse
@@ -29,13 +30,14 @@ from redproof.code.paths import is_test
 
 PREFIX = re.compile(r"(fix|feat|refactor|perf|chore|style|docs|build|ci|test)(?:\(.*?\))?!?: *(.+)")
 MAX_FILES, MAX_LINES = 30, 5000
+PROMPTS = ("whole subject", "no prefix", "no prompt")
 
 Event = dict[str, Any]
 
 
 class Commit(NamedTuple):
     is_fix: bool
-    prompt: str
+    prompts: tuple[str, ...]  # as in PROMPTS
     files: list[tuple[str, str, str]]  # the path, and its text before and after
 
 
@@ -58,7 +60,7 @@ def commits(repository: str) -> Iterator[Commit]:
                 files = [
                     (path, *(text(repository, path, b) for b in blobs)) for path, *blobs in kept
                 ]
-                yield Commit(prefix[1] == "fix", prefix[2], files)
+                yield Commit(prefix[1] == "fix", (subject, prefix[2], ""), files)
 
 
 def text(repository: str, path: str, blob: str) -> str:
@@ -93,18 +95,18 @@ def send(event: Event) -> str:
     return output.getvalue()
 
 
-def is_blocked(commit: Commit, folder: Path, session: str, with_prompt: bool) -> bool:
+def is_blocked(commit: Commit, folder: Path, session: str, prompt: str) -> bool:
     common = {"session_id": session, "cwd": str(folder)}
-    if with_prompt:
-        send(common | {"hook_event_name": "UserPromptSubmit", "prompt": commit.prompt})
+    if prompt:
+        send(common | {"hook_event_name": "UserPromptSubmit", "prompt": prompt})
     for path, before, after in commit.files:
         for edit in edits(str(folder / path), before, after):
             send(common | {"hook_event_name": "PostToolUse"} | edit)
     return bool(send(common | {"hook_event_name": "Stop"}))
 
 
-def row(name: str, asked: dict[tuple[bool, bool], list[bool]]) -> str:
-    cells = [asked[prompt, fix] for prompt in (True, False) for fix in (True, False)]
+def row(name: str, asked: dict[tuple[str, bool], list[bool]]) -> str:
+    cells = [asked[kind, fix] for kind in PROMPTS for fix in (True, False)]
     shares = (f"{sum(cell)} of {len(cell)} ({sum(cell) / max(len(cell), 1):.1%})" for cell in cells)
     return " | ".join([name, *shares])
 
@@ -114,19 +116,17 @@ def main() -> None:
     parser.add_argument("--commits", type=int, default=200, help="the latest, of each repository")
     parser.add_argument("repositories", nargs="+")
     options = parser.parse_args()
-    print("project | with the prompt: fixes | other work | without: fixes | other work")
+    print("project", *(f"{kind}: fixes | other work" for kind in PROMPTS), sep=" | ")
     everywhere = defaultdict(list)
     for repository in options.repositories:
         asked = defaultdict(list)
         with tempfile.TemporaryDirectory() as folder:
             os.environ.update(TMPDIR=folder, REDPROOF_CACHE=folder)
             for number, commit in enumerate(islice(commits(repository), options.commits)):
-                for prompt in (True, False):
-                    blocked = is_blocked(
-                        commit, Path(folder).resolve(), f"{number}-{prompt}", prompt
-                    )
-                    asked[prompt, commit.is_fix].append(blocked)
-                    everywhere[prompt, commit.is_fix].append(blocked)
+                for at, (kind, prompt) in enumerate(zip(PROMPTS, commit.prompts, strict=True)):
+                    blocked = is_blocked(commit, Path(folder).resolve(), f"{number}-{at}", prompt)
+                    asked[kind, commit.is_fix].append(blocked)
+                    everywhere[kind, commit.is_fix].append(blocked)
         print(row(repository, asked), flush=True)
     print(row("all", everywhere))
 

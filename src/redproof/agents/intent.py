@@ -19,12 +19,13 @@ _CHORES = (
 _OPENINGS = {
     "builds": (
         r"(?:add|implement|introduce|create|write|support|expose|export|provide|extend|expand)"
-        r"(?:s|ed|ing)?\b(?! (?:a |the )?(?:missing|back)\b)"
+        r"(?:s|ed|ing)?\b(?! (?:a |the )?(?:missing|back)\b)|feat\b"
     ),
     "tidies": (
         r"(?:refactor|renam|clean|tidy|simplif|extract|mov(?:e|ing)|split|reorgani[sz]|restructur"
-        r"|deprecat|bump|upgrad|migrat|moderni[sz]|optimi[sz]|speed|inlin|beautif|format|shorten"
+        r"|deprecat|bump|upgrad|migrat|moderni[sz]|optimi[sz]|speed|inlin|beautif|format\b|shorten"
         rf"|release|prepar|clarif|up\b)|(?:\w+ ){{0,3}}(?:{_CHORES})\b"
+        r"|(?:chore|perf|build|ci|test)[:(]"
     ),
     "fixes": r"(?:bug|hot)?fix(?:e[sd]|ing)?\b|(?:repair|debug|correct(?:s|ed)?) ",
 }

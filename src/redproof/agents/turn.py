@@ -13,17 +13,17 @@ from redproof.agents.armed import ArmedFix, fixes_of
 # (benchmarks/stop_hook.py), except those marked, of which commits have few or none.
 WEIGHTS = {
     # The prompt
-    "fixes": 3.0,  # not fitted
+    "fixes": 3.4,  # not fitted
     "remedy": 1.8,
     "edge": 0.9,
-    "fault": 0.9,  # not fitted
+    "fault": 1.3,  # not fitted
     "feature": -0.5,
     "upkeep": -1.7,
     "builds": -1.6,
     "tidies": -1.5,
-    "no_prompt": -1.3,
+    "no_prompt": -0.9,
     # The commands; not fitted
-    "was_red": 3.0,
+    "was_red": 3.4,
     "test_was_red": 0.5,
     # The edits
     "any_fix": 0.4,
@@ -38,7 +38,7 @@ WEIGHTS = {
     "other_files": -0.6,
     "aside": -1.6,
 }
-THRESHOLD = 0.6
+THRESHOLD = 1.0  # at which a tenth of other work is asked about, in the projects tuned on
 _FEW, _SMALL = 3, 8  # changes, and lines
 
 Role = Literal["code", "test", "aside", "other"]  # aside: a script, an example, a tool's settings
