@@ -42,6 +42,8 @@ NO_SHAPE = ("    keep(page)\n", "    keep(page)\n    mark(page, link)\n")
 @pytest.mark.parametrize(
     ("text", "change", "asks"),
     [
+        ("feat(loader): never mark a page twice", NO_SHAPE, False),
+        ("chore: avoid a warning when loading", NO_SHAPE, False),
         ("Please fix the loader. It never marks a page.", NO_SHAPE, True),
         ("Pages are fetched twice when the cache is stale", NO_SHAPE, True),
         ("mark each page", NO_SHAPE, False),

@@ -220,3 +220,12 @@ def test_a_member_that_was_not_read_is_named():
 def test_a_log_inside_an_apis_json_reads_like_the_plain_one(enclose):
     log = "collected 2 items\r\nFAILED t.py::test_sum - assert 3 == 4\r\n"
     assert read(json.dumps(enclose(log))) == read(log)
+
+
+@pytest.mark.parametrize("around", ["\n> shop@1.0.0 test\n> jest --json\n\n%s\n", "```\n%s\n```\n"])
+@pytest.mark.parametrize("form", ["junit", "ctrf"])
+def test_a_report_between_a_few_other_lines_still_fails(form, around):
+    text = around % REPORTS[form]
+    found = triage_stream(io.BytesIO(text.encode()), "report")
+    assert (found.kind, ERROR in found.summary) == ("test", True)
+    assert any(ERROR in text.split("\n")[each.line - 1] for each in found.excerpt)

@@ -172,7 +172,11 @@ def _read(
     unknown = _unknown_form(file)
     # A log may open with a tag or a line of JSON, so a failure in it still counts.
     if is_api_reply(file) or not (file.document or file.head.lstrip().startswith("<?xml")):
+        embedded = file.embedded()
         found = read_log(file.member.stream(), source, settings=settings, baseline=baseline)
+        with suppress(BadInput):
+            if found.kind == "none" and embedded and (report := read_report(embedded)):
+                return answer(report, source)
         if not unknown or found.kind != "none":
             return found
     raise _NotALog(f"{source} is {unknown or 'XML with no element'}.", _FORMATS)

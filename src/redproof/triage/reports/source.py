@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 import msgspec
@@ -12,9 +13,10 @@ import msgspec
 from redproof.errors import BadInput
 from redproof.triage.chunks import texts
 from redproof.triage.reports.cases import ReportFile
-from redproof.triage.unpack import Member
+from redproof.triage.unpack import HEAD, Member
 
 MAX_JSON = 128 << 20
+_MAX_EMBEDDED = 16 << 20
 USE_LOG = "Triage the job's log instead."
 _MAX_MISSES = 50  # each costs a pass over the document
 
@@ -22,6 +24,8 @@ _Shape = TypeVar("_Shape")
 _JSON = re.compile(r'\s*(?:\[\s*)?\{\s*"')
 _DECODER = json.JSONDecoder(strict=False)
 _PROLOG = re.compile(r"(?:[\s\ufeff]++|<\?.*?\?>|<!--.*?-->|<!DOCTYPE[^>\[]*+>)*+", re.DOTALL)
+# Such as the banner that `npm test` prints, or the start of a Markdown block.
+_BEFORE_REPORT = re.compile(r'(?:.*\n){1,10}?(?=\{\s*"|<\?xml |<test)')
 _TAG = re.compile(r"<(?:[\w.-]+:)?(!DOCTYPE|[\w.-]+(?=[\s/>]|$))")
 
 
@@ -67,6 +71,21 @@ class Source:
         if isinstance(value, Exception):
             raise BadInput(f"{self.name} is JSON that is nested too deeply.", USE_LOG)
         return None if more else value
+
+    def embedded(self) -> "Source | None":
+        """What looks like a report between a few other lines. `member` can still be read."""
+        if self.root or self.opens_like_json or not (before := _BEFORE_REPORT.match(self.head)):
+            return None
+        data, rest = bytearray(), self.member.chunks
+        for chunk in rest:
+            data += chunk
+            if len(data) > _MAX_EMBEDDED:
+                break
+        self.member = replace(self.member, chunks=chain([bytes(data)], rest))
+        text = _text(bytes(data))[before.end() :]
+        end = text.rfind("}" if text.startswith("{") else ">") + 1
+        alone = ("\n" * before[0].count("\n") + text[:end]).encode()  # lines keep their numbers
+        return Source(Member("", alone[:HEAD], iter([alone])), self.name, self._every_case)
 
     def fit(self, shape: type[_Shape]) -> _Shape | None:
         """The document, if it has this shape."""
