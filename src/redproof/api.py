@@ -7,13 +7,13 @@ that a patch still applies: pass text through `redproof.redact.redact` before yo
 import shlex
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 
 from redproof.chain import heal as _chain
 from redproof.chain.classify import ask_gate
 from redproof.chain.handled import Handled
-from redproof.config import load_settings
+from redproof.config import Settings, load_settings
 from redproof.diagnose import engine
 from redproof.errors import BadInput, RedproofError
 from redproof.git.command import Git
@@ -28,8 +28,9 @@ from redproof.model.quarantine import Listing
 from redproof.model.request import Request, Unwatched, Watcher
 from redproof.model.triage import Triage
 from redproof.quarantine import run as _running
+from redproof.replay.proposal import propose
+from redproof.replay.reading import triage_source
 from redproof.sweep.quarantine import listing
-from redproof.triage.sources import triage_file
 
 __all__ = [
     "BadInput",
@@ -47,6 +48,7 @@ __all__ = [
     "heal",
     "incidents",
     "quarantine",
+    "replay",
     "run",
     "triage",
 ]
@@ -72,6 +74,23 @@ def heal(
     results = _chain.heal(git, folder, _request(loop), symptom, watcher)
     _exchange(state_branch.sync, memory, watcher)
     return results
+
+
+def replay(
+    run: str | None = None,
+    *,
+    job: str | None = None,
+    log: str | PathLike[str] | None = None,
+    command: str = "",
+    cwd: Folder = ".",
+) -> Request:
+    """The request for a failed CI run's address, or a saved log. It may fetch, and runs nothing.
+
+    Look at its `command` and `replay.setup`, then give it to `diagnose` or `heal`.
+    """
+    git, path = _repository(cwd)[0], None if log is None else fspath(log)
+    asked, settings = Request(command=command), load_settings(git.root)
+    return propose(git, asked, settings, Unwatched(), run=run, job=job, log=path).request
 
 
 def classify(
@@ -100,8 +119,8 @@ def quarantine(*, cwd: Folder = ".") -> Listing:
 
 
 def triage(log: str | PathLike[str]) -> Triage:
-    """Read a CI log or a JUnit report. Its text is redacted."""
-    return triage_file(Path(log))
+    """Read a CI log, a test report, or the failed jobs at a run's address. Its text is redacted."""
+    return triage_source(fspath(log), Settings())
 
 
 def _exchange(step: Callable[[Memory], None], memory: Memory, watcher: Watcher) -> None:

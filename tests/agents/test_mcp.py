@@ -66,6 +66,7 @@ def test_an_agent_goes_from_a_log_to_a_record(repo):
         assert names == {
             "triage",
             "diagnose",
+            "replay",
             "probe",
             "classify",
             "memory_search",

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from cli_support import in_process
 from gitea_support import eventually, running_gitea, workflow
 from redproof.git.command import Git
 from redproof.memory import state_branch
@@ -147,3 +148,31 @@ def test_from_a_pushed_break_to_the_report_and_to_one_pull_request(gitea, tmp_pa
     shop.git("fetch", "--quiet", "origin", pull["head"]["ref"])
     assert shop.git("show", "FETCH_HEAD:cart.py") == GOOD.strip()
     assert shop.git("ls-remote", "origin", "main").split()[0] == shop.git("rev-parse", "HEAD")
+
+
+def test_a_pushed_break_goes_from_the_runs_address_to_its_hunk(gitea, tmp_path, monkeypatch):
+    shop = Shop(tmp_path / "shop")
+    runner = gitea.host(shop, "replayed")
+    job = {"runs-on": "ubuntu-latest", "steps": [{"name": "Test", "run": LOOP}]}
+    job["strategy"] = {"matrix": {"tier": ["free"], "coin": ["usd"]}}
+    document = json.dumps({"on": "push", "jobs": {"test": job}})
+    green = shop.commit(
+        {"cart.py": GOOD, "test_cart.py": TESTS, ".gitea/workflows/ci.yml": document}
+    )
+    assert runner.push()
+    red = shop.commit({"cart.py": BAD}, "Tidy")
+    assert not runner.push()
+    forge = gitea.client("replayed")
+    (job,) = forge.jobs(forge.runs("main")[0])
+    shop.git("reset", "--quiet", "--hard", green)
+    shop.git("update-ref", "-d", "refs/remotes/origin/main")
+    shop.git("reflog", "expire", "--expire=now", "--all")
+    shop.git("prune")
+    for name, value in gitea.env.items():
+        monkeypatch.setenv(name, value)
+
+    done = in_process("diagnose", "--run", job.url, "--yes", "--json", cwd=shop.root)
+
+    found = done.json
+    assert (found["commit"], found["evidence"][0]["start"]) == (red, 2)
+    assert green[:10] in done.err

@@ -7,6 +7,7 @@ import pytest
 
 from cli_support import in_process
 from forge_support import EXPIRED, PASS, TOKEN, Answer, FakeGitHub, FakeJob, Server
+from redproof import api
 from replay_support import (
     BAD,
     GOOD,
@@ -130,6 +131,7 @@ def test_a_pull_requests_merge_is_made_again_when_the_forge_has_dropped_it(repo,
     said = checkout("9" * 40, f"HEAD is now at 9999999 Merge {head} into {base}")
     run = hub.add_run(head, {"test": failed(repo, UNITTEST, "Test", said)}, event="pull_request")
 
+    assert api.replay(run["html_url"], cwd=clone.root).base == base
     done = in_process("heal", "--run", run["html_url"], "--yes", "--json", cwd=clone.root)
 
     assert (done.json["cause_proven"], done.json["evidence"]) == (True, "shop.py:2")
@@ -156,6 +158,31 @@ def test_a_replay_without_the_logs_error_proves_nothing_and_names_what_differs(r
     )
     assert all(word in found["narrowed"][0] for word in ("python:3.12", "postgres", "DB_KEY"))
     assert "inside the job" in found["would_prove"]
+
+
+def test_a_change_to_the_job_is_blamed_and_not_the_code_that_it_exposes(repo, hub):
+    repo.commit({"shop.py": GOOD, "test_shop.py": TEST.replace("os.environ", "{}"), CI: PLAIN})
+    hub.add_run(repo.commit({"test_shop.py": TEST}), {"test": PASS})
+    edit = repo.commit({CI: PLAIN + "        env: {WANTED: 4}\n"})
+    log = actions_log(step(UNITTEST, output_of(UNITTEST, repo.root, WANTED=4), code=1))
+    run = hub.add_run(
+        repo.commit({CI: f"# Ours\n{PLAIN}        env: {{WANTED: 4}}\n"}),
+        {"test": FakeJob(log=log, step="Test")},
+    )
+
+    request = api.replay(run["html_url"], cwd=repo.root)
+    found = api.diagnose(request, cwd=repo.root)
+
+    assert (found.status, found.commit) == ("proven", edit)
+    assert (found.evidence[0].path, found.evidence[0].start) == (CI, 8)
+
+
+def test_a_commit_with_which_the_job_passed_is_not_blamed(repo, hub):
+    _, bad = broken(repo)
+    hub.add_run(bad, {"test": PASS})
+    run = hub.add_run(repo.commit({"README": ""}), {"test": failed(repo)})
+    found = api.diagnose(api.replay(run["html_url"], cwd=repo.root), cwd=repo.root)
+    assert (found.status, found.commit, found.patch) == ("unproven", None, None)
 
 
 def test_a_failed_deploy_is_not_replayed(repo, hub):

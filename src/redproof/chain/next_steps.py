@@ -11,6 +11,7 @@ from redproof.chain.since import UNKNOWN, Since
 from redproof.memory.progress import Progress
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.incident import Incident
+from redproof.model.replay import Logged
 from redproof.model.request import Request
 from redproof.redact import redact
 from redproof.report.incident import NextStep
@@ -209,7 +210,8 @@ def _unproven(diagnosis: Diagnosis, request: Request) -> list[NextStep]:
         minutes = max(30, round(diagnosis.seconds / 15))
         longer = command_line("diagnose", replace(request, budget_minutes=minutes))
         return [("Go on, with more time:", longer)]
-    if diagnosis.stop_reason == "denied":
+    # A replay's loop is for the job's commit, and for a shell that is set up as its runner's.
+    if diagnosis.stop_reason == "denied" or request.replay:
         return []
     return [("See the failure for yourself:", diagnosis.loop)]
 
@@ -225,5 +227,9 @@ def command_line(name: str, request: Request) -> str:
         "--timeout": request.timeout_seconds and f"{request.timeout_seconds:g}",
         "--jobs": request.jobs,
     }
-    options = [word for flag, value in given.items() if value for word in (flag, str(value))]
-    return shlex.join(["redproof", *name.split(), *options, "--", request.command])
+    logged = request.logged or Logged(options=("--",))
+    wanted = {flag: str(value) for flag, value in given.items() if value}
+    options = [word for each in wanted.items() if each not in logged.implied for word in each]
+    # Whoever reads this line has agreed to what it runs.
+    last = request.command if logged.options[-1] == "--" else "--yes"
+    return shlex.join(["redproof", *name.split(), *options, *logged.options, last])

@@ -57,7 +57,9 @@ def with_base(git: "Git", asked: "Request", base: Base) -> "Request":
     from redproof.diagnose.job_base import with_the_jobs_base
 
     with progress() as watcher:
-        return with_the_jobs_base(git, replace(asked, base=base), watcher)
+        return with_the_jobs_base(
+            git, replace(asked, base=base, base_name="") if base is not None else asked, watcher
+        )
 
 
 def _show(proposal: "Proposal", settings: "Settings") -> None:
@@ -74,6 +76,8 @@ def _show(proposal: "Proposal", settings: "Settings") -> None:
         Paragraph("To run, in throwaway checkouts and with no token:"),
         Code(asked.command, "sh"),
     ]
+    if (edit := asked.replay and asked.replay.edit) and edit.command != asked.command:
+        parts += [Paragraph("To compare, as the job was when it passed:"), Code(edit.command, "sh")]
     if asked.logged and asked.logged.differences:
         parts.append(Paragraph(f"What differs: {'; '.join(asked.logged.differences)}."))
     show(parts, Console(stderr=True, highlight=False))

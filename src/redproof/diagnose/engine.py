@@ -65,7 +65,11 @@ def diagnose_snapshot(
     """`request` has been `checked`. The budget counts from `started`, or from now."""
     started = started or time.monotonic()
     once = partial(_in_a_workspace, snapshot, settings, watcher, families, started)
-    return replayed(request, request.replay, once, watcher) if request.replay else once(request)
+    return (
+        replayed(snapshot.git, request, request.replay, once, watcher)
+        if request.replay
+        else once(request)
+    )
 
 
 def _in_a_workspace(

@@ -4,8 +4,10 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from redproof.code.paths import is_test
 from redproof.diagnose.logged import IN_THE_JOB, what_differs
 from redproof.diagnose.unproven import no_loop
+from redproof.git.command import Git
 from redproof.loop.refusals import CannotStart
 from redproof.model.diagnosis import Diagnosis, StopReason
 from redproof.model.replay import Replay
@@ -16,7 +18,7 @@ _OWN_TOOLS = "the job's installs and tools did not show its error here, so yours
 Once = Callable[[Request], Diagnosis]
 
 
-def replayed(request: Request, replay: Replay, once: Once, watcher: Watcher) -> Diagnosis:
+def replayed(git: Git, request: Request, replay: Replay, once: Once, watcher: Watcher) -> Diagnosis:
     if stop := replay.obstacle:
         reason: StopReason = "denied" if stop.is_denial else "no-loop"
         found = no_loop(request, reason, stop.problem, stop.advice)
@@ -25,7 +27,36 @@ def replayed(request: Request, replay: Replay, once: Once, watcher: Watcher) -> 
         if found.stop_reason == "no-loop" and (own := request.with_own_tools()) != request:
             watcher.found("That is not the log's error. Trying your own tools and packages.")
             found = _better(found, _attempt(own, once))
-    return replace(found, notes=(*replay.notes, *found.notes))
+    found, *others = (_unless_it_passed(git, each, replay) for each in (found, *found.others))
+    return replace(found, notes=(*replay.notes, *found.notes), others=tuple(others))
+
+
+def _unless_it_passed(git: Git, found: Diagnosis, replay: Replay) -> Diagnosis:
+    """Undoing a thing's first use turns the loop green too, when it is the thing that changed."""
+    culprit, passed = found.commit, replay.passed
+    if not (culprit and passed and found.status == "proven" and not found.rate):
+        return found
+    if not git.succeeds("merge-base", "--is-ancestor", culprit, passed):
+        return found
+    changed = git.fields("diff", "-z", "--name-only", passed, "HEAD")
+    if replay.edit or any(map(is_test, changed)):
+        return found  # the check that fails may not have run then
+    said = (
+        f"Undoing part of {culprit[:10]} turns it green, but the job passed with that commit in, "
+        f"on {passed[:10]}. So something else has changed since, or differs here."
+    )
+    return replace(
+        found,
+        status="unproven",
+        stop_reason="unproven",
+        cause=said,
+        would_prove=IN_THE_JOB,
+        hypotheses=tuple(
+            replace(each, result="inconclusive", reason=said) if each.result == "proven" else each
+            for each in found.hypotheses
+        ),
+        **dict.fromkeys(("family", "cause_key", "commit", "commit_subject", "patch")),
+    )
 
 
 def _attempt(request: Request, once: Once) -> Diagnosis:

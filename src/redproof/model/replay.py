@@ -4,6 +4,7 @@ from typing import Literal
 
 import msgspec
 
+from redproof.model.diagnosis import Evidence
 from redproof.model.triage import Failure
 
 
@@ -11,6 +12,7 @@ class Logged(msgspec.Struct, frozen=True, kw_only=True):
     """The control. A run that does not show one of these errors proves nothing."""
 
     options: tuple[str, ...]  # that ask for the same again, as `--run URL`
+    implied: tuple[tuple[str, str], ...] = ()  # further options, which those find by themselves
     failures: tuple[Failure, ...] = ()
     exit_code: int | None = None
     timed_out: bool = False
@@ -35,11 +37,23 @@ class Origin(msgspec.Struct, frozen=True, kw_only=True):
     steps: tuple[int, ...] = ()  # those that ran, with composite actions spelt out
 
 
+class Edit(msgspec.Struct, frozen=True, kw_only=True):
+    """The job's steps were others when it last passed."""
+
+    path: str
+    command: str  # as it was then
+    without_installs: str
+    commit: str | None = None  # that changed them, if only one did
+    evidence: Evidence | None = None
+
+
 class Replay(msgspec.Struct, frozen=True, kw_only=True):
     """No run of it gets a token, or a file that git ignores other than installed packages."""
 
     job: str = ""
     origin: Origin | None = None
+    passed: str | None = None  # the commit of the last run that passed the job
+    edit: Edit | None = None
     obstacle: Obstacle | None = None  # then nothing is run
     variables: dict[str, str] = {}  # those that the runner sets
     withheld: tuple[str, ...] = ()  # the job's secrets, which the user may have too

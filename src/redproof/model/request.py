@@ -55,7 +55,9 @@ class Request(msgspec.Struct, frozen=True, kw_only=True):
         """A replay with the user's tools and packages in place of the job's."""
         if not (self.replay and self.replay.without_installs):
             return self
-        own = replace(self.replay, setup="", tools={})
+        edit = self.replay.edit
+        edit = edit and replace(edit, command=edit.without_installs)
+        own = replace(self.replay, setup="", tools={}, edit=edit)
         return replace(self, command=own.without_installs, replay=own)
 
 

@@ -8,6 +8,7 @@ from redproof.errors import BadInput
 from redproof.forge.address import parse_remote
 from redproof.forge.base import Run
 from redproof.git.command import Git
+from redproof.git.trees import merged_tree
 from redproof.memory.remote import deepen, fetch_objects, remote_name
 from redproof.model.request import Watcher
 
@@ -78,13 +79,12 @@ class Commits:
         """The forge drops its merge commit when either side moves on. This one is the same."""
         for side in (base, head):
             self.deepen(side)
-        done = self._git.attempt("merge-tree", "--write-tree", base, head)
-        if done.returncode:
+        if (tree := merged_tree(self._git, base, head)) is None:
             return None
         when = self._git.text("log", "-1", "--format=%cI", head)
         env = _ONE_AUTHOR | {"GIT_AUTHOR_DATE": when, "GIT_COMMITTER_DATE": when}
         words = ("--no-gpg-sign", "-p", base, "-p", head, "-m", f"Merge {head} into {base}")
-        return self._git.text("commit-tree", *words, done.stdout.decode().strip(), env=env)
+        return self._git.text("commit-tree", *words, tree, env=env)
 
 
 def _remote_of(git: Git, repository: str) -> str | None:

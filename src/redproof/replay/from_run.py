@@ -1,7 +1,8 @@
 """The request that replays a failed job."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,7 +12,7 @@ from redproof.config import Settings
 from redproof.diagnose.logged import IN_THE_JOB
 from redproof.ecosystems.packages import versions_in
 from redproof.ecosystems.tools import tools, tools_in
-from redproof.errors import Denied
+from redproof.errors import Denied, RedproofError
 from redproof.fence import Fence
 from redproof.forge.base import Job, Run
 from redproof.forge.workflows.expressions import Contexts
@@ -23,9 +24,11 @@ from redproof.loop.twin import listed
 from redproof.model.replay import Obstacle, Origin, Replay
 from redproof.model.request import Request, Watcher
 from redproof.replay.commits import Commits, proposal_ref
+from redproof.replay.edits import edit_since
 from redproof.replay.failed import FailedRun
 from redproof.replay.job import Planned, ReadLog, definitions, planned, with_plan
-from redproof.replay.last_pass import last_pass
+from redproof.replay.last_pass import Pass, last_pass
+from redproof.replay.plan import Plan
 from redproof.replay.ran import NotReplayable
 from redproof.replay.runner import contexts_of, facts_of
 from redproof.text import one_line
@@ -63,7 +66,7 @@ class _Candidate:
 def from_failed(
     git: Git, failed: FailedRun, asked: Request, settings: Settings, watcher: Watcher
 ) -> Proposal:
-    commits, run = Commits(git, failed.forge.repository, watcher), failed.run
+    commits = Commits(git, failed.forge.repository, watcher)
     every = [_candidate(git, failed, commits, *each, settings) for each in failed.logs()]
     best = min(every, key=lambda each: each.rank(failed.jobs))
     job, found = best.job, best.found
@@ -79,26 +82,65 @@ def from_failed(
         again = shlex.join(["redproof", "diagnose", *options])
         return Proposal(replace(request, command=again, replay=replay), asks=False)
     commits.deepen(best.commit)
-    facts = [("Job", job.name), ("Step", found.plan.step), ("Commit", _described(git, best.commit))]
-    versions = found.tools(best.log)
-    if named := [f"{t.title} {versions[t.name]}" for t in tools() if versions.get(t.name)]:
-        facts.append(("Tools", ", ".join(named)))
-    if run.fork:
-        facts.append(("Caution", "This code comes from a fork, and would run on your machine."))
-    if passed := last_pass(failed.forge, git, run, job, best.commit):
-        facts.append(("Last passed", _described(git, passed.commit)))
-        text = JobLog.read(passed.log).text
-        request = replace(
-            request,
-            good=asked.good or passed.commit,
-            good_tools=tools_in(text),
-            good_date=passed.run.started,
-            good_versions={} if asked.good_freeze else dict(versions_in(text)),
-        )
     replayed = f"replayed: the step `{one_line(found.plan.step)}` of the job `{one_line(job.name)}`"
-    notes.insert(0, f"{replayed}, on commit {revision[:10]}")
-    request = replace(request, replay=Replay(job=job.name, notes=tuple(notes)))
-    return Proposal(with_plan(request, found, best.origin, git.root, versions), tuple(facts))
+    replay = Replay(job=job.name, notes=(f"{replayed}, on commit {revision[:10]}", *notes))
+    if passed := last_pass(failed.forge, git, failed.run, job, best.commit):
+        request = _knowing(request, passed)
+        plan_at = partial(_plan_at, git, best, Fence.load(git, best.commit))
+        edit = edit_since(git, passed.commit, best.commit, best.origin.path, plan_at)
+        replay = replace(replay, passed=passed.commit, edit=edit)
+    if not request.base and (base := _merged_into(git, failed.run, best)):
+        request = replace(request, base=base, base_name="the base")
+    guessed = {"--good": (request.good, asked.good), "--base": (request.base, asked.base)}
+    implied = tuple(
+        (flag, value) for flag, (value, given) in guessed.items() if value and not given
+    )
+    request = replace(request, replay=replay, logged=replace(logged, implied=implied))
+    request = with_plan(request, found, best.origin, git.root, found.tools(best.log))
+    return Proposal(request, tuple(_facts(git, failed.run, found, request)))
+
+
+def _knowing(request: Request, passed: Pass) -> Request:
+    text = JobLog.read(passed.log).text
+    return replace(
+        request,
+        good=request.good or passed.commit,
+        good_tools=tools_in(text),
+        good_date=passed.run.started,
+        good_versions={} if request.good_freeze else dict(versions_in(text)),
+    )
+
+
+def _merged_into(git: Git, run: Run, best: _Candidate) -> str | None:
+    """The base's tip as the job saw it, if that tested a pull request's merge."""
+    parents = git.text("rev-parse", f"{best.commit}^@").split()
+    is_merge = parents[1:] == [run.commit] or run.branch.endswith("/merge")
+    return parents[0] if run.proposed and is_merge and len(parents) == 2 else None
+
+
+def _plan_at(git: Git, best: _Candidate, fence: Fence, commit: str) -> Plan | None:
+    """By the file alone, since the log is of another commit's steps."""
+    origin, blank = best.origin, ReadLog(best.log.triage, JobLog([], []))
+    with suppress(RedproofError):
+        workflow = at_commit(git, commit, origin.forge, origin.path, contexts_of(origin.github))
+        if found := workflow and definitions(workflow, best.job.name):
+            read = partial(git.read, commit)
+            return planned(found, best.job, blank, origin.forge, read, fence).plan
+    return None
+
+
+def _facts(git: Git, run: Run, found: Planned, request: Request) -> Iterator[tuple[str, str]]:
+    assert request.replay and request.revision
+    yield "Job", request.replay.job
+    yield "Step", found.plan.step
+    yield "Commit", _described(git, request.revision)
+    if request.replay.passed:
+        yield "Last passed", _described(git, request.replay.passed)
+    versions = request.replay.tools
+    if named := [f"{t.title} {versions[t.name]}" for t in tools() if versions.get(t.name)]:
+        yield "Tools", ", ".join(named)
+    if run.fork:
+        yield "Caution", "This code comes from a fork, and would run on your machine."
 
 
 def _candidate(

@@ -104,15 +104,13 @@ def with_plan(
     request: Request, found: Planned, origin: Origin, root: Path, versions: Mapping[str, str]
 ) -> Request:
     made, logged = found.plan, request.logged
-    replay = Replay(
-        job=request.replay.job if request.replay else found.definition.name,
+    known = request.replay or Replay(job=found.definition.name)
+    replay = replace(
+        known,
         origin=replace(origin, steps=tuple(each.place for each in found.ran)),
         variables=runner_variables(origin, root),
         withheld=made.secrets,
-        notes=(
-            *(request.replay.notes if request.replay else ()),
-            *(f"left out: {each}" for each in made.left_out),
-        ),
+        notes=(*known.notes, *(f"left out: {each}" for each in made.left_out)),
         setup=made.setup,
         tools=dict(versions),
         without_installs=made.without_installs,

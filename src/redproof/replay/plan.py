@@ -27,7 +27,8 @@ _STEPS = '. "$REDPROOF_STARTUP/redproof_steps.sh"'
 _RUNNERS_FILES = re.compile(r"GITHUB_(ENV|PATH)|RUNNER_TEMP")
 _SYSTEM_WIDE = re.compile(rf"(?<!\S)({'|'.join(gathered('system_switches'))})(=\S*)?(?!\S)")
 _OUTPUT = re.compile(r"(echo|printf) .*(>> *\S*GITHUB_(OUTPUT|STEP_SUMMARY)\S*|::set-output .*)")
-_BUILDS = re.compile(r"build|compile|\btsc\b")
+# Even in a job that deploys, these do not.
+_HARMLESS = re.compile(r"build|compile|generat|\b(tsc|tests?|check|lint|tox|nox)\b")
 _SHELL_SCRIPT = re.compile(rb"#!.*\b(ba|z|da)?sh\b")
 _REASONS = {
     Role.SERVICE: "it drives containers",
@@ -143,7 +144,7 @@ class _Planner:
         reason = self._fenced(ran)
         if found.role == Role.SHIP:
             reason = reason or _REASONS[Role.SHIP]
-        elif found.role >= Role.WORK and ran.secrets and not _BUILDS.search(ran.script):
+        elif found.role >= Role.WORK and ran.secrets and not _HARMLESS.search(ran.script):
             reason = reason or "it uses a secret"
         elif not is_settled(ran.script + ran.step.working_directory) and found.role > Role.IDLE:
             reason = reason or "it has an expression that only CI can fill in"
@@ -180,7 +181,7 @@ class _Planner:
         if role not in (Role.WORK, Role.SERVICE):
             return role
         names = (name for name in (ran.step.name, ran.listed) if not self._is_unnamed(ran, name))
-        if any(map(sounds_like_shipping, names)) or (self._deploys and not _BUILDS.search(text)):
+        if any(map(sounds_like_shipping, names)) or (self._deploys and not _HARMLESS.search(text)):
             return Role.SHIP
         inner = (role_of(each.text) for s in self._scripts(ran, text) for each in statements(s))
         return max([role, *(each for each in inner if each >= Role.MACHINE)])

@@ -22,7 +22,7 @@ def propose(
     """`asked` has the options that were given. It may fetch, and runs no project's code."""
     if run is None:
         if job is not None or log is None:
-            raise BadInput("--job names a job of a run.", "Give the run's address to --run.")
+            raise BadInput("No run was named.", "Give its address to --run.")
         return from_log(git, log, asked, settings)
     if log is not None:
         raise BadInput("--run reads the job's log by itself.", "Leave out --log.")

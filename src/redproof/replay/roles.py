@@ -67,7 +67,7 @@ _SHIPPING_WORD = re.compile(
     r"(?<![a-z])(deploy|publish|release|upload|notify|push|ship|promote|rollout)(?![a-z])"
 )
 _SHIPPING_NAME = re.compile(
-    r"\b(deploy|publish|upload|notify|roll ?out)|^\W*(release|push|ship|promote)\b", re.IGNORECASE
+    r"\b(deploy|publish|roll ?out)|^\W*(upload|notify|release|push|ship|promote)\b", re.IGNORECASE
 )
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "while", "until", "do", "done", "!", "{", "}"}
 _WRITERS = {"rm", "cp", "mv", "ln", "tee", "chmod", "chown", "install", "sed", "tar", "unzip"}

@@ -52,6 +52,7 @@ def serve(project: Path) -> None:
     offered: list[tuple[Callable[..., object], ToolAnnotations]] = [
         (tools.triage, _READS),
         (tools.diagnose, _RUNS),
+        (tools.replay, _RUNS),
         (tools.probe, _RUNS),
         (tools.classify, _READS),
         (tools.memory_search, _READS),

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,9 +13,14 @@ from mcp.server.mcpserver import Context
 from mcp.server.mcpserver.exceptions import ToolError
 from pydantic import Field
 
+from redproof import api
 from redproof.agents import guard
 from redproof.agents.mcp.command import Progress, run
 from redproof.agents.places import project_root
+from redproof.errors import RedproofError
+from redproof.model.replay import Replay
+from redproof.redact import redact, redact_fields
+from redproof.text import printable
 
 Answer = dict[str, Any]
 
@@ -35,7 +41,9 @@ class Tools:
 
     async def triage(
         self,
-        path: Annotated[str | None, Field(description="A log or a JUnit report.")] = None,
+        path: Annotated[
+            str | None, Field(description="A log, a report or a CI run's address.")
+        ] = None,
         text: Annotated[str | None, Field(description="Or the log itself.")] = None,
         baseline: Annotated[str | None, Field(description="The path of a passing log.")] = None,
         folder: Folder = ".",
@@ -76,6 +84,34 @@ class Tools:
             timeout=timeout_seconds,
         )
         return await self._loop(context, ["diagnose", *options], command, folder)
+
+    async def replay(
+        self,
+        context: Context,
+        url: Annotated[str | None, Field(description="A failed CI run's or job's page.")] = None,
+        job: Annotated[str | None, Field(description="Which of its failed jobs.")] = None,
+        log: Annotated[str | None, Field(description="Or the path of a saved log.")] = None,
+        yes: Annotated[bool, Field(description="Run it. Without this, only show it.")] = False,
+        budget_minutes: Budget = None,
+        folder: Folder = ".",
+    ) -> Answer:
+        """Diagnose a failed CI job by running its failing step here. Call it first without `yes`
+        and show the user what it would run: the code may be a stranger's. May take minutes."""
+        where = self._folder(folder)
+        plan = partial(api.replay, url, job=job, log=log and where / log, cwd=where)
+        try:
+            request = await to_thread.run_sync(plan)
+        except RedproofError as error:
+            raise ToolError(printable(redact(str(error)))) from None
+        replay = request.replay or Replay()
+        if not (yes or replay.obstacle):
+            differences = request.logged.differences if request.logged else ()
+            shown = {"setup": replay.setup, "command": request.command, "differs": differences}
+            return {"status": "not run", **redact_fields(shown)}
+        if not replay.obstacle:
+            await self._refuse_fenced(f"{replay.setup}\n{request.command}")
+        words = ["diagnose", *_options(run=url, job=job, log=log, budget=budget_minutes), "--yes"]
+        return (await run(where, words, progress=_progress(context)))[0]
 
     async def probe(
         self,
@@ -162,15 +198,18 @@ class Tools:
     async def _loop(
         self, context: Context, words: list[str], command: str, folder: str, stdin: str = ""
     ) -> Answer:
-        """The command meets the fence as it would in the agent's shell, but in a checkout."""
         where = self._folder(folder)
+        await self._refuse_fenced(command)
+        words = [*words, "--", command]
+        return (await run(where, words, stdin=stdin, progress=_progress(context)))[0]
+
+    async def _refuse_fenced(self, command: str) -> None:
+        """The command meets the fence as it would in the agent's shell, but in a checkout."""
         with TemporaryDirectory() as checkout:
             call: Answer = {"tool_name": "Bash", "tool_input": {"command": command}}
             root = project_root(str(self.project))
             if reason := await to_thread.run_sync(guard.refusal, call | {"cwd": checkout}, root):
                 raise ToolError(reason)
-        words = [*words, "--", command]
-        return (await run(where, words, stdin=stdin, progress=_progress(context)))[0]
 
     def _folder(self, name: str) -> Path:
         folder = self.project / name

@@ -52,6 +52,7 @@ def diagnose(
       redproof diagnose -- pytest
       redproof diagnose --base main -- pytest
       redproof diagnose --apply -- pytest
+      redproof diagnose --log job.log -- pytest
       redproof diagnose --good v2.1 --expect KeyError -- 'make build && make test'
     """
     from msgspec import structs, to_builtins

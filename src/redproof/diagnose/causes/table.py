@@ -8,6 +8,7 @@ from redproof.diagnose.causes.dependency import floating, missing
 from redproof.diagnose.causes.environment import family as environment
 from redproof.diagnose.causes.environment import programs
 from redproof.diagnose.causes.fixer import family as fixer
+from redproof.diagnose.causes.job import family as job
 from redproof.diagnose.causes.order import family as order
 from redproof.diagnose.causes.toolchain import family as toolchain
 from redproof.diagnose.causes.twin import family as twin
@@ -17,6 +18,7 @@ FAMILIES: tuple[Family, ...] = (
     fixer,
     missing,
     programs,
+    job,
     code,
     dependency,
     floating,

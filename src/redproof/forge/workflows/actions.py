@@ -87,7 +87,8 @@ def _jobs(
             suffix = f" ({', '.join(shown)})" if shown and is_settled(written) else ""
             job = _job(str(key), mapping(raw), document, own)
             job = replace(job, name=fill(written, own) + suffix, cell=cell)
-            data = read(job.calls[2:]) if job.calls[:2] == "./" and depth < MAX_NESTING else None
+            path = _own_path(job.calls, contexts)
+            data = read(path) if path and depth < MAX_NESTING else None
             if data is None:
                 yield job
                 continue
@@ -95,6 +96,14 @@ def _jobs(
             inputs = _inputs(called, value_of(mapping(at(raw, "with")), own))
             inner = _jobs(read, called, {**contexts, "inputs": inputs}, depth + 1)
             yield from (_called_by(job, each) for each in inner)
+
+
+def _own_path(calls: str, contexts: Contexts) -> str | None:
+    """Of a called workflow that is this repository's, also where it is named in full."""
+    repository = text(at(contexts, "github", "repository"))
+    if repository and calls.lower().startswith(f"{repository.lower()}/"):
+        return calls[len(repository) + 1 :].partition("@")[0]
+    return calls[2:] if calls.startswith("./") else None
 
 
 def _inputs(called: Document, given: Document) -> Complete:
