@@ -52,8 +52,8 @@ TESTS = {  # each module must be held by its own tests
     "loop.fingerprint": "judge/test_verdicts.py",
     "loop.green": "judge/test_green.py",
     "loop.unknown_runner": "judge/test_green.py",
-    "diagnose.toggle": "diagnose/test_proof.py",
-    "diagnose.rates": "diagnose/test_proof.py",
+    "diagnose.toggle": "judge/test_proof.py",
+    "diagnose.rates": "judge/test_proof.py",
 }
 EXPLAINED = Path(__file__).with_name("mutants_survivors.txt")
 CPU_SECONDS = 5
@@ -135,14 +135,16 @@ def swap_in(mutant: Mutant) -> None:
         node.decorator_list, made = [], {}
         run(node, made)
         original = reduce(getattr, name.split("."), mutant.module)
+        for inner in ("__func__", "fget", "func"):  # of a class's method, and of properties
+            original = getattr(original, inner, original)
         for part in ("__code__", "__defaults__", "__kwdefaults__"):
-            setattr(getattr(original, "__func__", original), part, getattr(made[node.name], part))
+            setattr(original, part, getattr(made[node.name], part))
 
     # Functions make constants, and constants are the defaults of functions.
     for node, name in statements:
         if name is None:
             run(node, names)
-        elif name == mutant.function or node.args.defaults:
+        elif name == mutant.function or node.args.defaults or not mutant.name:
             replace(node, name)
     remade = [name for name in before if name.isupper() and names[name] is not before[name]]
     for importer in (getattr(module, "__dict__", {}) for module in list(sys.modules.values())):
@@ -177,6 +179,7 @@ class Runner:
         for module in {mutant.module for mutant in self.mutants}:
             source = Path(module.__file__).read_text("utf-8")
             unchanged = Mutant("", module, source, range(0), None, False)
+            # It swaps every function in, since one that cannot be would have its mutants die.
             if failing := self._killer(unchanged, self._covering(unchanged, tests)):
                 pytest.exit(f"{failing.nodeid} fails in a fork even with no mutant")
         for mutant in self.mutants:

@@ -5,9 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 from diagnose_support import diagnosis_of
 from support import needs
+from workspace_support import wheel
 
 HASHES = {
     "tag.js": 'exports.tag = (t) => require("crypto").createHash("md4").update(t).digest("hex");\n',
@@ -17,6 +19,9 @@ PYTHONS = {
     minor: list(Path.home().glob(f".pyenv/versions/3.{minor}.*/bin/python"))
     for minor in (10, 11, 12)
 }
+needs_pythons = pytest.mark.skipif(
+    not all(PYTHONS.values()), reason="not installed: pyenv's Python 3.10 to 3.12"
+)
 
 
 @pytest.fixture
@@ -66,7 +71,7 @@ def test_a_regression_on_an_unexpected_version_is_still_its_commits(repo, nvm):
     assert "Node 16.20.2 cures it: it fails there too" in found["rejected"]
 
 
-@pytest.mark.skipif(not all(PYTHONS.values()), reason="not installed: pyenv's Python 3.10 to 3.12")
+@needs_pythons
 def test_a_commit_that_passed_on_the_python_of_its_day_is_not_blamed(repo, tmp_path, monkeypatch):
     subprocess.run([PYTHONS[12][0], "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     (tmp_path / "env/lib/python3.12/site-packages/borrowed.py").write_text("WORD = 'red'\n")
@@ -84,6 +89,36 @@ def test_a_commit_that_passed_on_the_python_of_its_day_is_not_blamed(repo, tmp_p
         "python",
         "3.11",
     )
+
+
+@needs_pythons
+@pytest.mark.parametrize(
+    ("check", "proven"),
+    [("import asyncore", True), ("import drive; assert drive.AGE == 1", False)],
+    ids=["the interpreter", "the release that comes with it"],
+)
+def test_another_python_gets_a_release_that_fits_it(repo, tmp_path, monkeypatch, check, proven):
+    def release(folder, age):
+        code = f"import plain, sys\nAGE = {age}\nsys.path.append('.')\n"
+        code += "def main():\n    import check\n"
+        return wheel(folder, "drive", f"{age}.0", {"drive.py": code}, script="drive = drive:main")
+
+    monkeypatch.setenv("UV_NO_CACHE", "1")
+    env, site = tmp_path / "env", tmp_path / "env/lib/python3.12/site-packages"
+    subprocess.run([PYTHONS[12][0], "-m", "venv", "--without-pip", env], check=True)
+    install = [find_uv_bin(), "pip", "install", "-q", "--python", env / "bin/python"]
+    subprocess.run([*install, release(tmp_path / "new", 2)], check=True)
+    metadata = site / "drive-2.0.dist-info/METADATA"
+    metadata.write_text(f"{metadata.read_text()}Requires-Python: >=3.12\n")
+    (site / "plain.py").touch()
+    monkeypatch.setenv("PIP_FIND_LINKS", str(release(tmp_path / "index", 1).parent))
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PATH", f"{env}/bin", prepend=":")
+    repo.commit({"check.py": f"{check}\n", ".python-version": "3.11\n"})
+    found = diagnosis_of(repo, "drive")
+    ours = next(each for each in found["hypotheses"] if each["family"] == "toolchain")
+    assert (ours["result"] == "proven") == proven, ours["reason"]
+    assert "drive 1.0" in " ".join([ours["reason"], *found["notes"]])
 
 
 def test_a_missing_program_gets_install_it_and_no_search_of_history(repo):

@@ -73,6 +73,7 @@ def _in_play(inquiry: Inquiry) -> list[Tool]:
     return [
         tool
         for tool, ecosystem in zip(tools(), ecosystems, strict=True)
-        if not words.isdisjoint((*tool.programs, *ecosystem.launchers))
+        if not tool.is_on_path  # then it is only known to be running if it was seen to
+        or not words.isdisjoint((*tool.programs, *ecosystem.launchers))
         or sources.is_written_in(*ecosystem.suffixes)
     ]

@@ -120,7 +120,8 @@ class Python(Toolchain):
                 for program in Path(folder).glob("bin/*"):
                     if program.is_file():
                         venv.add_program(program, layer, source)
-        for folder in overlay.first:
+        # Under another Python only the layer's copies start one that has the user's packages.
+        for folder in () if self._port else overlay.first:
             setup.prepend_path(Path(folder, "bin"))
 
     def _write_plan(self, setup: RunSetup, overlay: python_packages.Overlay) -> None:
