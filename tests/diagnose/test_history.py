@@ -30,6 +30,20 @@ def test_a_test_is_carried_past_newer_neighbours_and_a_move_to_src(repo):
     assert_cures(repo, found, UNITTEST)
 
 
+@needs("go")
+def test_a_go_test_is_carried_to_commits_from_before_modules(repo):
+    source = "package shop\n\nfunc Price() int { return %d }\n"
+    test = (
+        'package shop\nimport "testing"\nfunc TestP(t *testing.T) { if Price() > 1 { t.Fail() } }'
+    )
+    repo.commit({"shop.go": source % 1})
+    culprit = repo.commit({"shop.go": source % 2})
+    repo.commit({"go.mod": "module example.test/shop\n", "shop_test.go": test})
+    found = diagnosis_of(repo, "go test -v -vet=off")
+    assert (found["status"], found["commit"]) == ("proven", culprit)
+    assert f"turns that commit green. {found['cause']}" in "\n".join(found["narrowed"])
+
+
 @needs("cc", "make")
 def test_a_new_assertion_in_a_c_program_of_any_name_leads_to_the_older_fault(repo):
     main = "#include <assert.h>\nint price(int);\nint main(void) {\n%s  return 0;\n}\n"

@@ -42,7 +42,7 @@ class Carrier:
     excuse: Callable[[Part], str] = lambda part: ""
     # Whether another test file is loaded or compiled with this one, though it does not name it.
     loads_with: Callable[[str, str], bool] = lambda path, other: False
-    # Source files that only declare things, and that an old commit may borrow if it lacks them.
+    # Files that only declare things, and that an old commit may borrow if it lacks them.
     declarations: tuple[str, ...] = ()
     # For tests inside source files: an old file with today's tests, or None if today's has none.
     graft: Callable[[str, str], str | None] = lambda old, today: None

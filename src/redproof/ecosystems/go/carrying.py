@@ -56,6 +56,7 @@ CARRIER = Carrier(
     blocks=frozenset({"statement_list", "block"}),
     assertion=re.compile(r"if .*\{\s*\w+\.(Fatal|Error|Fail)\w*\(|(assert|require)\.\w+\("),
     names_in_strings=False,
+    declarations=("go.mod", "go.sum"),  # a commit from before modules cannot be built without
     excuse=lambda part: "".join(f"; _ = {name}" for name in sorted(part.names)),
     loads_with=lambda path, other: (
         other.endswith("_test.go") and posixpath.dirname(other) == posixpath.dirname(path)

@@ -250,6 +250,6 @@ class _Search:
             "inconclusive",
             f"{seen}, but no part of that change could be undone on today's state, with today's "
             "tests, to turn it green",
-            f"Find a patch against {red.name} that turns the loop green, and give it to "
+            f"Mend today's source where {red.name} changed it, and try that with "
             "`redproof probe --diff`.",
         )

@@ -6,6 +6,7 @@ from redproof.code.reapply import port
 from redproof.diagnose.causes.code.blame import has_green_lines, origins
 from redproof.diagnose.causes.code.carry import Check, Load
 from redproof.diagnose.causes.code.delta import Delta
+from redproof.diagnose.causes.code.describe import describe
 from redproof.diagnose.causes.code.hints import Hints
 from redproof.diagnose.causes.code.history import Break, History
 from redproof.diagnose.causes.code.reduce import Reducer
@@ -40,7 +41,10 @@ class UndoFinder:
         cured = Reducer(self._inquiry, self._green.tree, self._base, hints).smallest_undo()
         if cured is None:
             return None
-        self._inquiry.learn(f"Undoing a part of {self._break.red.name} turns that commit green.")
+        part = describe(Delta(self._git, cured, self._base.tree), hints).cause
+        self._inquiry.learn(
+            f"Undoing a part of {self._break.red.name} turns that commit green. {part}"
+        )
         if tree := self._ported(cured):
             return self._attributed(tree)
         # Later commits rewrote those lines, or broke the loop again: search all that differs today.

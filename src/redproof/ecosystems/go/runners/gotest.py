@@ -17,7 +17,7 @@ from redproof.ecosystems.runner import (
     keeps_order,
 )
 from redproof.ecosystems.site import Site
-from redproof.shell.edits import ArgumentEdit, operands, option
+from redproof.shell.edits import ArgumentEdit, operands, option, switch
 from redproof.shell.launchers import after
 from redproof.shell.words import Word
 
@@ -115,7 +115,7 @@ def select(
         for word in operands(arguments, _FLAGS)
         if word.text.startswith(("./", "$(go list")) or word.text.endswith("...")
     ]
-    replaced = option(arguments, "-run", "--run")
+    replaced = option(arguments, "-run", "--run") + switch(arguments, "-v")
     seeds = report.switches if ordered else ()
     return ArgumentEdit(
         drop=[*replaced, *listed, *(option(arguments, "-shuffle", "--shuffle") if seeds else [])],
