@@ -5,6 +5,7 @@ import json
 import pytest
 
 from redproof.diagnose.causes.dependency.earlier import steps_back
+from redproof.ecosystems.node.package_json import with_entry
 from redproof.ecosystems.packages import Constraint, formats_of, modules_in, versions_in
 
 PYTHON, NODE = formats_of("a"), formats_of("npm:a")
@@ -71,9 +72,9 @@ def test_poetrys_ranges(wanted, allowed):
     ("beside", "name", "added"),
     [
         ({}, "web", {"dependencies": {"web": "^1.9.0"}}),
-        ({}, "words", {"overrides": {"words": "1.9.0"}}),
-        ({"pnpm-workspace.yaml": ""}, "words", {"pnpm": {"overrides": {"words": "1.9.0"}}}),
-        ({"yarn.lock": ""}, "words", {"resolutions": {"words": "1.9.0"}}),
+        ({}, "words", {"overrides": {"words": "^1.9.0"}}),
+        ({"pnpm-workspace.yaml": ""}, "words", {"pnpm": {"overrides": {"words": "^1.9.0"}}}),
+        ({"yarn.lock": ""}, "words", {"resolutions": {"words": "^1.9.0"}}),
     ],
 )
 def test_each_npm_client_gets_its_own_field(beside, name, added):
@@ -81,6 +82,21 @@ def test_each_npm_client_gets_its_own_field(beside, name, added):
     files = {"package.json": json.dumps(package, indent="\t") + "\n", **beside}
     edited = NODE.constrained(files, Constraint(f"npm:{name}", "1.9.0", "2.0.0", "2.1.0"))
     assert edited == {"package.json": json.dumps(package | added, indent="\t") + "\n"}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ('{"k": [1,  2], "o": {"a": "*"}}', '{"k": [1,  2], "o": {"a": "1"}}'),
+        ('{"a": "*", "o": {}}', '{"a": "*", "o": {"a": "1"}}'),
+        (
+            '{\r\n "o": {\r\n  "b": 2\r\n }\r\n}',
+            '{\r\n "o": {\r\n  "b": 2,\r\n  "a": "1"\r\n }\r\n}',
+        ),
+    ],
+)
+def test_the_rest_of_package_json_stays_as_it_was_written(before, after):
+    assert with_entry(before, ("o", "a"), "1") == after
 
 
 def test_a_walk_goes_ever_further_back():

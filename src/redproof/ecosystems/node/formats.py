@@ -78,6 +78,9 @@ class Node(Formats):
     def allows(self, versions: str, version: str) -> bool:
         return versions in ("", "latest") or satisfies(version, versions)
 
+    def spell(self, constraint: Constraint) -> str:
+        return f"{bare(constraint.name)}@{_range(constraint)}"
+
     def constrained(self, files: Files, constraint: Constraint) -> Files:
         name, passes = bare(constraint.name), constraint.passes
         edited: dict[str, str] = {}
@@ -85,16 +88,20 @@ class Node(Formats):
             if each.name == PREFIX + name and self.allows(
                 each.versions, constraint.installed or passes
             ):
-                caret = constraint.below and not satisfies(constraint.below, f"^{passes}")
                 text = edited.get(each.path, files[each.path])
-                edited[each.path] = with_entry(
-                    text, (each.written, name), f"^{passes}" if caret else passes
-                )
+                edited[each.path] = with_entry(text, (each.written, name), _range(constraint))
         root, client = next(iter(_manifests(files)), None), client_of(files)
         if edited or root is None or (client == "yarn" and not constraint.is_only_copy):
             return edited
         key = name if constraint.is_only_copy else f"{name}@^{constraint.installed}"
-        return {root: with_entry(files[root], (*_OVERRIDES[client], key), passes)}
+        return {root: with_entry(files[root], (*_OVERRIDES[client], key), _range(constraint))}
+
+
+def _range(constraint: Constraint) -> str:
+    """Later fixes of the series that passes are welcome, unless the break is within it."""
+    series = f"^{constraint.passes}"
+    is_outside = constraint.below and not satisfies(constraint.below, series)
+    return series if is_outside else constraint.passes
 
 
 def is_range(versions: object) -> bool:
