@@ -69,18 +69,20 @@ def test_poetrys_ranges(wanted, allowed):
 
 
 @pytest.mark.parametrize(
-    ("beside", "name", "added"),
+    ("client", "name", "added"),
     [
-        ({}, "web", {"dependencies": {"web": "^1.9.0"}}),
-        ({}, "words", {"overrides": {"words": "^1.9.0"}}),
-        ({"pnpm-workspace.yaml": ""}, "words", {"pnpm": {"overrides": {"words": "^1.9.0"}}}),
-        ({"yarn.lock": ""}, "words", {"resolutions": {"words": "^1.9.0"}}),
+        ("npm", "web", {"dependencies": {"web": "^1.9.0"}}),
+        ("npm", "words", {"overrides": {"words": "^1.9.0"}}),
+        ("pnpm", "words", {"pnpm": {"overrides": {"words": "^1.9.0"}}}),
+        ("yarn", "words", {"resolutions": {"words": "^1.9.0"}}),
     ],
 )
-def test_each_npm_client_gets_its_own_field(beside, name, added):
+def test_each_npm_client_gets_its_own_field(client, name, added):
     package = {"dependencies": {"web": "*"}}
-    files = {"package.json": json.dumps(package, indent="\t") + "\n", **beside}
-    edited = NODE.constrained(files, Constraint(f"npm:{name}", "1.9.0", "2.0.0", "2.1.0"))
+    files = {"package.json": json.dumps(package, indent="\t") + "\n"}
+    edited = NODE.constrained(
+        files, Constraint(f"npm:{name}", "1.9.0", "2.0.0", "2.1.0", manager=client)
+    )
     assert edited == {"package.json": json.dumps(package | added, indent="\t") + "\n"}
 
 

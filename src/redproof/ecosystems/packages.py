@@ -43,6 +43,7 @@ class Constraint:
     installed: str | None
     via: tuple[str, ...] = ()  # the packages that bring it in, nearest first
     is_only_copy: bool = True
+    manager: str = ""  # the package manager that is to read it
 
 
 class Formats:

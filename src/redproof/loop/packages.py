@@ -41,6 +41,10 @@ class Packages(Protocol):
     def installed(self) -> Mapping[str, Package]:
         """By the names that `ecosystems.packages` describes."""
 
+    @property
+    def manager(self) -> str:
+        """The program that installs them, such as `pnpm`."""
+
     def published(self, name: str) -> list[str]:
         """Its releases, oldest first, without pre-releases. Raises Unreachable."""
 

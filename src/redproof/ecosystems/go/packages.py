@@ -51,6 +51,8 @@ class Go(Toolchain):
 
 
 class GoModules:
+    manager = "go"
+
     def __init__(self, project: Project, run: Run, checkout: Checkout) -> None:
         self._project = project
         self.installed = locked_for(project, "go.mod", "go|gotestsum")

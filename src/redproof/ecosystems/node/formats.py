@@ -90,7 +90,7 @@ class Node(Formats):
             ):
                 text = edited.get(each.path, files[each.path])
                 edited[each.path] = with_entry(text, (each.written, name), _range(constraint))
-        root, client = next(iter(_manifests(files)), None), client_of(files)
+        root, client = next(iter(_manifests(files)), None), constraint.manager
         if edited or root is None or (client == "yarn" and not constraint.is_only_copy):
             return edited
         key = name if constraint.is_only_copy else f"{name}@^{constraint.installed}"
@@ -107,17 +107,6 @@ def _range(constraint: Constraint) -> str:
 def is_range(versions: object) -> bool:
     """Not a workspace, an alias, a file or a repository."""
     return isinstance(versions, str) and not re.search("[:/]", versions)
-
-
-def client_of(files: Files) -> str:
-    """npm, pnpm or yarn."""
-    names = {path.rpartition("/")[2] for path in files}
-    chosen = (str(each.get("packageManager")).split("@")[0] for each in _manifests(files).values())
-    if client := next((each for each in chosen if each in _OVERRIDES), None):
-        return client
-    if names & {"pnpm-lock.yaml", "pnpm-workspace.yaml"}:
-        return "pnpm"
-    return "yarn" if "yarn.lock" in names else "npm"
 
 
 def _manifests(files: Files) -> dict[str, dict[str, Any]]:

@@ -25,6 +25,8 @@ _RELEASE = re.compile(r'"vers": *"(\d+\.\d+\.\d+)(\+[^"]*)?".*?"yanked": *false'
 
 
 class Crates:
+    manager = "cargo"
+
     def __init__(self, project: Project, run: Run, checkout: Checkout) -> None:
         self._project = project
         self.installed = locked_for(project, "Cargo.lock", "cargo|target/")

@@ -86,6 +86,7 @@ def _constraint(inventory: Inventory, turn: FirstBad, passes: str | None) -> Con
         drift.red,
         tuple(map(any_copy, inventory.users(drift.name))),
         is_only_copy=len(inventory.copies(drift.listed_as)) < 2,
+        manager=inventory.index(drift.name).manager,
     )
 
 

@@ -5,12 +5,17 @@ import shlex
 import shutil
 from pathlib import Path
 
+from redproof.ecosystems.node.package_json import manifest
 from redproof.loop.project import Project
 from redproof.loop.registry import setting
 from redproof.loop.run_setup import RunSetup
 
 _NODE_COMMAND = re.compile(r"\b(node|node_modules|np[mx]|pnp[mx]|yarn|bun|jest|vitest|mocha|tsc)\b")
 _OTHER_COMMAND = re.compile(r"\b(pytest|python[\d.]*|mypy|ruff|cargo|go (test|vet|build)|mvn)\b")
+_MARKS = {
+    "pnpm": ("pnpm-lock.yaml", "pnpm-workspace.yaml", "node_modules/.modules.yaml"),
+    "yarn": ("yarn.lock", ".yarnrc.yml", "node_modules/.yarn-integrity"),
+}
 _ALLOWED_BUILDS = re.compile(
     r"""(?:onlyBuiltDependencies|allowBuilds)"?: *(\[[^\]]*|\{[^}]*|(?:\n[ #-].*)*)"""
 )
@@ -39,6 +44,17 @@ def calls_node(project: Project) -> bool:
 def may_need_node(project: Project) -> bool:
     """Providing a front end's modules would only slow down the tests of its back end."""
     return calls_node(project) or not _OTHER_COMMAND.search(project.shell_lines)
+
+
+def client_of(project: Project) -> str:
+    """npm, pnpm or yarn. With no lock file in git, what an install left behind still tells."""
+    for folder in (project.cwd, project.root):
+        for client, marks in _MARKS.items():
+            if any((folder / mark).exists() for mark in marks):
+                return client
+        if (chosen := str(manifest(folder).get("packageManager")).split("@")[0]) in _MARKS:
+            return chosen
+    return "npm"
 
 
 def settings_file(project: Project) -> Path:

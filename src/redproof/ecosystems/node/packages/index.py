@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from redproof.ecosystems.node.formats import PREFIX, client_of, is_range
+from redproof.ecosystems.node.formats import PREFIX, is_range
 from redproof.ecosystems.node.packages import clients, pins, yarn
 from redproof.ecosystems.node.packages.modules import Copy, copies
 from redproof.ecosystems.packages import Versions, any_copy, bare, by_copy, versions_in
@@ -39,6 +39,10 @@ class NodePackages:
         self.installed = {
             name: known[any_copy(name), version] for name, version in project.node_packages.items()
         }
+
+    @property
+    def manager(self) -> str:
+        return clients.client_of(self._project)
 
     def _package(self, copy: Copy, checkout: Path) -> Package:
         theirs = self._project.root / copy.place.relative_to(checkout)
@@ -82,5 +86,4 @@ class NodePackages:
         return as_far_as_possible(wanted, attempt)
 
     def install_line(self, requirements: Sequence[str]) -> str | None:
-        project = self._project
-        return f"{client_of(project.read(project.files, project.manifests))} install"
+        return f"{self.manager} install"

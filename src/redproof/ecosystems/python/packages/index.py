@@ -20,11 +20,12 @@ from redproof.loop.project import Interpreter, Project
 from redproof.loop.registry import consult
 from redproof.loop.world import Run
 
-_MANAGERS = {
-    "uv.lock": "uv sync",
-    "poetry.lock": "poetry lock && poetry install",
-    "pdm.lock": "pdm install",
-    "Pipfile.lock": "pipenv install --dev",
+_LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_INSTALLS = {
+    "uv": "uv sync",
+    "poetry": "poetry lock && poetry install",
+    "pdm": "pdm install",
+    "pipenv": "pipenv install --dev",
 }
 
 
@@ -37,6 +38,12 @@ class PythonPackages:
     def installed(self) -> Mapping[str, Package]:
         python = self._python
         return {name: _package(name, python) for name in python.packages} if python else {}
+
+    @property
+    def manager(self) -> str:
+        if used := re.search(rf"\b({'|'.join(_INSTALLS)}) +run\b", self._project.command):
+            return used[1]
+        return _LOCKS.get(Path(self._project.nearest(*_LOCKS) or "").name, "pip")
 
     def published(self, name: str) -> list[str]:
         if not pins.NAME.fullmatch(name):
@@ -77,10 +84,8 @@ class PythonPackages:
 
     def install_line(self, requirements: Sequence[str]) -> str | None:
         project, python = self._project, self._python
-        if lock := project.nearest(*_MANAGERS):
-            return _MANAGERS[Path(lock).name]
-        if python is None:
-            return None
+        if self.manager in _INSTALLS or python is None:
+            return _INSTALLS.get(self.manager)
         program = Path(python.executable)
         if program.is_relative_to(project.cwd):
             program = program.relative_to(project.cwd)
