@@ -31,14 +31,14 @@ def lead(inquiry: Inquiry) -> Lead | None:
     if green_versions(inquiry.experiments.request):
         return Lead(HYPOTHESIS, 0.95)
     locks = Inventory.of(inquiry).locks
-    if not locks.today:
-        return None if floating.lead(inquiry) else Lead(HYPOTHESIS, 0.2)
-    drifts = bump.drifts if (bump := next(locks.bumps(), None)) else ()
-    pointed = Mentions(inquiry).pointed_at if drifts else []
+    if (bump := next(locks.bumps(), None)) is None:
+        is_spoken_for = not locks.unheeded() and floating.lead(inquiry)
+        return None if is_spoken_for else Lead(HYPOTHESIS, 0.2)
+    drifts, pointed = bump.drifts, Mentions(inquiry).pointed_at
     # Before the code family, which would take a lock file's lines for the cause. Where a build
     # follows the lock, that search finds the commit sooner, and `own_day` hands it over.
     is_first = any(d.name in pointed or not d.formats.builds_from_its_lock for d in drifts)
-    return Lead(HYPOTHESIS, 0.7 if is_first else 0.55 if drifts else 0.2)
+    return Lead(HYPOTHESIS, 0.7 if is_first else 0.55)
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
