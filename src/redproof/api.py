@@ -11,8 +11,13 @@ from os import PathLike, fspath
 from pathlib import Path
 
 from redproof.chain import heal as _chain
+from redproof.chain import waiting as _waiting
+from redproof.chain.apply import Application, apply_proven
+from redproof.chain.breaker import breaker_status
 from redproof.chain.classify import ask_gate
 from redproof.chain.handled import Handled
+from redproof.chain.history import read_history
+from redproof.chain.waiting import Task
 from redproof.config import Settings, load_settings
 from redproof.diagnose import engine
 from redproof.errors import BadInput, RedproofError
@@ -33,6 +38,7 @@ from redproof.replay.reading import triage_source
 from redproof.sweep.quarantine import listing
 
 __all__ = [
+    "Application",
     "BadInput",
     "Decision",
     "Diagnosis",
@@ -41,8 +47,10 @@ __all__ = [
     "Listing",
     "RedproofError",
     "Request",
+    "Task",
     "Triage",
     "Watcher",
+    "apply",
     "classify",
     "diagnose",
     "heal",
@@ -51,6 +59,7 @@ __all__ = [
     "replay",
     "run",
     "triage",
+    "waiting",
 ]
 
 Folder = str | PathLike[str]
@@ -62,6 +71,11 @@ def diagnose(loop: Loop, *, cwd: Folder = ".", watcher: Watcher | None = None) -
     git, folder = _repository(cwd)
     settings = load_settings(git.root)
     return engine.diagnose(git, folder, _request(loop), settings, watcher or Unwatched())
+
+
+def apply(diagnosis: Diagnosis, *, cwd: Folder = ".") -> Application:
+    """Apply a diagnosis's proven patches to the working tree: all, or none and a `problem`."""
+    return apply_proven(*_repository(cwd), diagnosis)
 
 
 def heal(
@@ -104,6 +118,14 @@ def classify(
 def incidents(*, cwd: Folder = ".") -> Iterator[Incident]:
     """Every readable record, in the file's order."""
     return Memory.open(_repository(cwd)[0]).incidents()
+
+
+def waiting(*, cwd: Folder = ".") -> list[Task]:
+    """What waits for a person, most pressing first, as `status` lists it. Runs nothing."""
+    git, folder = _repository(cwd)
+    memory = Memory.open(git)
+    items = read_history(memory).items
+    return _waiting.waiting(git, items, breaker_status(memory), utc_now(), folder)
 
 
 def run(command: str | Sequence[str], *, cwd: Folder = ".", base: str | None = None) -> int:

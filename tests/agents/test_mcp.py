@@ -69,6 +69,7 @@ def test_an_agent_goes_from_a_log_to_a_record(repo):
             "replay",
             "probe",
             "classify",
+            "status",
             "memory_search",
             "memory_add",
             "quarantine_list",
@@ -95,6 +96,11 @@ def test_an_agent_goes_from_a_log_to_a_record(repo):
         past = await answer(client, "memory_search", text="limit", limit=1)
         assert past == {"total": 2, "records": [added]}
         assert await answer(client, "memory_search", text="--none") == {"total": 0, "records": []}
+
+        assert added["id"] in [task["id"] for task in (await answer(client, "status"))["waiting"]]
+        applied = await answer(client, "diagnose", command="sh check.sh", apply=True)
+        assert applied["applied"] == ["limit.sh"]
+        assert (repo.root / "limit.sh").read_text() == "LIMIT=1\n"
 
         assert "person's" in await refusal(client, "diagnose", command="redproof approve INC-1")
         assert "either" in await refusal(client, "triage")

@@ -2,11 +2,13 @@
 
 import pytest
 
+from redproof import api
 from redproof.chain.apply import apply_proven
 from redproof.chain.next_steps import after_diagnosis
 from redproof.git.command import Git
 from redproof.model.diagnosis import Diagnosis
 from redproof.model.request import Request
+from shop import GOOD
 
 
 def proven(patch, **fields):
@@ -68,3 +70,10 @@ def test_nothing_is_applied_in_part_or_across_the_fence(shop, patch, said):
     shop.commit(dict.fromkeys(("a.txt", "b.txt", ".claude/settings.json"), "bad\n"))
     assert said in apply_proven(Git(shop.root), shop.root, proven(patch)).problem
     assert shop.git("status", "--porcelain") == ""
+
+
+def test_the_api_lists_a_stop_and_applies_its_patch_once(stopped):
+    (task,) = api.waiting(cwd=stopped.root)
+    first, again = (api.apply(task.item.chain.diagnosis, cwd=stopped.root) for _ in range(2))
+    assert (task.title, first.files, again.files) == ("Decide on a fix", ("cart.py",), ())
+    assert (stopped.root / "cart.py").read_text() == GOOD

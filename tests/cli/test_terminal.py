@@ -134,7 +134,7 @@ def test_news_that_no_report_repeats_outlasts_the_live_display(monkeypatch, caps
             watcher.found(f"Finding {number}.")
     shown = capsys.readouterr().err
     assert shown.count("The notifier failed.") == 1
-    assert shown.endswith("\x1b[1A\x1b[2K" * (LIVE_LINES + 1))
+    assert shown.endswith("\x1b[1A\x1b[2K" * LIVE_LINES)
 
 
 def test_colour_comes_only_from_rich_which_reads_no_color():

@@ -29,11 +29,11 @@ class _Display:
 
     def __init__(self, console: Console) -> None:
         self._console, self._started = console, time.monotonic()
-        self._spinner, self._doing = Spinner("dots"), "Preparing a checkout"
+        self._spinner, self.doing = Spinner("dots"), "Preparing a checkout"
         self._latest: deque[Text] = deque(maxlen=LIVE_LINES)
 
     def trying(self, text: str) -> None:
-        self._doing = text
+        self.doing = text
 
     def found(self, text: str) -> None:
         if isinstance(text, Notice):
@@ -42,8 +42,10 @@ class _Display:
             self._latest.append(_clipped(text, "dim" if _RUN.fullmatch(text) else ""))
 
     def __rich__(self) -> Group:
+        if not self.doing:
+            return Group(*self._latest)
         minutes, seconds = divmod(int(time.monotonic() - self._started), 60)
-        doing = f"{self._spinner.render(time.monotonic())} {minutes}:{seconds:02} {self._doing}"
+        doing = f"{self._spinner.render(time.monotonic())} {minutes}:{seconds:02} {self.doing}"
         return Group(*self._latest.copy(), _clipped(doing, "cyan"))
 
 
@@ -96,7 +98,10 @@ def progress() -> Iterator[Watcher]:
         display = _Display(console)
         # After Ctrl-C or an error no report follows, so what was found stays on the screen.
         with Live(display, console=console, refresh_per_second=8) as live:
-            yield display
+            try:
+                yield display
+            finally:
+                display.doing = ""
             live.transient = True
         return
     watcher = _Log(console)

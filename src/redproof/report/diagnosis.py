@@ -40,7 +40,7 @@ def diagnosis_parts(diagnosis: Diagnosis, *, whole: bool) -> Iterator[Part]:
         yield Facts((*brief_facts(diagnosis), *_brief_findings(diagnosis)))
         yield from _patch(diagnosis, whole)
         return
-    yield Facts((*_facts(diagnosis), *_loop_facts(diagnosis)))
+    yield Facts((*_facts(diagnosis, tests=BRIEF_ITEMS), *_loop_facts(diagnosis)))
     yield from _where(diagnosis)
     yield from _how_we_know(diagnosis)
     yield from _hypotheses(diagnosis)
@@ -66,7 +66,7 @@ def findings_parts(found: Diagnosis, *, whole: bool) -> Iterator[Part]:
 
 def brief_facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
     """What broke, and why."""
-    yield from ((name, _short(text)) for name, text in _facts(diagnosis))
+    yield from ((name, _short(text)) for name, text in _facts(diagnosis, tests=1))
     if not (diagnosis.cause or diagnosis.loop_built):
         yield from (("Found", _short(text)) for text in diagnosis.narrowed[:1])
 
@@ -105,17 +105,16 @@ def _short(text: str) -> str:
     return text if len(text) <= BRIEF_CHARACTERS else one_line(text, BRIEF_CHARACTERS)
 
 
-def _first_few(names: Sequence[str]) -> str:
-    rest = len(names) - BRIEF_ITEMS
-    return ", ".join(names[:BRIEF_ITEMS]) + (f" and {rest} more" if rest > 0 else "")
+def _first_few(names: Sequence[str], most: int = BRIEF_ITEMS) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
 
 
-def _facts(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
+def _facts(diagnosis: Diagnosis, tests: int) -> Iterator[tuple[str, str]]:
     proven = diagnosis.status == "proven"
     if diagnosis.symptom:
         yield "Failure", diagnosis.symptom
     if more := diagnosis.tests[1:]:
-        yield "Also", _first_few(more)
+        yield "Also", _first_few(more, tests)
     if diagnosis.whose_reason:
         yield "Whose", whose_line(diagnosis.whose, diagnosis.whose_reason)
     if diagnosis.cause:

@@ -55,6 +55,7 @@ def serve(project: Path) -> None:
         (tools.replay, _RUNS),
         (tools.probe, _RUNS),
         (tools.classify, _READS),
+        (tools.status, _READS),
         (tools.memory_search, _READS),
         (tools.quarantine_list, _READS),
         (tools.memory_add, _APPENDS),

@@ -70,6 +70,9 @@ class Tools:
         tries: Tries = None,
         budget_minutes: Budget = None,
         timeout_seconds: Timeout = None,
+        apply: Annotated[
+            bool, Field(description="Apply the proven patch to the working tree.")
+        ] = False,
         folder: Folder = ".",
     ) -> Answer:
         """Find out by experiment why a command fails, in throwaway checkouts. May take minutes.
@@ -83,7 +86,9 @@ class Tools:
             budget=budget_minutes,
             timeout=timeout_seconds,
         )
-        return await self._loop(context, ["diagnose", *options], command, folder)
+        return await self._loop(
+            context, ["diagnose", *options, *["--apply"] * apply], command, folder
+        )
 
     async def replay(
         self,
@@ -160,6 +165,11 @@ class Tools:
         )
         words = ["classify", *options, *(["--unproven"] if unproven else [])]
         return (await run(self._folder(folder), words, stdin=_diff(diff)))[0]
+
+    async def status(self, folder: Folder = ".") -> Answer:
+        """Whether the main branch is red, and what waits for a person. Show the user each task's
+        `next` commands: they are a person's to run."""
+        return (await run(self._folder(folder), ["status", "--json", "--no-run"]))[0]
 
     async def memory_search(
         self,
