@@ -78,6 +78,6 @@ function picture({ status, search, toggle, rate, commit, last_green: lastGreen }
   return [
     html("h3", "", status === "proven" ? "How we know" : "What was tried"),
     html("div", "picture", search.length && searchPicture(search, landmarks), toggle.length && togglePicture(toggle)),
-    rate && html("p", "soft", `Left alone, the loop is red in ${rate.red} of ${counted(rate.runs, "run")}.`),
+    rate && html("p", "soft", `Left alone, the loop is red in ${rate.red} of ${counted(rate.runs, rate.repeats > 1 ? "repeat" : "run")}.`),
   ];
 }

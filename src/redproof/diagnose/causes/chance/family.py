@@ -101,7 +101,10 @@ def _pin(inquiry: Inquiry, sources: Sources) -> Candidate | None:
     seeds = search_seeds(inquiry, seeded, "random seed")
     if not seeds.steady or seeds.red is None or seeds.green is None:
         tried = count(seeds.tried, "seed")
-        inquiry.learn(f"It draws random numbers at {draws[0].place}; {tried} did not decide it.")
+        once = " Without the repeats, one may." * (inquiry.repeats > 1)
+        inquiry.learn(
+            f"It draws random numbers at {draws[0].place}; {tried} did not decide it.{once}"
+        )
         return None
     on = seeded(seeds.red)
     draws = hooks.sightings(sources, inquiry.experiments.past(on)[-1], "seed") or draws

@@ -47,6 +47,7 @@ def search_seeds(
 
 def _enough(inquiry: Inquiry) -> int:
     """Five times what it takes, on average, to see the rarer answer."""
-    rate = inquiry.rate
+    # A seed would have to suit every repeat of a run, which few do.
+    rate = inquiry.rate if inquiry.repeats == 1 else None
     rarer = min(rate.red, rate.runs - rate.red) if rate else 0
     return min(max(MIN_SEEDS, 5 * rate.runs // rarer), MAX_SEEDS) if rate and rarer else MIN_SEEDS
