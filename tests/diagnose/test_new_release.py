@@ -12,6 +12,7 @@ import pytest
 from diagnose_support import diagnosis_of
 from index_support import archive, publish, serving, upload, use_for_npm
 from redproof.ecosystems.python.packages import installers
+from redproof.ecosystems.python.requirements import index_settings
 from support import needs
 from workspace_support import make_venv, shell
 
@@ -99,11 +100,26 @@ def test_a_declared_package_that_is_not_installed_gets_no_search(repo, python, n
 def test_uv_is_sent_to_pips_index_with_no_password_on_its_command_line():
     options, variables = installers.translated(
         ":env:.index-url='https://me:secret@mine.invalid'\n:env:.no-index='1'\n"
-        "global.index-url='https://other.invalid'\nglobal.find-links='\\n/a\\n/b'\n"
+        "global.index-url='https://other.invalid'\nglobal.find-links='\\n/a\\n/b'\n",
+        {},
     )
     assert options == ["--no-index"]
     assert variables["UV_DEFAULT_INDEX"] == "https://me:secret@mine.invalid"
     assert variables["UV_FIND_LINKS"] == "/a,/b"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"requirements.txt": "-i https://mine.invalid\nprivate\n"},
+        {"pyproject.toml": '[[tool.poetry.source]]\nname = "a"\nurl = "https://mine.invalid"\n'},
+    ],
+)
+def test_a_private_name_is_not_asked_of_another_index(files):
+    config = "global.index-url='https://other.invalid'"
+    _, variables = installers.translated(config, index_settings(files))
+    assert variables["UV_DEFAULT_INDEX"] == variables["PIP_INDEX_URL"] == "https://mine.invalid"
+    assert "other.invalid" not in str(variables)
 
 
 @needs("npm")

@@ -31,6 +31,7 @@ class Requirement:
     path: str
     written: str = ""  # as that file spells it
     optional: bool = False  # in an extra or a group, which an install may well leave out
+    condition: str = ""  # follows the range, where it is only asked for on some systems
 
 
 @dataclass(frozen=True)

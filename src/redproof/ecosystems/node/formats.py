@@ -47,7 +47,7 @@ class Node(Formats):
     )
     absent = re.compile(
         rf"""(?:Cannot find (?:module|package)|Failed to (?:load url|resolve import)) ['"]?"""
-        rf"({PACKAGE_NAME})|({PACKAGE_NAME}): (?:command )?not found"
+        rf"({PACKAGE_NAME})|sh: (?:(?:line )?\d+: )?({PACKAGE_NAME}): (?:command )?not found"
     )
     imported = re.compile(rf"""(?:from|import\(?|require\()\s*["']({PACKAGE_NAME})""")
     sources = re.compile(r"\.[cm]?[jt]sx?$")

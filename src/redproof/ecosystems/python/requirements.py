@@ -16,6 +16,12 @@ from redproof.ecosystems.packages import Constraint, Files, Requirement
 MANIFEST = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile)$")
 NEW_FILE = "constraints.txt"
 _LISTING = re.compile(r"(requirements|constraints)[^/]*(/[^/]+)?\.(in|txt)$")
+_MAIN_LISTING = re.compile(r"(^|/)requirements(/base)?\.\w+$")
+_INDEX_OPTION = re.compile(r"^(-i|-f|--(?:extra-)?index-url|--find-links)[ =]+(\S+)", re.MULTILINE)
+_SOURCE = re.compile(
+    r"""^\[\[(?:tool\.(?:poetry|pdm)\.)?source\]\][^[]*?^url *= *["']([^"']+)""", re.MULTILINE
+)
+_PUBLIC = re.compile(r"https?://pypi\.(\w+\.)?org/")  # the default, for which pip may have a mirror
 _SETUP_KEYWORDS = {"install_requires": False, "tests_require": True, "extras_require": True}
 _SPECIFIER = re.compile(
     r"(?P<name>[\w.-]+\s*(?:\[[^\]]*\])?)(?P<range>[^;]*?)(?P<rest>\s*(?:;.*)?)"
@@ -38,6 +44,21 @@ def declared(files: Files) -> list[Requirement]:
     return found
 
 
+def index_settings(files: Files) -> dict[str, list[str]]:
+    """Where the project's own files say that its packages come from, as pip's settings."""
+    found: dict[str, list[str]] = {}
+    for path, text in files.items():
+        options = _INDEX_OPTION.findall(text) if _LISTING.search(path) else []
+        sources = [url for url in _SOURCE.findall(text) if not _PUBLIC.match(url)]
+        for option, value in [*options, *(("-i", url) for url in sources)]:
+            is_main = value in sources or _MAIN_LISTING.search(path)
+            key = "find-links" if option in ("-f", "--find-links") else "extra-index-url"
+            if option in ("-i", "--index-url") and is_main and "index-url" not in found:
+                key = "index-url"
+            found.setdefault(key, []).append(value)
+    return found
+
+
 def _parsed(entry: str | tuple[str, str], path: str, *, optional: bool) -> Requirement | None:
     if isinstance(entry, tuple):
         return Requirement(canonicalize_name(entry[0]), _range(entry[1]), path, "", optional)
@@ -50,7 +71,8 @@ def _parsed(entry: str | tuple[str, str], path: str, *, optional: bool) -> Requi
     # Under a marker, it may be meant for another Python than the loop's, and so may its range.
     versions = "" if parsed.marker else str(parsed.specifier)
     name = canonicalize_name(parsed.name)
-    return Requirement(name, versions, path, entry, optional or parsed.marker is not None)
+    marker = f"; {parsed.marker}" if parsed.marker else ""
+    return Requirement(name, versions, path, entry, optional or bool(marker), marker)
 
 
 def _range(poetry: str) -> str:
@@ -85,8 +107,7 @@ def _entries(path: str, text: str) -> _Entries:
     elif name == "setup.py":
         yield from _in_setup(ast.parse(text))
     elif _LISTING.search(path):
-        optional = not re.search(r"(^|/)requirements(/base)?\.\w+$", path)
-        yield from ((line, optional) for line in _lines(text))
+        yield from ((line, not _MAIN_LISTING.search(path)) for line in _lines(text))
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -97,7 +118,14 @@ def _lines(text: str) -> Iterator[str]:
 
 def _in_pyproject(document: dict[str, Any]) -> _Entries:
     project, tool = document.get("project", {}), document.get("tool", {})
-    yield from ((each, False) for each in project.get("dependencies", []))
+    elsewhere = set(map(canonicalize_name, tool.get("uv", {}).get("sources", {})))
+
+    def from_the_index(entries: Iterable[object]) -> Iterator[str]:
+        for each in (each for each in entries if isinstance(each, str)):
+            if canonicalize_name(re.split(r"[^\w.-]", each)[0]) not in elsewhere:
+                yield each
+
+    yield from ((each, False) for each in from_the_index(project.get("dependencies", [])))
     groups = (
         *project.get("optional-dependencies", {}).values(),
         *document.get("dependency-groups", {}).values(),
@@ -105,7 +133,7 @@ def _in_pyproject(document: dict[str, Any]) -> _Entries:
         tool.get("uv", {}).get("dev-dependencies", []),
         *(env.get("dependencies", []) for env in tool.get("hatch", {}).get("envs", {}).values()),
     )
-    yield from ((each, True) for group in groups for each in group if isinstance(each, str))
+    yield from ((each, True) for group in groups for each in from_the_index(group))
     poetry = tool.get("poetry", {})
     yield from _in_table(poetry.get("dependencies", {}), optional=False)
     yield from _in_table(poetry.get("dev-dependencies", {}), optional=True)

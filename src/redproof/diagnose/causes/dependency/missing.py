@@ -6,6 +6,7 @@ from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
 from redproof.diagnose.causes.dependency import describe
 from redproof.diagnose.causes.dependency.culprits import Culprits, undone
 from redproof.diagnose.causes.dependency.inventory import Inventory
+from redproof.diagnose.causes.dependency.locks import is_manifest
 from redproof.diagnose.causes.dependency.mentions import Mentions
 from redproof.diagnose.causes.dependency.versions import Drift
 from redproof.diagnose.inquiry import Inquiry
@@ -47,7 +48,8 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         return ruled_out(None, reason, (undone(inquiry.red, drifts), "red"))
     reason = _state(inquiry, named or others)
     advice = _advice(inquiry, named + others)
-    if not named or named[0].name in Inventory.of(inquiry).installed:
+    # One that is asked for under a condition may not be meant for this Python at all.
+    if not named or named[0].condition or named[0].name in Inventory.of(inquiry).installed:
         return Ruling("untested", reason, advice)
     answer = f"The error asks for {bare(named[0].name)}: {reason}."
     return Ruling("inconclusive", reason, advice, answer=answer, is_final=True)
@@ -79,9 +81,9 @@ def _newest(inquiry: Inquiry, wanted: list[Requirement]) -> list[Drift]:
     with suppress(Unreachable):
         for each in wanted:
             installed = inventory.installed.get(each.name)
-            for version in inventory.resolve({each.name: each.versions}, None).get(each.name, ())[
-                :1
-            ]:
+            for version in inventory.resolve({each.name: each.versions + each.condition}, None).get(
+                each.name, ()
+            )[:1]:
                 found.append(Drift(each.name, version, installed.version if installed else None))
     return found
 
@@ -95,7 +97,8 @@ def _state(inquiry: Inquiry, wanted: list[Requirement]) -> str:
         )
     names = [bare(each.name) for each in wanted if each.path == first.path]
     verb = "are" if names[1:] else "is"
-    return f"{first.path} declares {describe.listed(names)}, which {verb} not installed"
+    how = "the optional " * (first.optional and not first.condition and is_manifest(first.path))
+    return f"{first.path} declares {how}{describe.listed(names)}, which {verb} not installed"
 
 
 def _advice(inquiry: Inquiry, wanted: list[Requirement]) -> str:

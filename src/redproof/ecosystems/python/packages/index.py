@@ -52,7 +52,8 @@ class PythonPackages:
         question = ["index", "versions", name, "-vv", "--retries=1"]
         question += installers.uv_index_for_pip(self._project, name)
         pip = installers.pip_for(self._python) or [installers.uv(), "tool", "run", "pip"]
-        answer = reached(consult([*pip, *question], self._project))
+        _, variables = installers.index_for(self._project)
+        answer = reached(consult([*pip, *question], self._project, None, variables))
         if any(map(NO_CONNECTION.match, answer.out.splitlines())):
             raise Unreachable
         listed = re.search(r"^Available versions: (.*)", answer.out, re.MULTILINE)
@@ -67,7 +68,7 @@ class PythonPackages:
     def resolve(self, wanted: Mapping[str, str], before: datetime | None) -> Versions:
         if self._python is None:
             return {}
-        options, variables = installers.pip_index_for_uv(self._project)
+        options, variables = installers.index_for(self._project)
         command = [installers.uv(), "pip", "compile", "--quiet", "--no-header", "--no-annotate"]
         command += ["--python", self._python.executable, *options]
         if before:

@@ -3,11 +3,14 @@
 import os
 import re
 import sys
+from collections.abc import Mapping
 from pathlib import Path
+from string import Template
 
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
+from redproof.ecosystems.python.requirements import index_settings
 from redproof.loop.project import Interpreter, Project
 from redproof.loop.registry import setting
 
@@ -41,28 +44,36 @@ def uses_uv(project: Project) -> bool:
     return bool(project.nearest("uv.lock") or re.search(r"\buv +run\b", project.command))
 
 
-def pip_index_for_uv(project: Project) -> tuple[list[str], dict[str, str]]:
-    """Options and variables. Another index's package of the same name may be anything."""
-    pip = [] if uses_uv(project) else pip_for(project.interpreter)
-    return translated(setting([*pip, "config", "list"], project) if pip else "")
+def index_for(project: Project) -> tuple[list[str], dict[str, str]]:
+    """uv's options, and variables for both. Another index's package of a name may be anything."""
+    if uses_uv(project):
+        return translated("", {})
+    pip, files = pip_for(project.interpreter), project.read(project.files, project.manifests)
+    own = {
+        key: [Template(value).safe_substitute(project.environ) for value in values]
+        for key, values in index_settings(files).items()
+    }
+    return translated(setting([*pip, "config", "list"], project) if pip else "", own)
 
 
-def translated(pip_config: str) -> tuple[list[str], dict[str, str]]:
+def translated(pip_config: str, own: Mapping[str, list[str]]) -> tuple[list[str], dict[str, str]]:
     """An address may hold a password, so it goes into a variable and on no command line."""
     settings = {
         key: value.replace("\\n", " ").split()
         for section in _PIP_SECTIONS
         for key, value in re.findall(rf"^{section}\.([\w-]+)='(.*)'$", pip_config, re.MULTILINE)
     }
-    variables = {
-        name: separator.join(settings[key])
-        for key, (name, separator) in _FOR_UV.items()
-        if settings.get(key)
-    }
+    variables = {"UV_HTTP_RETRIES": "1"}
+    for key, values in own.items():
+        settings[key] = values if key == "index-url" else [*settings.get(key, ()), *values]
+        variables[f"PIP_{key.upper().replace('-', '_')}"] = " ".join(settings[key])
+    for key, (name, separator) in _FOR_UV.items():
+        if settings.get(key):
+            variables[name] = separator.join(settings[key])
     if "UV_EXTRA_INDEX_URL" in variables:
         variables["UV_INDEX_STRATEGY"] = "unsafe-best-match"  # pip looks at all of its indexes
     no_index = "".join(settings.get("no-index", ())).lower() in ("1", "true", "yes", "on")
-    return ["--no-index"] * no_index, variables | {"UV_HTTP_RETRIES": "1"}
+    return ["--no-index"] * no_index, variables
 
 
 def uv_index_for_pip(project: Project, name: str) -> list[str]:

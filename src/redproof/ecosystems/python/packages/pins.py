@@ -79,7 +79,7 @@ def _other_exact_version(need: Requirement, installed: str) -> str | None:
 
 def install_cached(setup: RunSetup, python: Interpreter, requirement: str, *options: str) -> Path:
     """uv is many times quicker. pip knows more ways to log in, and older Pythons."""
-    index, variables = installers.pip_index_for_uv(setup.project)
+    index, variables = installers.index_for(setup.project)
     ways = [[installers.uv(), "pip", "install", "--python", python.executable, *index]]
     if not installers.uses_uv(setup.project) and (pip := installers.pip_for(python)):
         quietly = ["--no-input", "--no-user", "--disable-pip-version-check", "--retries=1"]
