@@ -66,13 +66,15 @@ def test_a_clash_is_told_before_the_merge_after_it_and_after_a_rebase(repo):
         assert diagnosis_of(repo, CHECK, base="main")["whose"] == "clash"
 
 
-def test_each_failure_gets_its_own_line_and_heal_keeps_it(tmp_path):
+def test_each_failure_gets_its_own_line_and_heal_keeps_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("redproof.diagnose.engine.MAX_DIAGNOSES", 2)
     shop = Shop(tmp_path / "shop")
     tests = {n: f"self.assertEqual(open('{n}').read(), '1\\n')" for n in "abc"}
     shop.commit({**SMALL, "c": "1\n", "test_it.py": cases(**tests), ".gitignore": "__pycache__"})
     forked(shop, {"a": "2\n", "b": "3\n"}, {"c": "4\n"}, {"b": "1\n"})
     found = shop.command("heal", "--json", "--base", "main", "--", UNITTEST).json
-    assert [each["whose"] for each in (found, *found["others"])] == ["base", "stale", "branch"]
+    assert [each["whose"] for each in (found, *found["others"])] == ["base", "stale"]
+    assert "test_c: It passes on main without this" in Path(found["report"]).read_text().replace("\\", "")
     assert "**Whose:** Mended on the base." in Path(found["others"][0]["report"]).read_text()
 
 

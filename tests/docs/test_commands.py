@@ -33,6 +33,8 @@ ELSEWHERE = {
     "quarantine add": "quarantine/test_story.py",
     "quarantine release": "quarantine/test_fixes.py",
     "quarantine list": "quarantine/test_story.py",
+    "annotate": "forge/test_gitea.py",
+    "comment": "sweep/test_comments.py",
     "sweep --repo": "sweep/test_report.py",
     "fleet apply": "fleet/test_schedules.py",
     "fleet wake": "fleet/test_schedules.py",

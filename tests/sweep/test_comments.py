@@ -118,3 +118,13 @@ def test_only_a_proven_cause_marks_a_line_and_only_the_branchs_is_an_error():
 def test_a_line_is_marked_where_the_branchs_own_tip_has_it():
     assert moved_to(PLACE, "\r\n\r\n\r\n    return 21\r\n").start == 4
     assert moved_to(PLACE, "    return 20\n") is None
+
+
+def test_the_command_says_what_it_did_and_what_was_refused(hub, repo):
+    hub.add_pull(sha(1))
+    hub.add_run(sha(1), {"test": LOG}, event="pull_request")
+    hub.fail(403, path="/comments", method="POST")
+    refused = repo.redproof("comment", env=hub.env)
+    assert (refused.code, "has the permission" in refused.err) == (1, True)
+    done = repo.redproof("comment", "--commit", sha(1), env=hub.env)
+    assert done.out == f"Pull request 1, at {sha(1)[:10]}: the comment was created.\n"

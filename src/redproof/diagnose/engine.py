@@ -25,7 +25,7 @@ from redproof.diagnose.repeats import fewest_repeats
 from redproof.diagnose.replayed import replayed
 from redproof.diagnose.reproduce import first_red, obstacle, one_test_each
 from redproof.diagnose.unproven import MORE_TIME, no_loop
-from redproof.diagnose.whose import once_merged, with_whose
+from redproof.diagnose.whose import of_the_rest, once_merged, with_whose
 from redproof.errors import BadInput, Denied
 from redproof.git.command import Git
 from redproof.loop.repository import require_history
@@ -222,7 +222,8 @@ def _each_in_turn(
     if pending:
         listed = "; ".join(symptom.text for symptom in pending[:5])
         note = f"{count(len(pending), 'more failure')} not diagnosed: {listed}"
-        found[0] = replace(found[0], notes=(*found[0].notes, note))
+        whose = of_the_rest(experiments, red, pending)
+        found[0] = replace(found[0], notes=(*found[0].notes, note, *whose))
     return found
 
 

@@ -3,7 +3,7 @@
 Each side runs with its own tests, as its own CI would run it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -16,7 +16,7 @@ from redproof.diagnose.experiments import Experiments, OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.reproduce import one_test_each
 from redproof.git.trees import merged_tree, tree_of
-from redproof.loop.symptom import symptoms
+from redproof.loop.symptom import Symptom, symptoms
 from redproof.loop.world import World
 from redproof.model.diagnosis import Diagnosis, Whose
 
@@ -29,6 +29,8 @@ Side = Literal[
 ]
 Seen = Literal["red", "green", "other", "no such test", "no such state"]
 Origin = Literal["branch", "base", "both", "outside", "unknown"]  # of the proven cause
+
+MAX_UNDIAGNOSED = 20
 
 _CLEAR = ("green", "no such test")
 _OUTSIDE = "The cause is not in the code of either side."
@@ -100,7 +102,20 @@ def with_whose(inquiry: Inquiry, diagnosis: Diagnosis) -> Diagnosis:
         found = Answer("neither", _OUTSIDE)
     with suppress(OutOfBudget), inquiry.experiments.judged_by(inquiry.verdict):
         found = decide(sides.seen, origin, sides.name) if sides.can_run else found
+    # Tests that merely fail alike share an unproven diagnosis, and may not share an answer.
+    if diagnosis.status != "proven" and diagnosis.tests[1:]:
+        found = replace(found, reason=f"{found.reason} Only {diagnosis.tests[0]} was compared.")
     return _told(diagnosis, found, sides.tip)
+
+
+def of_the_rest(experiments: Experiments, red: World, rest: Sequence[Symptom]) -> Iterator[str]:
+    """A line for each failure that gets no diagnosis. One whole run of a side serves them all."""
+    for symptom in rest[:MAX_UNDIAGNOSED]:
+        inquiry = Inquiry(experiments, symptom, red, red)
+        if (sides := _Sides.of(inquiry, twice=True)) and sides.can_run:
+            with suppress(OutOfBudget), experiments.judged_by(inquiry.verdict):
+                reason = decide(sides.seen, "unknown", sides.name).reason
+                yield f"{next(iter(symptom.tests), symptom.text)}: {reason}"
 
 
 def once_merged(experiments: Experiments, green: Diagnosis) -> Diagnosis:

@@ -59,7 +59,12 @@ def _gaps(wanted: Wanted, settings: Settings) -> Iterator[NextStep]:
     if wanted.source is None:
         yield NO_SOURCE
     if not settings.sweep.state_branch:
-        yield NextStep("The sweeper's jobs fail until there is a remote and `state_branch = true`.")
+        yield NextStep(
+            "Runners forget every sweep, and prove no cause, until there is a remote and "
+            "`state_branch = true`."
+        )
+    if settings.sweep.replay and wanted.kind != "github":
+        yield NextStep("To replay a job, add REDPROOF_READ_TOKEN: a token that can only read.")
     if wanted.test and wanted.test.left_out:
         listed = ", ".join(wanted.test.left_out)
         yield NextStep(f"The job `prove` goes without {listed}. Add what the tests need.")

@@ -34,7 +34,7 @@ def check_workflow(
     )
     if kind == "github":
         found += _permissions(workflow, settings, stands, mend)
-    if settings.sweep.command and "--stage" not in text:
+    if (settings.sweep.command or settings.sweep.replay) and "--stage" not in text:
         anew = (
             INIT if mend == INIT else "Delete it, run `redproof init`, and make your edits again."
         )

@@ -140,7 +140,8 @@ def _step_yaml(step: Step) -> str:
     is_named = not (step.uses or step.run).strip().startswith(step.name.removeprefix("Run "))
     fields = {
         "name": step.name * (is_named and "${{" not in step.name),
-        "continue-on-error": bool(step.continue_on_error),
+        # The break that is to be proven may well stop a build.
+        "continue-on-error": bool(step.run or step.continue_on_error),
         "with": dict(step.inputs),
         "env": dict(step.env),
         "shell": step.shell,

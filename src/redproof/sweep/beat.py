@@ -15,7 +15,7 @@ from redproof.forge.discover import find_forge
 from redproof.git.command import Git
 from redproof.memory import handover
 from redproof.memory.remote import Unreachable
-from redproof.memory.state_branch import on_runner, pull
+from redproof.memory.state_branch import is_on, on_runner, pull
 from redproof.memory.store import Memory
 from redproof.model.moment import timestamp, utc_now
 from redproof.model.request import Unwatched, Watcher
@@ -63,8 +63,8 @@ def beat(
                 "There is nothing to watch: no forge is known, and no command is set.",
                 "Give --repo OWNER/NAME, or set `command` under [sweep].",
             )
-        if stage and not (forge and settings.sweep.state_branch):
-            raise BadInput("A stage needs a forge, and `state_branch = true` under [sweep].")
+        if stage and forge is None:
+            raise BadInput("A stage needs a forge, and none is known.", "Give --repo OWNER/NAME.")
         held.enter_context(memory.lock("the sweeper"))
         session = Session(git, memory, settings, forge, watcher or Unwatched(), now or utc_now())
         try:
@@ -77,8 +77,8 @@ def beat(
         _set_level(session, environ)
         result = _beat(session, meter, branch or settings.sweep.branch, lease_seconds)
         if stage and session.stage == "look":
-            with stage[1].open("a") as file:
-                file.write(f"due={str(session.left_to_prove).lower()}\n")
+            # Without a state branch, the next job would know nothing of this one's work.
+            _tell_the_next_job(stage[1], is_due=session.left_to_prove and is_on(memory))
         return replace(result, requests=forge.requests - meter.requests_before if forge else 0)
 
 
@@ -91,6 +91,14 @@ def _enter_stage(session: Session, stage: Stage, file: Path, held: ExitStack) ->
             handover.take(session.memory, file)
         except handover.Refused as refusal:
             session.not_handed_over = str(refusal)
+
+
+def _tell_the_next_job(file: Path, *, is_due: bool) -> None:
+    try:
+        with file.open("a") as outputs:
+            outputs.write(f"due={str(is_due).lower()}\n")
+    except OSError as error:
+        raise BadInput(f"{file} cannot be written: {error.strerror}.", "Check --file.") from None
 
 
 def _set_level(session: Session, environ: Mapping[str, str]) -> None:

@@ -51,6 +51,7 @@ def annotate(
     from redproof.diagnose import engine
     from redproof.diagnose.job_base import with_the_jobs_base
     from redproof.git.command import Git
+    from redproof.memory.files import write_atomically
     from redproof.memory.remote import deepen, remote_name
     from redproof.model.job_result import result_line
     from redproof.report.diagnosis import findings_parts
@@ -70,7 +71,8 @@ def annotate(
     add_to_summary(markdown(findings_parts(found, whole=True)).encode(errors="replace"))
     notes = _annotations(git, found)
     if code_quality:
-        code_quality.write_text(json.dumps([*filter(None, (n.as_code_quality() for n in notes))]))
+        listed = [*filter(None, (note.as_code_quality() for note in notes))]
+        write_atomically(code_quality, json.dumps(listed).encode())
     else:
         print("".join(f"{note.as_command()}\n" for note in notes), end="", flush=True)
 
@@ -104,8 +106,8 @@ def comment(
         show_json({"pull_requests": done})
         return
     for each in done:
-        said = "needs no comment" if each.comment == "none" else f"has its comment {each.comment}"
-        typer.echo(f"Pull request {each.pull_request}, at {each.commit[:10]}, {said}.")
+        said = "no comment is due" if each.comment == "none" else f"the comment was {each.comment}"
+        typer.echo(f"Pull request {each.pull_request}, at {each.commit[:10]}: {said}.")
     if not done:
         typer.echo("No such pull request is open.")
 
