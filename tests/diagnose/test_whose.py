@@ -74,7 +74,7 @@ def test_each_failure_gets_its_own_line_and_heal_keeps_it(tmp_path, monkeypatch)
     forked(shop, {"a": "2\n", "b": "3\n"}, {"c": "4\n"}, {"b": "1\n"})
     found = shop.command("heal", "--json", "--base", "main", "--", UNITTEST).json
     assert [each["whose"] for each in (found, *found["others"])] == ["base", "stale"]
-    assert "test_c: It passes on main without this" in Path(found["report"]).read_text().replace("\\", "")
+    assert "test_c: It passes on main without this" in Path(found["report"]).read_text()
     assert "**Whose:** Mended on the base." in Path(found["others"][0]["report"]).read_text()
 
 

@@ -34,7 +34,7 @@ REAL = {
         jobs:
           lint:
             runs-on: ubuntu-latest
-            steps: [run: tox -e lint]
+            steps: [run: tox -e lint, run: codespell --skip ./tests, {name: Test, run: make lint}]
           test:
             runs-on: ${{ matrix.os }}
             strategy:

@@ -21,13 +21,16 @@ from redproof.shell.statements import statements
 from redproof.text import one_line
 
 _TESTS = re.compile(r"(?<![a-z])(tests?|testing|specs?|unittests?)(?![a-z])", re.IGNORECASE)
+_TEST_STEP = re.compile(r"(run )?(the |all |unit )*test(s|ing| suite)?( with .*)?", re.IGNORECASE)
+_TEST_TASK = re.compile(r"((run|unit|ci)[-_:]?)?(tests?|specs?)(?![a-z])")
 _CHECKING = re.compile(r"test|lint|check|build|\bci\b|pre-commit", re.IGNORECASE)
 _FILE_TOOLS = ("mkdir", "cp", "mv", "rm", "ln", "touch", "chmod", "tar", "git", "find", "sed")
 _SCANNER = re.compile(r"codeql|scorecard")
 _NO_TEST = re.compile(r"\b(lint|docs?|format|style|typ(es?|ing|echeck)|mypy)\b")
 _NOT_THE_SUITE = re.compile(
     rf"{_NO_TEST.pattern}|bench|fuzz|e2e|integration|nightly|-dev\b"
-    r"|example|smoke|external|native|lowest|minimal|legacy|beta|pypy|miri|msrv|--no-run",
+    r"|example|smoke|external|native|lowest|minimal|legacy|beta|pypy|miri|msrv|--no-run"
+    r"|wasm|cross|alpine|packag|bundl(er|ing)",
     re.IGNORECASE,
 )
 _PUBLISHING_ACTION = re.compile(r"publish|release|deploy|pages|push", re.IGNORECASE)
@@ -142,8 +145,9 @@ def _places(workflow: Workflow, command: str | None) -> Iterator[_Place]:
                 continue
             lines = [each.text for each in statements(step.run) if each.commands]
             # A step that is called "Run the tests" says what `make ci` does.
-            is_named = _TESTS.search(step.name) and not _has_a_test(step)
-            named = [line for line in lines if is_named and role_of(line) == Role.WORK][-1:]
+            is_named = _TEST_STEP.fullmatch(step.name) and not _has_a_test(step)
+            work = [line for line in lines if is_named and role_of(line) == Role.WORK]
+            named = [line for line in work[-1:] if not _NO_TEST.search(line)]
             for line in lines:
                 is_test = _runs_tests(line) or line in named or line == command
                 if is_test and is_settled(line + step.working_directory):
@@ -168,7 +172,7 @@ def _runs_tests(statement: str) -> bool:
         return False
     started = launched(every[0])
     tasks = started[:3] if started and started[0] not in _FILE_TOOLS else ()
-    is_task = any(_TESTS.search(word.rpartition("/")[2]) for word in tasks if word[:1] != "-")
+    is_task = any(_TEST_TASK.match(word.rpartition("/")[2]) for word in tasks if word[:1] != "-")
     return is_task or after(every[0], "|".join(gathered("test_tools"))) is not None
 
 
@@ -186,6 +190,8 @@ def _rank(place: _Place, branch: str, command: str | None) -> tuple[object, ...]
         bool(push and push.allows(branch)),
         not _NOT_THE_SUITE.search(f"{workflow.name} {job.name} {job.cell} {place.line}"),
         job.continue_on_error is False and step.continue_on_error is False,
+        not _is_of_a_part(place),
+        bool(re.fullmatch(r"(run-|unit-?)?tests?([-_](unit|linux))?|main", job.key, re.IGNORECASE)),
         all(map(_can_be_copied, filter(_is_needed, before))) and not job.container,
         _runs_tests(place.line),
         bool(_TESTS.search(f"{job.key} {job.name}")),
@@ -195,6 +201,13 @@ def _rank(place: _Place, branch: str, command: str | None) -> tuple[object, ...]
         "stable" in job.name,
         [int(number) for number in re.findall(r"\d{1,9}", job.name)],
     )
+
+
+def _is_of_a_part(place: _Place) -> bool:
+    """It runs below the top of the repository."""
+    step = place.job.steps[place.step]
+    moves = any(each.text.startswith("cd ") for each in statements(step.run))
+    return moves or PurePosixPath(step.working_directory).as_posix() != "."
 
 
 def _is_like(statement: str, command: str) -> bool:
