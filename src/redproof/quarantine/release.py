@@ -146,8 +146,10 @@ class _Proof:
             errors = errors_of(test, outcome)
             doubt = errors[0].message if errors else doubt_about_tests([test], red, outcome)
             is_red = any(map(self.entry.names, errors))
-            sample = Sample(red=int(is_red or bool(errors and side == "after")), green=not doubt)
+            sample = Sample(red=int(is_red or bool(errors and side == "after")), green=int(not doubt))
             self.samples[side] = self.samples.get(side, Sample()) + sample
+            if is_red:
+                self.watcher.found(f"Red runs so far, {self.so_far()}.")
             # Out of quarantine, any failure of it blocks the team.
             if doubt and side == "after":
                 raise _Unproven(f"It {'still fails' if errors else 'does not pass'}: {doubt}")

@@ -21,8 +21,8 @@ def status(
     """Say whether main is red, and what waits for you.
 
     First it ends the cooldowns that are due, and runs each open stop's loop on HEAD, if that has
-    moved on, to find the commit that cured it. Exits 1 if the branch is red or more than a merge
-    waits, and 3 if the breaker is tripped.
+    moved on, to find the commit that cured it. Exits 1 if the branch is red or more waits than a
+    merge or a new flake, and 3 if the breaker is tripped.
 
     Example: redproof status
     """
