@@ -1,7 +1,7 @@
 """End a quarantine once its fix is proven: the test asks as much as before, and no longer fails."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from redproof.loop.workspace import Workspace
 from redproof.loop.world import World
 from redproof.memory.store import Memory
 from redproof.model.journal import require_person
-from redproof.model.quarantine import Quarantined, Release
+from redproof.model.quarantine import Quarantined, Release, TestError
 from redproof.model.request import Request, Watcher
 from redproof.quarantine import file
 from redproof.quarantine.add import test_meant
@@ -129,7 +129,7 @@ class _Proof:
         for _ in range(tries):
             outcome = self._run("before", self.was)
             errors = errors_of(self.entry.test, outcome)
-            if any(map(self.entry.names, errors)):
+            if self._is_its_flake(errors):
                 return outcome
             if not errors and (
                 outcome.phase != "loop" or not (outcome.tally and outcome.tally.ran)
@@ -140,12 +140,17 @@ class _Proof:
             "other tests or more load: give that command after `--`, or raise --tries."
         )
 
+    def _is_its_flake(self, errors: Sequence[TestError]) -> bool:
+        """Also with values that its entry has not seen, if the same statement fails."""
+        checks = {error.check for error in self.entry.errors} - {""}
+        return any(self.entry.names(error) or error.check in checks for error in errors)
+
     def _side(self, side: str, world: World, red: Outcome) -> Callable[[], Sample]:
         def once() -> Sample:
             outcome, test = self._run(side, world), self.entry.test
             errors = errors_of(test, outcome)
             doubt = errors[0].message if errors else doubt_about_tests([test], red, outcome)
-            is_red = any(map(self.entry.names, errors))
+            is_red = self._is_its_flake(errors)
             sample = Sample(red=int(is_red or bool(errors and side == "after")), green=int(not doubt))
             self.samples[side] = self.samples.get(side, Sample()) + sample
             if is_red:
