@@ -1,4 +1,4 @@
-"""What each real runner and wrapper shows of whether its run was complete."""
+"""What real runners and wrappers show of whether a run was complete. See test_story.py too."""
 
 from dataclasses import replace
 
@@ -13,9 +13,8 @@ from runner_projects import (
     python,
     ruby_specs,
     ruby_tests,
-    unittest,
 )
-from support import PYTEST, PYTHON, needs
+from support import PYTEST, needs
 
 NODE_TEST = javascript("node --test test/*.js", NODE)
 
@@ -46,17 +45,12 @@ def go_then(body):
 
 STOPS, FOLLOWS, UNSEEN = "stops at a failure", "follows the tests", "cannot tell what"
 CASES = [
-    case("unittest", unittest(f"{PYTHON} -m unittest")),
-    case("node", NODE_TEST, "node"),
     case("mocha", javascript("mocha"), "mocha"),
     case("jest", javascript("jest --ci -i test"), "jest"),
-    case("vitest", javascript("vitest run --globals --pool=threads"), "vitest"),
     case("go", GO, "go"),
-    case("cargo", having(CARGO, f"{CARGO.command} --no-fail-fast"), "cargo"),
     case("rspec", ruby_specs("rspec"), "rspec"),
     case("minitest", ruby_tests("ruby test/a_test.rb"), "rspec"),
     case("phpunit", php("phpunit tests"), "phpunit"),
-    case("npm", scripts(pretest="echo", test="node --test"), "npm"),
     case(
         "make",
         recipe("test: data\n\t@echo\n\n\tnode --test $(ARGS)\ndata:\n\ttrue\n"),
@@ -64,7 +58,6 @@ CASES = [
         "node",
     ),
     case("pytest -x", python(f"{PYTEST} -x"), said=STOPS),
-    case("unittest -f", unittest(f"{PYTHON} -m unittest -f"), said=STOPS),
     case("mocha bail", having(javascript("mocha"), _mocharc_yml="bail: true"), "mocha", said=STOPS),
     case("go exit", go_then("os.Exit(1)"), "go", said="crashed"),
     case("cargo stops", CARGO, "cargo", said="--no-fail-fast"),

@@ -1,7 +1,6 @@
 """One flaky test under pytest, from its first failure to its release."""
 
 import io
-import re
 import shlex
 
 import pytest
@@ -47,13 +46,16 @@ def failing(repo, flake, tmp_path, monkeypatch):
     return failing
 
 
-def test_a_flake_is_let_through_only_for_its_own_error(repo, failing, monkeypatch):
+def test_a_flake_is_let_through_only_for_its_own_error(repo, failing, monkeypatch, capfd):
     adding = ["quarantine", "add", "drains", "--by=Ada", "--until=2099-01-01", "--reason=A race."]
     assert "Nothing shows" in in_process(*adding, cwd=repo.root).err
 
     first = failing("late", "--junitxml=out.xml")
     assert first.code == 1
     assert 'tests="2"' in (repo.root / "out.xml").read_text()  # not the rerun's
+    [logged] = read_log(io.BytesIO(capfd.readouterr().out.encode())).failures
+    [recorded] = seen_here(Memory.open(Git(repo.root)))
+    assert replace(error_of(logged), shape="").covers(recorded.errors[0])  # as the sweeper's would
     [notice] = in_process("quarantine", "list", "--json", cwd=repo.root).json["notices"]
     assert notice["command"] in first.said
 
@@ -63,10 +65,10 @@ def test_a_flake_is_let_through_only_for_its_own_error(repo, failing, monkeypatc
         assert "Only a person" in in_process(*printed, "--by=Ada", cwd=repo.root).err
     assert "assert not 'late'" in in_process(*printed, "--by=Ada", cwd=repo.root).out
     base = repo.git("rev-parse", "HEAD")
-    assert re.search("counts once it is committed", failing("late").said)
+    assert "counts once it is committed" in failing("late").said
     repo.commit()
 
-    assert failing("late late").code == 0
+    assert failing("late").code == 0
     other = failing("late lost")
     assert (other.code, "does not cover this: AssertionError: assert not 'lost'" in other.said) == (
         1,
@@ -97,10 +99,3 @@ def test_what_fails_beside_a_flake_is_not_excused(repo, failing, files, options,
     ran = failing("late", options)
     assert ran.code == 1
     assert said in ran.said if said else "Running again" not in ran.said
-
-
-def test_an_error_that_was_read_in_a_ci_log_covers_the_recorded_one(repo, failing, capfd):
-    failing("late")
-    [logged] = read_log(io.BytesIO(capfd.readouterr().out.encode())).failures
-    [flake] = seen_here(Memory.open(Git(repo.root)))
-    assert replace(error_of(logged), shape="").covers(flake.errors[0])

@@ -151,7 +151,8 @@ class _Proof:
             errors = errors_of(test, outcome)
             doubt = errors[0].message if errors else doubt_about_tests([test], red, outcome)
             is_red = self._is_its_flake(errors)
-            sample = Sample(red=int(is_red or bool(errors and side == "after")), green=int(not doubt))
+            counts = is_red or (bool(errors) and side == "after")
+            sample = Sample(red=int(counts), green=int(not doubt))
             self.samples[side] = self.samples.get(side, Sample()) + sample
             if is_red:
                 self.watcher.found(f"Red runs so far, {self.so_far()}.")
