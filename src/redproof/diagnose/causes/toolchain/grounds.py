@@ -66,7 +66,8 @@ def sign(tool: Tool, running: Version, error: str) -> Ground | None:
 
 
 def is_vouched_for(tool: Tool, running: Version, declared: Declared) -> bool:
-    return tool.series(running) in (series_in(tool, each) for each in declared.run_on)
+    named = (series_in(tool, each) for each in (*declared.run_on, *declared.supported))
+    return tool.series(running) in named
 
 
 def stand_in(

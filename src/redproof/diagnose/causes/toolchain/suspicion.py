@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass, replace
 from datetime import date
-from functools import partial
+from functools import lru_cache, partial
 
 from redproof.diagnose.causes.environment.describe import error_of
 from redproof.diagnose.causes.toolchain import grounds
-from redproof.diagnose.causes.toolchain.declared import declared
+from redproof.diagnose.causes.toolchain.declared import Declared, declared
 from redproof.diagnose.causes.toolchain.grounds import Ground
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import Sources
 from redproof.ecosystems.table import ECOSYSTEMS
 from redproof.ecosystems.tools import Install, Tool, Version, spelt, tools, version_of
+from redproof.git.command import Git
 from redproof.git.trees import list_tree
 from redproof.loop.world import World
 from redproof.shell.pieces import pieces
@@ -50,10 +51,12 @@ class Suspicion:
 def suspicions(inquiry: Inquiry, tree: str, day: date) -> list[Suspicion]:
     """One for each tool in play, by what that tree said on that day."""
     workspace, found = inquiry.experiments.workspace, []
-    paths, read = list_tree(workspace.git, tree), partial(workspace.git.read, tree)
     for tool in _in_play(inquiry):
         if running := workspace.installs.running(tool):
-            said, version = declared(tool, paths, read, workspace.subfolder), running.version
+            said, version = (
+                _declared(tool, workspace.git, tree, workspace.subfolder),
+                running.version,
+            )
             logged = version_of(inquiry.experiments.request.good_tools.get(tool.name, ""))
             mismatch = grounds.mismatch(tool, version, said, day, logged)
             is_meant = bool(logged) or grounds.is_vouched_for(tool, version, said)
@@ -64,6 +67,11 @@ def suspicions(inquiry: Inquiry, tree: str, day: date) -> list[Suspicion]:
 
 def using(world: World, tool: Tool, install: Install) -> World:
     return replace(world, tools=((tool.name, install.program),))
+
+
+@lru_cache(maxsize=8)  # workflows are slow to read
+def _declared(tool: Tool, git: Git, tree: str, folder: str) -> Declared:
+    return declared(tool, list_tree(git, tree), partial(git.read, tree), folder)
 
 
 def _in_play(inquiry: Inquiry) -> list[Tool]:
