@@ -144,12 +144,16 @@ def swap_in(mutant: Mutant) -> None:
     for node, name in statements:
         if name is None:
             run(node, names)
-        elif name == mutant.function or node.args.defaults or not mutant.name:
+        elif name == mutant.function or _has_defaults(node) or not mutant.name:
             replace(node, name)
     remade = [name for name in before if name.isupper() and names[name] is not before[name]]
     for importer in (getattr(module, "__dict__", {}) for module in list(sys.modules.values())):
         if str(importer.get("__file__")).startswith(OUR_FOLDERS):
             importer.update({n: names[n] for n in remade if importer.get(n) is before[n]})
+
+
+def _has_defaults(node: ast.FunctionDef) -> bool:
+    return any((*node.args.defaults, *node.args.kw_defaults))
 
 
 class Runner:

@@ -213,6 +213,7 @@ def compared(before, after, **options):
         ("r", "g", True, 8),
         ("gr", "rg", True, 14),
         ("ggggr", "rrrrg", True, 24),
+        ("rrg" * 60, "ggr" * 60, True, 125),
         ("r", "r", False, 300),
         ("g", "g", False, 300),
         ("g", "r", False, 6),
@@ -253,6 +254,6 @@ def test_the_figures_of_a_rate():
     assert describe(rate) == "red in 6 of 20 runs (95% interval 12% to 54%)"
     assert (rate_of(0, 10).low, rate_of(1, 1).low) == (0, 0.025)
     assert (clean_runs_needed(rate), clean_runs_needed(rate_of(6, 20, 10))) == (37, 4)
-    assert [percent(each) for each in (0, 0.00123, 0.0199, 0.025)] == ["0%", "0.12%", "2%", "2%"]
+    assert [percent(each) for each in (0, 0.001245, 0.0199, 0.025)] == ["0%", "0.12%", "2%", "2%"]
     assert luck_of(3, 1) == 27 / 256
     assert total([Sample(1, 2), Sample(3, 4)]) == Sample(4, 6)

@@ -204,6 +204,7 @@ def test_a_subtest_that_passes_beside_one_that_failed_anyway(now, expected):
         (failure("a", "got -1.5"), failure("a", "got 2"), True),
         (failure("a", "got 'x'"), failure("a", 'got "y"'), True),
         (failure("a", "True or None"), failure("a", "False or null"), True),
+        (failure("a", "rows: 1"), failure("a", "rows: "), True),
         (failure("a", "got 1"), failure("a", "lost 1"), False),
         (failure("a", "got 1"), failure("b", "got 2"), False),
         (failure(None, "got 1", path="p"), failure(None, "got 2", path="q"), False),
@@ -254,6 +255,7 @@ def test_whether_two_failures_are_one_error(was, now, steady, expected):
     ("was", "now", "expected"),
     [
         (seen("totals -12"), seen("totals -13"), "totals"),
+        (seen("totals 12"), seen("totals 13"), "totals"),
         (seen("total 12"), seen("total 13"), None),
         (seen("no user X anna"), seen("no user X anton"), "no user X"),
         (seen("x 1", check="1"), seen("x 2", check="1"), "x"),
@@ -265,3 +267,9 @@ def test_whether_two_failures_are_one_error(was, now, steady, expected):
 )
 def test_the_wording_that_two_runs_of_one_error_share(was, now, expected):
     assert steady_wording(*was, *now) == expected
+
+
+def test_a_fingerprint_stays_as_diagnoses_have_stored_it():
+    in_a_test, outside = fingerprint(*seen("x")), fingerprint(*seen("x", None))
+    assert (in_a_test.subject, outside.subject) == ("v1:c3d838cdb7f82fca", "v1:e739bf8a8b9be679")
+    assert (in_a_test.words, in_a_test.recorded, in_a_test.check) == ("v1:2d711642b726b044", "", "")
