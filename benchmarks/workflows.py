@@ -37,7 +37,7 @@ def test_jobs(git):
             continue
         seen = set()
         for job in sorted(workflow.jobs, key=lambda job: "ubuntu" not in " ".join(job.runs_on)):
-            steps = [step for step in job.steps if is_test(step)]
+            steps = [step for step in job.steps if (step.run or step.uses) and is_test(step)]
             if job.key not in seen and (steps or (job.calls and TESTS.search(job.key + job.calls))):
                 seen.add(job.key)
                 yield job, steps[-1].name if steps else ""

@@ -45,7 +45,13 @@ ROLES = {
     Role.SHAPE: ["cd a", "A=1", 'echo "A=1" >> "$GITHUB_ENV"', ". .venv/bin/activate"],
     Role.CHECK: ["pytest tests/test_deploy.py", "npm run lint", "uv run mypy .", "go test ./..."],
     Role.INSTALL: ["python -m pip install -e .", "yarn --frozen-lockfile", "uv sync --locked"],
-    Role.WORK: ["cargo build --release", "echo a > b", "rm -rf build", "ruff check --fix ."],
+    Role.WORK: [
+        "cargo build --release",
+        "echo a > b",
+        "rm -rf build",
+        "ruff check --fix .",
+        "curl -d a localhost:80 > b",
+    ],
     Role.SERVICE: ["docker compose up -d"],
     Role.MACHINE: [
         *("sudo apt-get install -y x", "npm i -g x", "go install x@latest", "rm -rf $TOOLS/*"),
@@ -169,6 +175,13 @@ def test_the_log_fills_an_expression_only_with_plain_words(value, is_taken):
     else:
         with pytest.raises(NotReplayable, match="only CI can fill in"):
             plan_of(steps, log=log)
+
+
+def test_a_variable_that_an_action_set_is_taken_from_the_log_if_the_script_reads_it():
+    variables = {"SUITE": "/home/runner/work/shop/shop/unit", "LD_PRELOAD": "x.so"}
+    log = actions_log(step("pytest $SUITE", env=variables, code=1))
+    plan = plan_of("- uses: octo/pick@v1\n- {name: Test, run: pytest $SUITE}", log=log)
+    assert plan.command == 'export SUITE="${GITHUB_WORKSPACE}"/unit; pytest $SUITE'
 
 
 def test_a_step_that_a_test_printed_is_not_run():

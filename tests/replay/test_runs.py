@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import contextmanager
 
 import pytest
 
@@ -31,6 +32,18 @@ def hub(monkeypatch):
         for name, value in server.env.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@contextmanager
+def gitlab(replies, monkeypatch):
+    def answer(request):
+        path = request.path.removeprefix("/api/v4/projects/group%2Fshop")
+        return Answer(200, replies[path]) if path in replies else Answer(404)
+
+    with Server(answer) as lab:
+        monkeypatch.setenv("CI_API_V4_URL", f"{lab.url}/api/v4")
+        monkeypatch.setenv("GITLAB_TOKEN", TOKEN)
+        yield f"{lab.url}/group/shop"
 
 
 def failed(repo, script=UNITTEST, name="Test", *before):
@@ -139,7 +152,7 @@ def test_a_pull_requests_merge_is_made_again_when_the_forge_has_dropped_it(repo,
 
 @pytest.mark.parametrize("source", [GOOD, BAD])
 def test_a_replay_without_the_logs_error_proves_nothing_and_names_what_differs(repo, hub, source):
-    job = "    container: python:3.12\n    services: {db: {image: postgres}}\n"
+    job = "    container: debian:13\n    services: {db: {image: postgres}}\n"
     job += "    env: {KEY: '${{ secrets.DB_KEY }}'}\n    steps:"
     broken(repo, {CI: PLAIN.replace("    steps:", job)})
     log = failed(repo).log.replace("2 != 3", "None != 3")
@@ -156,7 +169,7 @@ def test_a_replay_without_the_logs_error_proves_nothing_and_names_what_differs(r
         False,
         None,
     )
-    assert all(word in found["narrowed"][0] for word in ("python:3.12", "postgres", "DB_KEY"))
+    assert all(word in found["narrowed"][0] for word in ("debian:13", "postgres", "DB_KEY"))
     assert "inside the job" in found["would_prove"]
 
 
@@ -245,18 +258,38 @@ def test_a_gitlab_job_is_replayed_up_to_its_failing_line(repo, tmp_path, monkeyp
         ).encode(),
     }
 
-    def answer(request):
-        path = request.path.removeprefix("/api/v4/projects/group%2Fshop")
-        return Answer(200, replies[path]) if path in replies else Answer(404)
-
-    with Server(answer) as lab:
-        monkeypatch.setenv("CI_API_V4_URL", f"{lab.url}/api/v4")
-        monkeypatch.setenv("GITLAB_TOKEN", TOKEN)
-        url = f"{lab.url}/group/shop/-/jobs/9"
+    with gitlab(replies, monkeypatch) as project:
+        url = f"{project}/-/jobs/9"
         done = in_process("diagnose", "--run", url, "--yes", "--json", cwd=repo.root)
 
     assert (done.json["status"], done.json["commit"]) == ("proven", bad)
     assert not (tmp_path / "later").exists()
+
+
+def test_a_gitlab_job_from_another_project_is_read_from_the_linter(repo, monkeypatch):
+    red = repo.commit({".gitlab-ci.yml": "include: {project: group/ci, file: test.yml}"})
+    replies = {
+        "/pipelines/7": {"id": 7, "sha": red, "ref": "main", "status": "failed"},
+        "/pipelines/7/jobs": [{"id": 9, "name": "test", "status": "failed"}],
+        "/jobs/9/trace": gitlab_log("$ make check", "Error: boom").encode(),
+        "/ci/lint": {"valid": True, "merged_yaml": "test: {script: [make check, make more]}"},
+    }
+    with gitlab(replies, monkeypatch) as project:
+        request = api.replay(f"{project}/-/pipelines/7", cwd=repo.root)
+        del replies["/ci/lint"]
+        without = api.replay(f"{project}/-/pipelines/7", cwd=repo.root)
+    assert request.command == "set -eo pipefail; make check"
+    assert "does not define it" in without.replay.obstacle.problem
+
+
+@pytest.mark.parametrize("uses", ["./{}", "octo/shop/{}@main"])
+def test_a_reusable_workflow_gets_its_callers_inputs(repo, hub, uses):
+    path = ".github/workflows/called.yml"
+    called = "on: {workflow_call: {inputs: {suite: {}}}}\n" + PLAIN.partition("\n")[2]
+    caller = f"jobs: {{ci: {{uses: {uses.format(path)}, with: {{suite: unit}}}}}}"
+    red = repo.commit({CI: caller, path: called.replace(UNITTEST, "make ${{ inputs.suite }}")})
+    run = hub.add_run(red, {"ci / test": FakeJob(log="Error: boom\n", step="Test")})
+    assert api.replay(run["html_url"], cwd=repo.root).command == "make unit"
 
 
 def test_a_saved_log_gives_the_command_and_chooses_the_failure(repo, tmp_path):

@@ -20,7 +20,9 @@ from redproof.triage.signature import mask
 IN_THE_JOB = (
     "Diagnose it inside the job, where nothing differs: `redproof init` writes a step for that."
 )
+DIFFERS = " What differs: "
 
+_ADVICE = f"Check the command, and that your files are those that the job tested. {IN_THE_JOB}"
 _WORD = re.compile(r"-?\w+")
 _CUT = re.compile(r"\w*(\.\.\.|…)$")
 _UNSAID = {"AssertionError", "failed"}  # one runner's summary has these, and its report does not
@@ -41,12 +43,12 @@ def as_logged(experiments: Experiments, outcome: Outcome, logged: Logged) -> lis
     there = ": ".join(filter(None, (wanted.test, wanted.message))) if wanted else "a time-out"
     problem = f"This does not show the log's error, so it proves nothing. Here it {here}."
     differs = what_differs(experiments.request, *_other_versions(experiments, logged))
-    raise Disagreement(f"{problem} The log has: {there.rstrip('.')}.{differs}", IN_THE_JOB)
+    raise Disagreement(f"{problem} The log has: {there.rstrip('.')}.{differs}", _ADVICE)
 
 
 def what_differs(request: Request, *more: str) -> str:
     differences = [*(request.logged.differences if request.logged else ()), *more]
-    return f" What differs: {'; '.join(differences)}." if differences else ""
+    return f"{DIFFERS}{'; '.join(differences)}." if differences else ""
 
 
 def same_test(first: str, second: str) -> bool:
@@ -62,7 +64,9 @@ def same_error(here: Failure, there: Failure) -> bool:
         return True
     if here.test and there.test and not same_test(here.test, there.test):
         return False
-    if here.path and there.path and not (here.test or there.test) and _file(here) != _file(there):
+    # A path that is not the project's, such as that of a step's script, is another on a runner.
+    is_placed = here.path and there.path and not here.path.startswith("/")
+    if is_placed and not (here.test or there.test) and _file(here) != _file(there):
         return False
     few, many = sorted((_words(here.message), _words(there.message)), key=len)
     if not few:  # one of the two names only the test

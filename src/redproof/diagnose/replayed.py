@@ -5,7 +5,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from redproof.code.paths import is_test
-from redproof.diagnose.logged import IN_THE_JOB, what_differs
+from redproof.diagnose.logged import DIFFERS, IN_THE_JOB, what_differs
 from redproof.diagnose.unproven import no_loop
 from redproof.git.command import Git
 from redproof.loop.refusals import CannotStart
@@ -61,15 +61,18 @@ def _unless_it_passed(git: Git, found: Diagnosis, replay: Replay) -> Diagnosis:
 
 def _attempt(request: Request, once: Once) -> Diagnosis:
     try:
-        return once(request)
+        found = once(request)
     except CannotStart as error:
         return no_loop(request, "no-loop", error.problem + what_differs(request), IN_THE_JOB)
+    return replace(found, would_prove=IN_THE_JOB) if found.stop_reason == "no-loop" else found
 
 
 def _better(first: Diagnosis, second: Diagnosis) -> Diagnosis:
     spent = {"runs": first.runs + second.runs, "seconds": max(first.seconds, second.seconds)}
     if not second.loop_built:
-        return replace(first, **spent)
+        said = [each.narrowed[0].partition(DIFFERS)[0] for each in (first, second)]
+        more = [f"With your own tools and packages: {said[1]}"] if said[0] != said[1] else []
+        return replace(first, narrowed=(*first.narrowed, *more), **spent)
     others = tuple(replace(each, own_tools=True) for each in second.others)
     return replace(
         second, own_tools=True, others=others, notes=(_OWN_TOOLS, *second.notes), **spent

@@ -67,7 +67,7 @@ def use_tools(project: Project, replay: Replay) -> list[str]:
             path = os.pathsep.join([str(start[0]), *os.get_exec_path(project.environ)])
             environ = {**project.environ, **start[1], "PATH": path}
             project.environ = {name: value for name, value in environ.items() if value is not None}
-            project.note(f"for the job: {tool.named(best.version)}")
+            project.note(f"first on PATH, for the job: {tool.named(best.version)}")
     project.notes += lacking
     return lacking
 

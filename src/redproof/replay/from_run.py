@@ -67,7 +67,9 @@ def from_failed(
     git: Git, failed: FailedRun, asked: Request, settings: Settings, watcher: Watcher
 ) -> Proposal:
     commits = Commits(git, failed.forge.repository, watcher)
-    every = [_candidate(git, failed, commits, *each, settings) for each in failed.logs()]
+    every = [
+        _candidate(git, failed, commits, *each, settings, asked.swept) for each in failed.logs()
+    ]
     best = min(every, key=lambda each: each.rank(failed.jobs))
     job, found = best.job, best.found
     options = ("--run", failed.url, "--job", job.name)
@@ -144,10 +146,17 @@ def _facts(git: Git, run: Run, found: Planned, request: Request) -> Iterator[tup
 
 
 def _candidate(
-    git: Git, failed: FailedRun, commits: Commits, job: Job, data: bytes, settings: Settings
+    git: Git,
+    failed: FailedRun,
+    commits: Commits,
+    job: Job,
+    data: bytes,
+    settings: Settings,
+    swept: bool,
 ) -> _Candidate:
     run, log = failed.run, ReadLog.of(data, f"The log of {job.name}", settings.triage)
-    commit, caveat = commits.tested(run, log.steps.opening)
+    # A job may check out a fork's code, which nobody has agreed that the sweeper should run.
+    commit, caveat = commits.tested(run, [] if swept else log.steps.opening)
     ref = (run.proposed and proposal_ref(run, log.steps.opening)) or f"refs/heads/{run.branch}"
     facts = facts_of(run, failed.forge.repository, commit, ref)
     origin = Origin(forge=failed.forge.kind, commit=commit, github=facts)

@@ -264,7 +264,15 @@ class _Planner:
         return "" if folder == "." else folder
 
     def _own_variables(self, ran: Ran) -> dict[str, str]:
-        return self._variables(ran.step.env, ran)
+        return self._variables({**self._set_by_actions(ran), **ran.step.env}, ran)
+
+    def _set_by_actions(self, ran: Ran) -> dict[str, str]:
+        """Those that the script reads, and that only the log has. It is left to fill them in."""
+        said = "\n".join(each.step.run for each in self._ran[: self._ran.index(ran)])
+        read = re.findall(r"\$\{?([A-Za-z_]\w*)", ran.script)
+        logged = ran.logged.env if ran.logged else {}
+        theirs = (name for name in read if name in logged and name not in self._job.env)
+        return {name: "${{ }}" for name in theirs if not re.search(rf"\b{name}(=|<<)", said)}
 
     def _variables(self, written: Mapping[str, str], ran: Ran) -> dict[str, str]:
         found = {}

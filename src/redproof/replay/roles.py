@@ -33,7 +33,8 @@ _SHIPS = _starts(
         r"(terraform|tofu|pulumi) (\S+ )?(apply|up|destroy)",
         "aws|gcloud|gsutil|az|fly|flyctl|heroku|vercel|netlify|wrangler|firebase|serverless",
         r"ansible(-playbook)?|ssh|scp|sftp|rsync .*\w:\S*|gh|glab|sendmail|codecov\S*|coveralls",
-        r"curl (\S+ )*?(-[a-zA-Z]*[dFT]|--(data|form|json|upload)\S*|(-X|--request) ?(?!GET)\w+)",
+        r"curl(?!.*[ /](localhost|127\.0\.0\.1)[:/ ])"
+        r" (\S+ )*?(-[a-zA-Z]*[dFT]|--(data|form|json|upload)\S*|(-X|--request) ?(?!GET)\w+)",
         r"wget .*--post\S*",
         *gathered("publishes"),
     ]

@@ -51,6 +51,9 @@ def advised(entry: Entry, group: Sequence[Sighting], branch: str, loop: str | No
     step = lead.job.step if lead else ""
     run_by = f"the step `{step}`" if step else "the job"
     missing = f"Put what {run_by} runs in place of {PLACEHOLDER}, or set `command` under [sweep]."
+    if lead and lead.job.url:
+        replay = shlex.join(["redproof", "diagnose", "--run", lead.job.url])
+        missing += f" Or replay the job: `{replay}`."
     return replace(
         entry,
         why=_why(entry, branch),

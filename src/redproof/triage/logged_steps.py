@@ -58,8 +58,7 @@ class JobLog:
         first = next((step for step in self.steps if "/checkout@" in step.action), None)
         if first and first.output:
             return first.output
-        stop = next((at for at, line in enumerate(self.lines) if line.startswith("shell: ")), None)
-        return self.lines[:stop]
+        return list(takewhile(lambda line: not line.startswith(("shell: ", _PROMPT)), self.lines))
 
     @property
     def got_past(self) -> list[str]:

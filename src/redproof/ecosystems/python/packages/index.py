@@ -18,6 +18,7 @@ from redproof.loop.checkout import Checkout
 from redproof.loop.packages import NO_CONNECTION, Package, Unreachable, as_far_as_possible, reached
 from redproof.loop.project import Interpreter, Project
 from redproof.loop.registry import consult
+from redproof.loop.scratch import cache_folder
 from redproof.loop.world import Run
 
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
@@ -88,6 +89,8 @@ class PythonPackages:
         if self.manager in _INSTALLS or python is None:
             return _INSTALLS.get(self.manager)
         program = Path(python.executable)
+        if program.is_relative_to(cache_folder()):  # a replayed job's, which must stay empty
+            program = Path("python")
         if program.is_relative_to(project.cwd):
             program = program.relative_to(project.cwd)
         if "pip" in python.packages:
