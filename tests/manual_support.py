@@ -113,7 +113,8 @@ def is_whole(line):
         context = COMMANDS[line.name].make_context("", rest, **EVERY[""].context_settings)
     except typer.TyperException:
         return False
-    return "-- COMMAND" not in context.get_usage() or bool(context.params["command"])
+    has_a_loop = any(map(context.params.get, ("command", "run", "log")))
+    return "-- COMMAND" not in context.get_usage() or has_a_loop
 
 
 def unknown_words(name, words):

@@ -232,7 +232,8 @@ def test_what_cannot_be_replayed_gets_a_clear_error(repo, hub, monkeypatch):
     assert "These failed: test." in error(url["expired"], "--job", "lint")
     assert "has no run 5" in error(f"{hub.url}/octo/shop/actions/runs/5")
     assert "not the address" in error(f"{hub.url}/octo/shop")
-    assert "variables name" in error(url["expired"].replace("127.0.0.1", "localhost"))
+    elsewhere = "https://code.example/octo/shop/actions/runs/1003"  # only the stand-in is asked
+    assert "variables name" in in_process("triage", elsewhere).err
     assert "from the job" in error(url["expired"], "--", "pytest")
     monkeypatch.setenv("GITHUB_TOKEN", "stale")
     assert "401" in (said := error(url["expired"])) and "GITHUB_TOKEN" in said
