@@ -75,6 +75,12 @@ def test_green_says_which_commit_each_workflow_passed_on():
     assert verdict_on(status, 2, NOW).title == "main was green"
 
 
+def test_red_says_that_later_commits_have_had_no_run():
+    verdict = verdict_on(replace(GREEN, newest=(run("failed"),)), 2, NOW)
+    assert verdict.why.endswith("No run has finished on the 2 commits since.")
+    assert verdict.command == "redproof sweep"
+
+
 def test_only_the_last_word_on_a_recent_failure_waits(kept):
     kept.keep(
         stop("open"),

@@ -37,8 +37,10 @@ def verdict_on(status: SweeperStatus, ahead: int, now: datetime) -> BranchVerdic
             "unknown", "The state of CI is not known", status.problem or why, None, command
         )
     runs = sorted(status.newest, key=lambda run: -run.id)
+    untested = f"No run has finished on the {count(ahead, 'commit')} since." * bool(ahead)
     if failed := [run for run in runs if run.result == "failed"]:
-        why = f"{_told(failed, 'failed')} {doubt}"
+        why = f"{_told(failed, 'failed')} {doubt or untested}"
+        command = command or "redproof sweep" * bool(ahead)
         later = f"{name} was red"
         return BranchVerdict(
             "red", later if doubt else f"{name} is red", why, as_of, command, later
@@ -52,8 +54,7 @@ def verdict_on(status: SweeperStatus, ahead: int, now: datetime) -> BranchVerdic
     if not doubt and any(entry.class_ != "flaky" for entry in status.entries):
         why = "Its last runs passed, but the sweeper has not closed every failure."
         return BranchVerdict("unknown", f"{name} has open failures", why, as_of)
-    if ahead:
-        doubt = doubt or f"No run has finished on the {count(ahead, 'commit')} since."
+    doubt = doubt or untested
     why = f"{_told(runs, 'passed')} {doubt}"
     if doubt:
         return BranchVerdict("unknown", f"{name} was green", why, as_of, command)
