@@ -120,7 +120,10 @@ def test_green_says_what_rate_its_runs_rule_out(repo):
     found = diagnosis_of(repo, "sh check.sh", tries=10)
     runs, high = found["runs"], 1 - 0.025 ** (1 / found["runs"])
     assert (found["status"], found["rate"]["runs"]) == ("green", runs)
-    assert f"{runs} runs rules out a flake that fails {high:.0%} of the time" in found["notes"][0]
+    assert (
+        f"{runs} runs, which rules out a flake that fails {high:.0%} of the time"
+        in found["notes"][0]
+    )
 
 
 def test_a_race_is_reported_with_what_raises_its_rate(repo, luck):

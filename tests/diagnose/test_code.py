@@ -270,12 +270,12 @@ def test_javascript_needs_no_trace(repo):
 
 def test_an_old_flake_does_not_clear_a_commit_that_made_it_fail_always(repo, tmp_path):
     good = repo.commit({"state": "fine\n"})
-    repo.commit({"state": "broken\n"})
+    culprit = repo.commit({"state": "broken\n"})
     count = f"'{tmp_path}/runs'"
     loop = f"grep -q fine state && echo >> {count} && test $(($(wc -l < {count}) % 3)) != 1"
     found = diagnosis_of(repo, f"({loop})", good=good)
-    assert (found["status"], found["commit"], found["family"]) == ("unproven", None, "code")
-    assert "fails more often" in found["cause"]
+    assert (found["status"], found["commit"], found["family"]) == ("proven", culprit, "code")
+    assert "flaky without this change too" in found["notes"][0]
 
 
 def test_an_innocent_edit_on_the_next_line_is_neither_undone_nor_named(shop):

@@ -156,7 +156,11 @@ def _ready_to_go_on(experiments: Experiments, found: Diagnosis) -> Diagnosis:
         return found
     if experiments.remember():
         advice = f"The same command, run again today, goes on from here. {MORE_TIME}"
-        every = [replace(d, would_prove=advice) if d.stop_reason == "budget" else d for d in every]
+        every = [
+            # A flake starts afresh, for no remembered run counts in a rate.
+            replace(d, would_prove=advice) if d.stop_reason == "budget" and not d.rate else d
+            for d in every
+        ]
     return replace(every[0], others=tuple(every[1:]))
 
 
@@ -233,8 +237,8 @@ def _green(experiments: Experiments) -> Diagnosis:
     repeats = min(map(fewest_repeats, passed), default=1)
     rate = rate_of(0, repeats * len(passed), repeats)
     note = (
-        f"No failure in {count(rate.runs, 'repeat' if repeats > 1 else 'run')} rules out a flake "
-        f"that fails {percent(rate.high)} of the time or more. For a rarer one, raise --tries."
+        f"It passed {count(rate.runs, 'repeat' if repeats > 1 else 'run')}, which rules out a "
+        f"flake that fails {percent(rate.high)} of the time or more. --tries looks for longer."
     )
     return Diagnosis(
         status="green", loop_built=False, loop=command, command=command, rate=rate, notes=(note,)
