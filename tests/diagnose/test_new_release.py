@@ -132,15 +132,17 @@ def test_an_indirect_npm_package_is_found_by_date(repo, tmp_path, monkeypatch):
             publish(folder, url, "inner", version, source, f"{year}-01-01")
         source = {"index.js": "module.exports = require('inner')"}
         publish(folder, url, "outer", "1.0.0", source, "2020-01-01", dependencies={"inner": "^1"})
+        package = {"keywords": ["outer"], "dependencies": {"outer": "^1"}}
         files = {
             ".gitignore": "node_modules\n",
-            "package.json": json.dumps({"dependencies": {"outer": "^1"}}, indent=2),
+            "package.json": json.dumps(package, indent=2),
             "check.js": "require('assert').equal(require('outer'), 1)\n",
         }
         commit_on(repo, monkeypatch, "2021-01-01", files)
         shell("npm install --no-package-lock", repo.root)
         found = diagnosis_of(repo, "node check.js")
     assert answer(found) == ("proven", "dependency", "inner", "1.1.0", None)
+    assert found["evidence"][0]["quote"].strip() == '"outer": "^1"'
     repo.git("apply", stdin=found["patch"].encode())
     assert json.loads((repo.root / "package.json").read_text())["overrides"] == {"inner": "1.0.0"}
 

@@ -8,11 +8,20 @@ from redproof.diagnose.causes.dependency.inventory import Inventory
 from redproof.diagnose.causes.dependency.locks import is_manifest
 from redproof.diagnose.causes.dependency.versions import Drift, jump
 from redproof.diagnose.inquiry import Inquiry
-from redproof.ecosystems.packages import Files, Formats, bare, every_format, formats_of, modules_in
+from redproof.ecosystems.packages import (
+    Files,
+    Formats,
+    any_copy,
+    bare,
+    every_format,
+    formats_of,
+    modules_in,
+)
 from redproof.model.diagnosis import Evidence
 from redproof.text import cut
 
 _MAX_QUOTE_CHARS = 300
+_MAX_PLACES = 10
 _MAX_OUTPUT_CHARS = 200_000
 _WORD = re.compile(r"""(['"`]?)((?:@[\w-]+/)?[\w-]+)""")
 # How errors name a function or a class, as against quoting a line that happens to use one.
@@ -92,7 +101,7 @@ class Mentions:
         inventory, ran = self._inventory, self._inquiry.trace_of(self._inquiry.red)
         for each in (name, *inventory.users(name), *self.pointed_at):
             imports = sorted(inventory.imports.get(each, ()), key=lambda e: not ran.loaded(e.path))
-            if found := [*_admitting(bare(each), inventory.locks.files), *imports[:1]]:
+            if found := [*_admitting(any_copy(each), inventory.locks.files), *imports[:1]]:
                 return found
         return []
 
@@ -101,9 +110,9 @@ def is_runner(name: str) -> bool:
     return bool(formats_of(name).runners.fullmatch(bare(name)))
 
 
-def _admitting(package: str, files: Files) -> list[Evidence]:
+def _admitting(full_name: str, files: Files) -> list[Evidence]:
     """Its line in a manifest, and in a lock or requirements file."""
-    name = "[-_.]".join(map(re.escape, re.split(r"[-_.]", package)))
+    name = "[-_.]".join(map(re.escape, re.split(r"[-_.]", bare(full_name))))
     ends = r"(\s*([\[<>=!~;@#]|$)| v\d)"
     required = re.compile(rf"""(?i)(^\s*|["']|^require ){name}(["']|{ends})""")
     locked = re.compile(
@@ -112,10 +121,20 @@ def _admitting(package: str, files: Files) -> list[Evidence]:
     found: dict[bool, Evidence] = {}
     for path in sorted(files, key=lambda path: path.count("/")):
         lines, pattern = files[path].split("\n"), required if is_manifest(path) else locked
-        at = next((at for at, line in enumerate(lines) if pattern.search(line)), None)
-        if at is not None:
+        places = [at for at, line in enumerate(lines) if pattern.search(line)][:_MAX_PLACES]
+        declaring = (at for at in places if _declares(full_name, path, lines, at, pattern))
+        if places:
+            at = next(declaring, places[0]) if places[1:] else places[0]
             has_version = re.match(r'\s*"?version\b', "".join(lines[at + 1 : at + 2]))
             quoted = lines[at : at + (2 if has_version else 1)]
             text = "\n".join(cut(line.rstrip("\r"), _MAX_QUOTE_CHARS) for line in quoted)
             found.setdefault(is_manifest(path), Evidence(path, at + 1, at + len(quoted), text))
     return list(found.values())
+
+
+def _declares(name: str, path: str, lines: list[str], at: int, pattern: re.Pattern[str]) -> bool:
+    """The name may also stand among a manifest's keywords, where changing it changes nothing."""
+    renamed = pattern.sub(lambda match: re.sub(r"\w", "x", match[0], count=1), lines[at])
+    texts = ("\n".join(each) for each in (lines, [*lines[:at], renamed, *lines[at + 1 :]]))
+    before, after = (formats_of(name).declared({path: text}) for text in texts)
+    return before != after
