@@ -216,7 +216,8 @@ def _each_in_turn(
         diagnosis = with_whose(investigation.inquiry, diagnosis)
         diagnosis = replace(diagnosis, runs=experiments.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)
-        if twin:
+        # One release may break two tests that need different versions to pass.
+        if twin and (twin.family != "dependency" or twin.patch == diagnosis.patch):
             found[found.index(twin)] = replace(twin, tests=twin.tests + diagnosis.tests)
         else:
             found.append(diagnosis)
