@@ -23,6 +23,8 @@ SMALL = {"a": "1\n", "b": "1\n"}
     [
         ({"base": "red"}, "branch", "base"),
         ({"base": "red"}, "outside", "neither"),
+        ({"base": "red"}, "chance", "neither"),
+        ({"base": "no such test", "fork": "no such test", "alone": "red"}, "chance", "branch"),
         ({"base": "green", "fork": "green"}, "outside", "neither"),
         ({"base": "green", "fork": "red", "merged": "green"}, "outside", "stale"),
         ({"base": "green", "fork": "red", "merged": "red"}, "base", "branch"),

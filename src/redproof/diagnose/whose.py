@@ -28,12 +28,12 @@ Side = Literal[
     "remerged",  # that merge, made again with no edit by hand
 ]
 Seen = Literal["red", "green", "other", "no such test", "no such state"]
-Origin = Literal["branch", "base", "both", "outside", "unknown"]  # of the proven cause
+Origin = Literal["branch", "base", "both", "outside", "chance", "unknown"]  # of the cause
 
 MAX_UNDIAGNOSED = 20
 
 _CLEAR = ("green", "no such test")
-_OUTSIDE = "The cause is not in the code of either side."
+_OUTSIDE = "No commit is to blame."
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ def decide(seen: Callable[[Side], Seen], origin: Origin, base: str) -> Answer:
     """`seen` costs a run, so it is asked no more than the answer needs."""
     if origin == "outside":
         return _with_an_outside_cause(seen, base)
+    if seen("base") == "red" and origin == "chance":
+        return Answer("neither", f"It fails only now and then, and does so on {base} too.")
     if seen("base") == "red":
         return Answer("base", f"{base} shows the same error in the same check.")
     if seen("fork") == "red":
@@ -67,10 +69,10 @@ def _with_an_outside_cause(seen: Callable[[Side], Seen], base: str) -> Answer:
     if seen("base") == "red":
         return Answer("neither", f"{_OUTSIDE} It fails on {base} too.")
     if seen("base") != "green":
-        return Answer("neither", _OUTSIDE)
+        return Answer("neither", f"{_OUTSIDE} On {base} it neither passes nor shows this error.")
     if seen("fork") == "red":
         return _inherited(seen, base)
-    return Answer("neither", f"No commit is to blame, but {base} passes here all the same.")
+    return Answer("neither", f"{_OUTSIDE} All the same, {base} passes here.")
 
 
 def _inherited(seen: Callable[[Side], Seen], base: str) -> Answer:
@@ -170,6 +172,8 @@ class _Sides:
         return cls(inquiry, tip, twice=twice) if tip else None
 
     def origin_of(self, found: Diagnosis) -> Origin:
+        if found.family == "chance" and found.rate and not found.commit:
+            return "chance"
         if found.status != "proven":
             return "unknown"
         clashing = [each.commit for each in found.related_commits if each.role == "clash"]
