@@ -114,7 +114,7 @@ def is_whole(line):
     except typer.TyperException:
         return False
     has_a_loop = any(map(context.params.get, ("command", "run", "log")))
-    return "-- COMMAND" not in context.get_usage() or has_a_loop
+    return has_a_loop or all(each.metavar != "-- COMMAND" for each in context.command.params)
 
 
 def unknown_words(name, words):

@@ -30,6 +30,8 @@ def release_parts(done: Release) -> Iterator[Part]:
         yield Title(f"Still quarantined: {done.test}", "warning")
         yield Paragraph(done.why)
     if done.changes:
+        if done.released:
+            yield Paragraph("You accepted what may ask less:")
         yield Bullets(done.changes)
     if done.rates and done.before:
         yield Facts((("Failed", done.rates), ("Before", done.before[:10])))
