@@ -22,6 +22,7 @@ from redproof.loop.scratch import cache_folder
 from redproof.loop.world import Run
 
 _LOCKS = {"uv.lock": "uv", "poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
+_FAR_AHEAD = "9000-01-01T00:00:00Z"
 _INSTALLS = {
     "uv": "uv sync",
     "poetry": "poetry lock && poetry install",
@@ -75,11 +76,16 @@ class PythonPackages:
         if before:
             command.append(f"--exclude-newer={before.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}")
 
-        def attempt(ranges: Mapping[str, str]) -> Versions | str:
+        def attempt(ranges: Mapping[str, str], *more: str) -> Versions | str:
             with tempfile.NamedTemporaryFile("w", suffix=".in") as file:
                 file.writelines(f"{name}{versions}\n" for name, versions in ranges.items())
                 file.flush()
-                answer = reached(consult([*command, file.name], self._project, None, variables))
+                answer = reached(
+                    consult([*command, *more, file.name], self._project, None, variables)
+                )
+            if before and not more and "Failed to build" in answer.err:
+                # That day's setuptools may not run on this Python.
+                return attempt(ranges, f"--exclude-newer-package=setuptools={_FAR_AHEAD}")
             return versions_in(answer.out) if answer.ok else answer.err
 
         return as_far_as_possible(wanted, attempt)
