@@ -40,7 +40,8 @@ def candidate(
     pins = _passing(inquiry, turned)
     off = pinned(inquiry.red, [(turn.drift.name, version) for turn, version in pins])
     constraints = [_constraint(inventory, *pin) for pin in pins if pin[1]]
-    edits = _edits(inquiry, off, [each for each in constraints if _is_new(inventory, each)])
+    new = [each for each in constraints if _is_new(inventory, each) and _has_place(inventory, each)]
+    edits = _edits(inquiry, off, new)
     git, red = inquiry.experiments.workspace.git, inquiry.red.tree
     spelt = [formats_of(each.name).spell(each) for each in constraints]
     line = inventory.index(constraints[0].name).install_line(spelt) if constraints else None
@@ -65,7 +66,7 @@ def candidate(
         uncommitted=bool(culprit and culprit.uncommitted),
         package=turned[0].drift.package,
         first_bad=turned[0].first_bad,
-        suggestion=describe.suggestion(pins, constraints, list(edits), line),
+        suggestion=describe.suggestion(pins, constraints, new, list(edits), line),
     )
 
 
@@ -101,6 +102,13 @@ def _is_new(inventory: Inventory, constraint: Constraint) -> bool:
         return False
     is_pinned_aside = any(each.optional and each not in allowing for each in asked)
     return is_pinned_aside or all(each.listed_as != name for each in inventory.locks.unheeded())
+
+
+def _has_place(inventory: Inventory, constraint: Constraint) -> bool:
+    formats = formats_of(constraint.name)
+    return formats.builds_from_its_lock or bool(
+        formats.constrained(inventory.locks.files, constraint)
+    )
 
 
 def _edits(

@@ -62,19 +62,21 @@ def _range(turn: FirstBad) -> str:
 def suggestion(
     pins: Sequence[tuple[FirstBad, str | None]],
     constraints: Sequence[Constraint],
+    in_the_patch: Sequence[Constraint],
     patched: Sequence[str],
     install_line: str | None,
 ) -> str:
     """`patched` are the files of the patch, which cures nothing until it is installed from."""
     said = []
-    passing = " and ".join(f"`{pin(each.name, each.passes)}`" for each in constraints)
     if patched:
-        spelt = " and ".join(f"`{formats_of(each.name).spell(each)}`" for each in constraints)
-        tested = "" if spelt == passing else f", which gives {passing}"
+        spelt = " and ".join(f"`{formats_of(each.name).spell(each)}`" for each in in_the_patch)
+        tested = (
+            "" if spelt == _passing(in_the_patch) else f", which gives {_passing(in_the_patch)}"
+        )
         said.append(f"Require {spelt}{tested}: the patch does that in {listed(patched)}.")
         said += [f"Apply it, then run `{install_line}`."] if install_line else []
-    elif constraints:
-        said.append(f"Install {passing}.")
+    if rest := [each for each in constraints if not (patched and each in in_the_patch)]:
+        said.append(f"{'It also needs' if patched else 'Install'} {_passing(rest)}.")
     if unwanted := [f"`{turn.drift.package}`" for turn, version in pins if not version]:
         said.append(f"Uninstall {' and '.join(unwanted)}.")
     if installed := [pin(each.name, each.installed) for each in constraints if each.installed]:
@@ -90,3 +92,7 @@ def suggestion(
         if turn.doubt
     ]
     return " ".join(said)
+
+
+def _passing(constraints: Sequence[Constraint]) -> str:
+    return " and ".join(f"`{pin(each.name, each.passes)}`" for each in constraints)
