@@ -137,6 +137,8 @@ def test_only_the_set_up_and_the_failing_step_are_run():
         ("- {name: Test, run: pytest --db db.prod.example}", ""),
         ("- {name: Test, run: pytest}", "env: {DB: db.prod.example}"),
         ("- {name: Test, run: ./go.sh}", "environment: production"),
+        ("- {name: Test, run: cp -r build served}", "environment: production"),
+        ("- {name: Test, run: curl -f hooks.example/go}", "environment: production"),
         ("- {name: Test, run: npm publish}", ""),
     ],
 )
@@ -182,6 +184,13 @@ def test_a_variable_that_an_action_set_is_taken_from_the_log_if_the_script_reads
     log = actions_log(step("pytest $SUITE", env=variables, code=1))
     plan = plan_of("- uses: octo/pick@v1\n- {name: Test, run: pytest $SUITE}", log=log)
     assert plan.command == 'export SUITE="${GITHUB_WORKSPACE}"/unit; pytest $SUITE'
+
+
+def test_a_job_that_deploys_may_still_build_and_a_condition_stays_with_its_command():
+    steps = "- run: echo a; test -f b && npm run build; ./warm-up\n- {name: Test, run: uv run tox}"
+    assert plan_of(steps, job="environment: pages").command == "uv run tox"
+    plan = plan_of(steps.replace("; ./warm-up", ""), job="environment: pages")
+    assert plan.command == "set -e; bash -c 'set -e; test -f b && npm run build'; uv run tox"
 
 
 def test_a_step_that_a_test_printed_is_not_run():

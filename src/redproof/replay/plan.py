@@ -15,7 +15,7 @@ from redproof.fence import Fence
 from redproof.forge.workflows.expressions import is_settled
 from redproof.forge.workflows.model import JobDefinition, Read
 from redproof.replay.ran import TEMP, WORKSPACE, NotReplayable, Ran, secrets_in, settled
-from redproof.replay.roles import Role, role_of, sounds_like_shipping
+from redproof.replay.roles import Role, builds_or_tests, role_of, sounds_like_shipping
 from redproof.shell.pieces import pieces
 from redproof.shell.statements import statements
 from redproof.shell.steps import Step, rebuild
@@ -27,8 +27,6 @@ _STEPS = '. "$REDPROOF_STARTUP/redproof_steps.sh"'
 _RUNNERS_FILES = re.compile(r"GITHUB_(ENV|PATH)|RUNNER_TEMP")
 _SYSTEM_WIDE = re.compile(rf"(?<!\S)({'|'.join(gathered('system_switches'))})(=\S*)?(?!\S)")
 _OUTPUT = re.compile(r"(echo|printf) .*(>> *\S*GITHUB_(OUTPUT|STEP_SUMMARY)\S*|::set-output .*)")
-# Even in a job that deploys, these do not.
-_HARMLESS = re.compile(r"build|compile|generat|\b(tsc|tests?|check|lint|tox|nox)\b")
 _SHELL_SCRIPT = re.compile(rb"#!.*\b(ba|z|da)?sh\b")
 _REASONS = {
     Role.SERVICE: "it drives containers",
@@ -61,7 +59,14 @@ class _Kept:
 
     @property
     def statements(self) -> list[Step]:
-        return [each for each in self.every if each.text in self.roles]
+        """With the conditions before them, as in `[ -f a ] && make`."""
+        kept: list[Step] = []
+        is_awaited = False
+        for each in reversed(self.every):
+            stays = each.text in self.roles or (is_awaited and role_of(each.text) == Role.IDLE)
+            kept += [each] * stays
+            is_awaited = stays and each.needs_previous
+        return kept[::-1]
 
     @property
     def script(self) -> str:
@@ -144,7 +149,7 @@ class _Planner:
         reason = self._fenced(ran)
         if found.role == Role.SHIP:
             reason = reason or _REASONS[Role.SHIP]
-        elif found.role >= Role.WORK and ran.secrets and not _HARMLESS.search(ran.script):
+        elif ran.secrets and not all(map(builds_or_tests, found.only(Role.WORK).roles)):
             reason = reason or "it uses a secret"
         elif not is_settled(ran.script + ran.step.working_directory) and found.role > Role.IDLE:
             reason = reason or "it has an expression that only CI can fill in"
@@ -178,10 +183,11 @@ class _Planner:
 
     def _in_its_place(self, ran: Ran, text: str, role: Role) -> Role:
         """What is unknown is judged by the names of its step and job, and by its scripts."""
-        if role not in (Role.WORK, Role.SERVICE):
+        calls_out = role == Role.IDLE and re.search(r"\bcurl\b", text)  # a hook, perhaps
+        if role not in (Role.WORK, Role.SERVICE) and not calls_out:
             return role
         names = (name for name in (ran.step.name, ran.listed) if not self._is_unnamed(ran, name))
-        if any(map(sounds_like_shipping, names)) or (self._deploys and not _HARMLESS.search(text)):
+        if any(map(sounds_like_shipping, names)) or (self._deploys and not builds_or_tests(text)):
             return Role.SHIP
         inner = (role_of(each.text) for s in self._scripts(ran, text) for each in statements(s))
         return max([role, *(each for each in inner if each >= Role.MACHINE)])

@@ -1,13 +1,13 @@
 """Triage a run by its address, or a file, and give the line that diagnoses it."""
 
 import io
-import re
 import shlex
 from functools import partial
 
 from msgspec.structs import replace
 
 from redproof.config import Settings
+from redproof.forge.links import is_address
 from redproof.model.triage import Triage
 from redproof.redact import redact
 from redproof.text import printable
@@ -16,7 +16,7 @@ from redproof.triage.sources import by_importance, combined, triage_file, triage
 
 
 def triage_source(name: str, settings: Settings, baseline: Baseline | None = None) -> Triage:
-    if re.match(r"\s*https?://", name, re.IGNORECASE):
+    if is_address(name):
         return _of_run(name, settings, baseline)
     return triage_file(name, settings=settings.triage, baseline=baseline)
 

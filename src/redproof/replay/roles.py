@@ -64,6 +64,10 @@ _IDLE = _starts(
 )
 _RUNS_TASKS = re.compile(r"(npm|pnpm|yarn|bun|make|just|rake) (run )?(?P<task>[\w:-]+)")
 _CHECKING_TASK = re.compile(r"(test|lint|typecheck|check)s?\b(?!.*fix)")
+_BUILDS_OR_TESTS = re.compile(
+    r"((ba)?sh (\S*/)?|(make|just|rake|cargo|go|cmake|dotnet) (-\S* )*)?"
+    r"[^\s/]*(build|compile|generat|test|check|lint|tsc|tox|nox)"
+)
 _SHIPPING_WORD = re.compile(
     r"(?<![a-z])(deploy|publish|release|upload|notify|push|ship|promote|rollout)(?![a-z])"
 )
@@ -88,11 +92,20 @@ def role_of(statement: str) -> Role:
     roles = [_role([word for word in words if word not in _KEYWORDS]) for words in every]
     if _WRITES_OUTSIDE.search(statement) or _FETCHED_SCRIPT.search(statement):
         roles.append(Role.MACHINE)
+    if re.match(r"sleep \d", statement):  # for a server, perhaps
+        roles.append(Role.WORK)
     if _TO_THE_RUNNER.search(statement):
         roles.append(Role.SHAPE)
     if _WRITES.search(_TO_THE_RUNNER.sub("", statement)):
         roles.append(Role.WORK)
     return max(roles, default=Role.IDLE)
+
+
+def builds_or_tests(statement: str) -> bool:
+    """By its program's or its task's name. Even in a job that deploys, those do not."""
+    called = (launched(words) for words in commands(statement) if _role(words) >= Role.WORK)
+    lines = [" ".join([words[0].rpartition("/")[2], *words[1:]]) for words in called if words]
+    return bool(lines) and all(map(_BUILDS_OR_TESTS.match, lines))
 
 
 def sounds_like_shipping(name: str) -> bool:
