@@ -1,5 +1,6 @@
 """One test and what it needs, in each language. `!` marks the failing line."""
 
+import json
 import textwrap
 
 import pytest
@@ -157,6 +158,15 @@ def test_only_what_the_failing_test_needs_stays(files, stays):
 def test_pared_python_still_compiles():
     for path, text in pared(PYTHON, one_assertion=True).items():
         compile(text, path, "exec")
+
+
+def test_an_old_package_is_lent_only_the_scripts_that_the_command_reaches():
+    today = {"ci": "nyc npm run unit", "unit": "mocha", "test": "new", "preci": "lint"}
+    old, new = (json.dumps({"scripts": each}) for each in ({"test": "old"}, today))
+    lend = carrier_of("a.test.js").lend_scripts
+    lent = json.loads(lend(old, new, "npm run ci"))["scripts"]
+    assert lent == {"test": "old", "ci": "nyc npm run unit", "unit": "mocha"}
+    assert lend(old, new, "npm test") == old
 
 
 def test_go_keeps_no_unused_import_or_variable():

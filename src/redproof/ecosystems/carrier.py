@@ -44,5 +44,8 @@ class Carrier:
     loads_with: Callable[[str, str], bool] = lambda path, other: False
     # Files that only declare things, and that an old commit may borrow if it lacks them.
     declarations: tuple[str, ...] = ()
+    # A file of scripts, and its old text with those of today's that a command needs.
+    scripts_file: str = ""
+    lend_scripts: Callable[[str, str, str], str] = lambda old, today, command: old
     # For tests inside source files: an old file with today's tests, or None if today's has none.
     graft: Callable[[str, str], str | None] = lambda old, today: None

@@ -7,6 +7,7 @@ from ast_grep_py import SgNode
 from redproof.code.languages.javascript import GRAMMAR
 from redproof.code.nodes import field, parent_kind, parts, texts
 from redproof.ecosystems.carrier import Carrier, Part
+from redproof.ecosystems.node.package_json import parse_object, table, with_entry
 
 _VARIABLES = ("lexical_declaration", "variable_declaration")
 _DEFINITIONS = ("function_declaration", "generator_function_declaration", "class_declaration")
@@ -51,7 +52,21 @@ def _bound(node: SgNode) -> list[str]:
     return [name for child in parts(node) for name in _bound(child)]
 
 
+def _lend_scripts(old: str, today: str, command: str) -> str:
+    """Those that the command names, and that they name in turn, if the old file lacks them."""
+    had, scripts = (table(parse_object(text), "scripts") for text in (old, today))
+    lines, lent = [command], set(had)
+    for line in lines:
+        for name in sorted(scripts.keys() & set(line.split()) - lent):
+            lent.add(name)
+            lines.append(str(scripts[name]))
+            old = with_entry(old, ("scripts", name), lines[-1])
+    return old
+
+
 CARRIER = Carrier(
+    scripts_file="package.json",
+    lend_scripts=_lend_scripts,
     parsers=GRAMMAR.parsers,
     part=_part,
     variable=_variable,

@@ -74,6 +74,7 @@ class Check:
         old, pared = list_tree(self._git, tree), self.pared(load)
         edits: dict[str, Entry | None] = {path: None for path in old if self._is_companion(path)}
         edits |= {p: e for p, e in self._sources.files.items() if self._goes_whole(p, p in old)}
+        edits |= self._lent_scripts(self.focus, tree)
         return self._with(edit_tree(self._git, tree, edits), pared)
 
     def pared(self, load: Load) -> dict[str, str]:
@@ -102,6 +103,18 @@ class Check:
         text = (then or b"").decode(errors="replace")
         has_lines = then is None or all(line in text for line in self.failing_lines)
         return has_lines and not self.is_missing_from(tree)
+
+    def _lent_scripts(self, focus: Focus, tree: str) -> dict[str, Entry]:
+        """The command may start the check through a script that is younger than the commit."""
+        carrier, folder = carrier_of(focus.path), self._inquiry.experiments.workspace.subfolder
+        path = posixpath.join(folder, carrier.scripts_file if carrier else "")
+        old = self._git.read(tree, path) if path in self._sources.files else None
+        if not (carrier and old):
+            return {}
+        text = carrier.lend_scripts(_decoded(old), self._text(path), self._inquiry.red.command)
+        if text == _decoded(old):
+            return {}
+        return {path: Entry(self._sources.files[path].mode, write_blob(self._git, text.encode()))}
 
     def _places(self) -> list[tuple[str, int]]:
         symptom = self._inquiry.symptom
