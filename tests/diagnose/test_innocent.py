@@ -166,3 +166,13 @@ def test_a_patch_to_a_lock_file_comes_with_the_advice_to_install(repo):
     found = diagnosis_of(repo, "sh check.sh")
     assert (found["status"], found["family"]) == ("proven", "code")
     assert "yarn.lock" in found["suggestion"] and "install" in found["suggestion"]
+
+
+def test_a_commit_that_only_carries_a_stray_tag_is_not_suspected(repo):
+    repo.commit({"check.sh": "git describe --tags --abbrev=0 | grep -q ^v\n"})
+    repo.git("tag", "v1")
+    repo.git("tag", "preview", repo.commit({"notes": "a\n"}))
+    repo.commit({"notes": "b\n"})
+    found = diagnosis_of(repo, "sh check.sh")
+    assert (found["status"], found["commit"], found["rate"]) == ("proven", None, None)
+    assert "preview" in found["cause"]

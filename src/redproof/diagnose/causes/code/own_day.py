@@ -10,6 +10,7 @@ from datetime import date
 from redproof.diagnose.causes.base import Ruling, ruled_out
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.environment.clock import Clock
+from redproof.diagnose.causes.environment.git_state import nearest_tags
 from redproof.diagnose.causes.toolchain.own_day import passed_on_its_toolchain
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import SourceLine, Sources
@@ -88,8 +89,9 @@ def _if_dated(inquiry: Inquiry, sources: Sources, culprit: Revision) -> Ruling |
 def fails_by_its_commit(
     inquiry: Inquiry, launch_lines: str, culprit: Revision, green: World
 ) -> Ruling | None:
-    """A check may read the commit itself. No change to the files cures that."""
-    if culprit.uncommitted or not _READS_COMMITS.search(launch_lines):
+    """A check may read the commit itself, or its tags. No change to the files cures that."""
+    reads_commits = _READS_COMMITS.search(launch_lines)
+    if culprit.uncommitted or not (reads_commits or nearest_tags(inquiry, Sources(inquiry))):
         return None
     before = green.commit[:10]
     # The variable keeps this run apart from those of the same files under their own commit.
@@ -98,6 +100,8 @@ def fails_by_its_commit(
     if inquiry.probe(world, f"the files of {before} as {culprit.name}") != "red":
         return None
     reason = f"it fails on {culprit.name} even with the files of {before}, which passes"
+    if not reads_commits:
+        return ruled_out(f"The files of {culprit.name} broke it", reason, (world, "red"))
     return Ruling(
         "inconclusive",
         reason,
