@@ -105,9 +105,26 @@ def _after_backslash(pair: str, within: str) -> str:
     return pair[-1] if special is None or pair[-1] in special else pair
 
 
-class _Reader:
+class Scanner:
+    """A place in a line, which moves on as patterns match."""
+
     def __init__(self, line: str) -> None:
         self._line, self._at = line, 0
+
+    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        if match := pattern.match(self._line, self._at):
+            self._at = match.end()
+        return match
+
+    def _need(self, pattern: re.Pattern[str]) -> re.Match[str]:
+        if match := self._take(pattern):
+            return match
+        raise Unclosed
+
+
+class _Reader(Scanner):
+    def __init__(self, line: str) -> None:
+        super().__init__(line)
         self._documents: list[Redirect] = []  # their bodies start on the next line
 
     def tokens(self, depth: int, *, nested: bool) -> list[Token]:
@@ -212,16 +229,6 @@ class _Reader:
             redirect.target = Word(body, 0, len(body), (Part("text", body, True),))
         else:
             redirect.target = _Reader(body)._word(depth + 1, "document")
-
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self._line, self._at):
-            self._at = match.end()
-        return match
-
-    def _need(self, pattern: re.Pattern[str]) -> re.Match[str]:
-        if match := self._take(pattern):
-            return match
-        raise Unclosed
 
 
 def shell_line(words: list[str] | None) -> str:

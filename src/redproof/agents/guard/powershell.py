@@ -5,7 +5,7 @@ import shlex
 from typing import NamedTuple
 
 from redproof.agents.guard.cmdlets import as_posix_command
-from redproof.shell.words import MAX_NESTING, TooDeep, Unclosed
+from redproof.shell.words import MAX_NESTING, Scanner, TooDeep, Unclosed
 
 _BLANK = re.compile(r"(?:[^\S\n]|,|`\r?\n|<#.*?#>|#[^\n]*)+", re.DOTALL)
 _SEPARATOR = re.compile(r"&&|\|\||[|;\n]")
@@ -31,10 +31,7 @@ def as_posix(line: str, depth: int = 0) -> str:
     return _Reader(line).statements("", depth)
 
 
-class _Reader:
-    def __init__(self, line: str) -> None:
-        self._line, self._at = line, 0
-
+class _Reader(Scanner):
     def statements(self, closer: str, depth: int) -> str:
         if depth > MAX_NESTING:
             raise TooDeep
@@ -146,16 +143,6 @@ class _Reader:
     def _substitution(self, depth: int) -> str:
         self._at = self._line.index("(", self._at) + 1
         return f'"$( {self.statements(")", depth + 1)} )"'
-
-    def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := pattern.match(self._line, self._at):
-            self._at = match.end()
-        return match
-
-    def _need(self, pattern: re.Pattern[str]) -> re.Match[str]:
-        if match := self._take(pattern):
-            return match
-        raise Unclosed
 
 
 def _literal(text: str) -> str:
