@@ -61,6 +61,12 @@ def test_a_brief_report_of_a_large_diagnosis_counts_what_it_leaves_out():
     assert (whole.count("item 49"), "+new 49" in whole) == (3, True)
 
 
+def test_a_brief_report_keeps_a_warning_and_drops_what_was_borrowed():
+    noted = replace(PROVEN, notes=("borrowed, as a copy: vendor", "It also takes `CI` to fail."))
+    brief, whole = (on_screen(findings_parts(noted, whole=each)) for each in (False, True))
+    assert ("It also takes" in brief, "vendor" in brief, "vendor" in whole) == (True, False, True)
+
+
 def test_a_fix_that_was_refused_says_so_in_its_title():
     progress = Progress(incident=STOPPED, state="done", author="Ada")
     title, *_ = incident_parts(STOPPED, PROVEN, None, [], whole=False, progress=progress)

@@ -21,6 +21,8 @@ from redproof.text import count, one_line
 BRIEF_PATCH_LINES = 8
 BRIEF_ITEMS = 3
 BRIEF_CHARACTERS = 300
+# What a checkout takes from the user's tree is the same every time, and would crowd out a warning.
+_ROUTINE = ("borrowed, ", "copied, ")
 _FILE_CHANGES = ("new ", "deleted ", "old mode", "rename from", "Binary ", "GIT binary")
 _ROLES = {"clash": "Clashing change", "earlier": "Behaviour changed in"}
 
@@ -81,7 +83,7 @@ def _brief_findings(diagnosis: Diagnosis) -> Iterator[tuple[str, str]]:
         yield from _rows("Known", diagnosis.narrowed[-BRIEF_ITEMS:])
     if diagnosis.would_prove:
         yield "To prove" if diagnosis.loop_built else "To do", diagnosis.would_prove
-    yield from _rows("Note", diagnosis.notes)
+    yield from _rows("Note", [note for note in diagnosis.notes if not note.startswith(_ROUTINE)])
 
 
 def _switches(toggle: Sequence[ToggleStep]) -> str:
