@@ -49,6 +49,7 @@ ROLES = {
         "cargo build --release",
         "echo a > b",
         "rm -rf build",
+        "scripts/test",
         "ruff check --fix .",
         "curl -d a localhost:80 > b",
     ],

@@ -132,7 +132,8 @@ def _role(words: Sequence[str]) -> Role:
     for pattern, role in ((_INSTALL, Role.INSTALL), (_SHAPE, Role.SHAPE), (_CHECK, Role.CHECK)):
         if matches(pattern):
             return role
-    if _IDLE.match(lines[0]):
+    # The project's own `scripts/test` is not the shell's `test`.
+    if _IDLE.match(lines[0] if direct[0].startswith("/") else " ".join(direct)):
         return Role.IDLE
     if any(runner.find(words) is not None for runner in runners()):
         return Role.CHECK
