@@ -7,7 +7,7 @@ from cli_support import COMMANDS, EVERY, in_process, options_of
 from redproof.cli.help import SECTIONS, examples, summary
 
 # Their stdout is a protocol or a story, or they print nothing there.
-WITHOUT_JSON = {"demo", "hook", "mcp", "run", "fleet serve"}
+WITHOUT_JSON = {"annotate", "demo", "hook", "mcp", "run", "fleet serve"}
 
 
 def test_every_command_is_listed_once_under_its_task():

@@ -84,7 +84,7 @@ def comment(
     repo: options.Repository = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Keep one comment on each pull request up to date with what `annotate` found.
+    """Keep one comment on a pull request with what `annotate` found.
 
     It reads the logs of the latest failed jobs, and runs none of a pull request's code.
 

@@ -28,7 +28,7 @@ def sweep(
     ] = None,
     file: Annotated[
         Path | None,
-        typer.Option("--file", metavar="FILE", help="What that stage writes; `record` reads it."),
+        typer.Option("--file", "-f", metavar="FILE", help="What one stage hands to the next."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
