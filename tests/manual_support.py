@@ -14,7 +14,7 @@ from redproof.cli.help import examples
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src/redproof"
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 HOLE = "FILLED_IN"  # in place of what a message computes
 

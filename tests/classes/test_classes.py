@@ -170,7 +170,7 @@ def test_the_manuals_commands_run(agent):
     agent.repo.commit({"app.py": fixed.replace(", timeout=5", ""), **files})
     agent.repo.write({"app.py": fixed})
     diff = agent.repo.git("diff") + "\n"
-    page = (Path(__file__).parents[2] / "docs/learning.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/reference/hooks.md").read_text("utf-8")
     rule = re.search(r"```yaml\n(rule:.*?)```", page, re.DOTALL)[1]
     agent.repo.write({"fix.diff": diff, "timeout.yml": rule})
     record(agent, cause="It hangs.", diff="fix.diff")

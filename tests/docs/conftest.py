@@ -21,8 +21,10 @@ JUNIT = b'<testsuite><testcase name="a"><failure message="KeyError"/></testcase>
 # The examples' test runners, at a hundredth of the cost. tests/judge has the real ones.
 RUNNER = """#!/bin/sh
 [ "$1" = build ] && exit
-[ "$TZ" = UTC ] || grep -q timeout app.py && echo "1 passed in 0.01s" && exit
-echo "KeyError: 'timeout'"; echo "1 failed in 0.01s"; exit 1
+passed="1 passed in 0.01s" failed="1 failed in 0.01s" ran="Ran 1 test in 0.010s\n\n"
+[ "$2" = unittest ] && passed="${ran}OK" failed="${ran}FAILED (errors=1)"
+[ "$TZ" = UTC ] || grep -q timeout app.py && echo "$passed" && exit
+echo "KeyError: 'timeout'"; echo "$failed"; exit 1
 """
 
 
@@ -106,8 +108,8 @@ def _files(fix):
         "reports/junit.xml": JUNIT,
         "green.txt": "requests==2.32.0\n",
         "incident.json": blocks(skill, "json")[0],
-        "timeout.yml": blocks((ROOT / "docs/learning.md").read_text(), "yaml")[0],
-        "fleet.toml": blocks((ROOT / "docs/fleet.md").read_text(), "toml")[0],
+        "timeout.yml": blocks((ROOT / "docs/reference/hooks.md").read_text(), "yaml")[0],
+        "fleet.toml": blocks((ROOT / "docs/reference/fleet.md").read_text(), "toml")[0],
     }
 
 

@@ -34,7 +34,7 @@ def test_a_toml_example_loads(name, tmp_path):
 
 def test_the_table_of_settings_has_each_setting_and_no_other():
     listed, section = set(), None
-    table = (ROOT / "docs/settings.md").read_text().partition("\n## Variables")[0]
+    table = (ROOT / "docs/reference/settings.md").read_text()
     for first, second in re.findall(r"^\|([^|]*)\|([^|]*)\|", table, re.MULTILINE):
         section = next(iter(spans(first)), section)
         listed |= {(section, name) for name in spans(second)}

@@ -50,7 +50,7 @@ def test_a_list_of_addresses_is_enough(load):
 
 
 def test_the_manual_shows_files_that_load(load):
-    manual = (Path(__file__).parents[2] / "docs/fleet.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/fleet.md").read_text()
     shown = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
     assert shown
     assert all(load(text).repositories for text in shown)
