@@ -45,6 +45,8 @@ def test_a_seed_that_switches_it_is_a_proven_cause(repo, luck):
     assert (found["status"], found["family"], found["commit"]) == ("proven", "chance", None)
     assert [(e["path"], e["start"]) for e in found["evidence"]] == [("pick.py", 4)]
     assert found["cause_key"].startswith("k1:chance:")
+    results = {each["family"]: each["result"] for each in found["hypotheses"]}
+    assert results["environment"] == "untested"  # which costs dozens of runs for each change
     assert {step["runs"] for step in found["toggle"]} == {1}
     assert all("AssertionError: no" in fails_when_pasted(repo, found["notes"][0]) for _ in range(4))
 

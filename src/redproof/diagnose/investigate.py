@@ -54,8 +54,9 @@ class Investigation:
             ask_first(self.inquiry)
             self._test_with_fresh_runs()
         except Unsteady:
-            self.rulings, self.suspect = {}, None
+            self.leads, self.rulings, self.suspect = [], {}, None
             self.inquiry.measure()
+            self._write_down()
             self._test_in_turn()
 
     def _write_down(self) -> None:

@@ -127,8 +127,8 @@ def _facts(diagnosis: Diagnosis, tests: int) -> Iterator[tuple[str, str]]:
     elif diagnosis.uncommitted:
         yield "Commit", "None yet: the cause is in your uncommitted changes."
     elif proven:
-        is_code = diagnosis.family == "code"
-        yield "Commit", "No one commit can be named." if is_code else "No commit is to blame."
+        may_be_one = diagnosis.family in ("code", "chance")  # some commit brought the draw
+        yield "Commit", "No one commit can be named." if may_be_one else "No commit is to blame."
     for related in diagnosis.related_commits:
         yield _ROLES[related.role], f"{related.commit[:10]} {one_line(related.subject, 100)}"
 

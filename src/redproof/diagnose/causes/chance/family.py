@@ -28,7 +28,8 @@ HYPOTHESIS = Hypothesis(
 
 
 def lead(inquiry: Inquiry) -> Lead:
-    return Lead(HYPOTHESIS, 0.05)
+    # A seed takes one run to try. Any other change to a flaky loop takes dozens, to see it clean.
+    return Lead(HYPOTHESIS, 0.58 if inquiry.rate and Sources(inquiry).matching(_DRAWS) else 0.05)
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:

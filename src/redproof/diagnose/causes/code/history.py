@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
+from statistics import median
 
 from redproof.code.reapply import port
 from redproof.diagnose import trace
@@ -32,8 +33,9 @@ from redproof.model.diagnosis import Rate, Verdict
 # Going back, this many untestable commits in a row mean that the test cannot run before them.
 MAX_UNTESTABLE_IN_A_ROW = 3
 MAX_SUSPECTS = 4
-# A search among a flake's commits gives way to the other hypotheses after this many runs.
-MAX_FLAKY_RUNS = 500
+# A search among a flake's commits gives way to the other hypotheses after this many runs, or
+# this share of the budget that is left.
+MAX_FLAKY_RUNS, MAX_FLAKY_SHARE = 500, 2 / 3
 # The rate was measured a while ago, perhaps under another load, so it counts only as this many
 # runs, or as those that hold this many failures.
 TRUSTED_RUNS, TRUSTED_REDS = 10, 3
@@ -183,7 +185,7 @@ class History:
                 weights,
                 lambda at: Sample() if skip(line[at]) else self._sample(line[at]),
                 _worth(rate),
-                MAX_FLAKY_RUNS,
+                min(MAX_FLAKY_RUNS, int(MAX_FLAKY_SHARE * self._runs_left())),
                 seen,
             )
             return self._by_rate(line, search, places)
@@ -193,6 +195,11 @@ class History:
                 red = min(later for later in seen if later > at and seen[later] == "red")
                 return self._inside_merges(self.bisect(line[at : red + 1], weights[at:red]))
         return NoGreen(line, seen)
+
+    def _runs_left(self) -> float:
+        experiments = self._inquiry.experiments
+        took = median(trial.outcome.duration for trial in experiments.past(self._inquiry.red))
+        return (experiments.budget - experiments.seconds) / max(took, 0.001)
 
     def _by_rate(
         self, line: Sequence[Revision], search: RiseSearch, places: Iterable[int]
