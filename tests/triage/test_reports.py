@@ -9,8 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from redproof.errors import BadInput
-from redproof.triage.reports import read_cases
+from redproof.triage.reports import read_report
+from redproof.triage.reports.source import Source
 from redproof.triage.sources import triage_stream
+from redproof.triage.unpack import Unpacker
 
 ERROR = "got 16, want 19"
 
@@ -105,9 +107,10 @@ def test_the_failure_is_named_with_its_error_and_line(form):
 
 
 @every_format
-def test_every_case_is_given_with_its_status(form, tmp_path):
-    (tmp_path / "report").write_text(REPORTS[form])
-    statuses = {case.names[-1]: case.status for case in read_cases(tmp_path / "report").cases}
+def test_every_case_is_given_with_its_status(form):
+    member = next(Unpacker("report").members(io.BytesIO(REPORTS[form].encode())))
+    report = read_report(Source(member, "report", every_case=True))
+    statuses = {case.names[-1]: case.status for case in report.cases}
     assert statuses == {"Adds": "failed", "Zero": "passed", "Rounds": "skipped"}
 
 
