@@ -47,6 +47,7 @@ def test_a_test_that_needs_the_change_is_listed_though_the_red_run_never_reached
     repo.commit({"codec.py": CODEC.replace('","', '";"'), "test_it.py": tests})
     found = diagnosis_of(repo, f"{UNITTEST} --failfast")
     assert (found["status"], found["patch_breaks"]) == ("proven", ("test_it.Cases.test_b",))
+    assert any("may break tests that it did not reach" in note for note in found["notes"])
 
 
 def test_a_test_that_failed_once_is_not_put_down_to_the_cause(repo, tmp_path):

@@ -81,6 +81,9 @@ def _patches(inquiry: Inquiry, diagnosis: Diagnosis, cured: World) -> Iterator[D
         return
     damage = _damage(inquiry, cured)
     diagnosis = structs.replace(diagnosis, patch_breaks=damage.names)
+    if damage.broken and any(each.stopped_at_failure for each in _whole(inquiry, cured).reports):
+        note = "The command stops at a failure, so the patch may break tests that it did not reach."
+        diagnosis = _with_note(diagnosis, note)
     yield (diagnosis := _with_note(diagnosis, _on_unexplained(damage.unexplained)))
     if revert and share and damage.broken:
         why = (
