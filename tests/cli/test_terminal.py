@@ -153,3 +153,24 @@ def test_starting_any_command_imports_nothing_heavy():
     assert "redproof.cli.commands.fleet" in loaded
     assert loaded & (HEAVY | EXTRAS) == set()
     assert not [name for name in loaded if re.match(r"redproof\.(chain|diagnose|loop|sweep)", name)]
+
+
+def test_a_signal_that_lands_in_a_finaliser_still_interrupts():
+    program = """
+import signal, time
+from redproof.cli.main import _prepare_process
+
+class Litter:
+    def __del__(self):
+        signal.raise_signal(signal.SIGTERM)
+
+_prepare_process()
+try:
+    Litter()
+    for _ in range(3000):
+        time.sleep(0.01)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("interrupted\n", "")
