@@ -141,8 +141,8 @@ class UndoFinder:
         then = {c.new_path for c in changed_entries(self._git, cured, self._base.tree)}
         now = {c.new_path for c in changed_entries(self._git, tree, red)}
         same_place = not now.isdisjoint(renamed.get(path, path) for path in then)
-        if self._break.untestable:
-            return None
+        if self._break.untestable and made != [culprit.id]:
+            return None  # past commits that cannot be tested, only the proven lines can name one
         # One red run may have been a flake, and nothing else ties this commit to the lines.
         is_red = self._inquiry.is_as_red_again(self._base, f"commit {culprit.name} again")
         return culprit if is_red and (same_place or culprit.commit in made) else None
