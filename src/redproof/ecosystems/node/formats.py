@@ -20,7 +20,10 @@ _YARN_REQUEST = re.compile(rf"(?:{PACKAGE_NAME}@npm:)?({PACKAGE_NAME})@(?:npm:)?
 _YARN_NEED = re.compile(rf'^    "?({PACKAGE_NAME})"?: "?([^"\n]+)', re.MULTILINE)
 # Of `npm ls`, in whatever characters a terminal or an editor left it.
 _BRANCH = r"(?:[^\x00-\x7f]|[|+`?\\ -]){2,200}"
-_RUNNERS = r"jest(?:-[\w-]+)?|@jest/[\w-]+|vitest|vite-node|@vitest/[\w-]+|mocha"
+_RUNNERS = (
+    r"jest(?:-[\w-]+)?|@jest/[\w-]+|vitest|vite-node|@vitest/[\w-]+|mocha"
+    r"|tape?|ava|uvu|qunit|jasmine(?:-core)?"
+)
 _KINDS = ("dependencies", "devDependencies", "optionalDependencies")
 # Each client silently ignores the others' field, or may.
 _OVERRIDES = {"npm": ("overrides",), "pnpm": ("pnpm", "overrides"), "yarn": ("resolutions",)}
