@@ -18,7 +18,8 @@ settings.load_profile("seeded")
 FOREIGN_PREFIXES = ("GIT_", "REDPROOF_", "GITHUB_", "GH_", "GITLAB_", "GITEA_", "CI_", "TEMPORAL_")
 # pytest's use of readline leaves COLUMNS and LINES to its workers.
 TERMINAL_NAMES = ("FORCE_COLOR", "COLUMNS", "LINES")
-FOREIGN_NAMES = (*CI_VARIABLES, *TERMINAL_NAMES, "CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR")
+AGENT_NAMES = ("CLAUDE_CONFIG_DIR", "CLAUDE_PROJECT_DIR")
+FOREIGN_NAMES = (*CI_VARIABLES, *TERMINAL_NAMES, *AGENT_NAMES, "PYTEST_ADDOPTS")
 
 
 def isolate(monkeypatch, tmp_path_factory):

@@ -135,7 +135,8 @@ def test_an_indirect_pnpm_package_is_found_in_the_lock_files_history(repo, regis
     found = diagnosis_of(repo, "node check.js")
     answer = [found[name] for name in ("status", "package", "first_bad", "commit")]
     assert answer == ["proven", "dep", "2.0.0", bump]
-    assert "`dep@1.0.0`" in found["suggestion"] and "`pnpm.overrides`" in found["suggestion"]
+    assert "`dep@1.0.0`" in found["suggestion"]
+    assert '"pnpm": {"overrides": {"dep": "^1.0.0"}}' in " ".join(found["patch"].split())
     assert contents(repo.root) == before
 
 
