@@ -9,6 +9,7 @@ from redproof.diagnose import overlap
 from redproof.diagnose.causes.base import Candidate, Inspection
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.lookahead import Lookahead
 from redproof.diagnose.rates import (
     Rise,
     Sample,
@@ -20,7 +21,7 @@ from redproof.diagnose.rates import (
     rate_of,
     total,
 )
-from redproof.diagnose.toggle import legs, paired_legs, toggle
+from redproof.diagnose.toggle import legs, toggle
 from redproof.loop.symptom import symptoms
 from redproof.loop.world import World
 from redproof.model.diagnosis import ToggleStep
@@ -39,7 +40,8 @@ class Loop:
             world: itertools.chain(letters, itertools.repeat(letters[-1]))
             for world, letters in ((OFF, off), (RED, red), (ON, on))
         }
-        self.trials, self.asked, self.said = [], [], []
+        self.trials, self.asked, self.said, self.started = [], [], [], []
+        self.lookahead = Lookahead(execute=None)
         self.watcher = SimpleNamespace(found=self.said.append)
 
     def run(self, world, what, inject=None):
@@ -48,6 +50,13 @@ class Loop:
         self.trials.append((world, trial))
         self.asked.append((what, inject))
         return trial
+
+    def start(self, world, inject):
+        self.started.append((world, inject))
+
+    @property
+    def log(self):
+        return [("", world, trial) for world, trial in self.trials]
 
     def past(self, world):
         return [trial for each, trial in self.trials if each == world]
@@ -58,9 +67,12 @@ class Loop:
 
 @pytest.fixture
 def prove(monkeypatch):
-    def prove(off="g", red="r", on="r", *, before=(), rate=None, pairs=False, **fields):
-        monkeypatch.setattr(overlap, "may_overlap", lambda inquiry: pairs and inquiry.red == RED)
+    def prove(off="g", red="r", on="r", *, before=(), rate=None, ahead=False, **fields):
+        reads_clock, confines = (fields.pop(name, False) for name in ("reads_clock", "confines"))
+        monkeypatch.setattr(overlap, "reads_the_clock", lambda _: reads_clock)
         loop = Loop(off, red, on)
+        if ahead:
+            loop.lookahead.open(1, confines=confines)
         for world in before:
             loop.run(world, "earlier")
         loop.asked.clear()
@@ -86,13 +98,6 @@ def test_the_legs_go_on_until_luck_cannot_explain_them():
     assert len(legs(1, luck=1 / 64)) == 6
     assert len(legs(0, luck=1 / 64)) == 7
     assert len(legs(50)) == 5
-
-
-def test_so_do_the_legs_that_go_in_pairs():
-    start = [("green", 2), ("red", 2)]
-    assert paired_legs(0) == [*start, ("green", 2), ("red", 1)]
-    assert paired_legs(1) == [*start, ("green", 2)]
-    assert paired_legs(2) == [*start, ("green", 1)]
 
 
 def test_a_steady_cause_is_switched_off_and_on_in_fresh_runs(prove):
@@ -138,37 +143,36 @@ def test_a_look_that_upsets_the_loop_is_done_without(prove):
     assert (proof.holds, proof.values) == (True, ((1, ""), (0, "looked")))
 
 
-def test_runs_go_in_pairs_once_each_side_was_seen_alone(prove):
-    proof, loop = prove(before=[RED, RED, OFF], pairs=True, watch=watch())
-    assert proof.holds is True
-    assert proof.steps == (
-        ToggleStep("off", "green", 2, 0, 0.12),
-        ToggleStep("on", "red", 2, 2, 0.12),
-        ToggleStep("off", "green", 1, 0, 0.12),
-    )
+def test_the_legs_after_the_third_start_ahead_once_each_side_was_seen_alone(prove):
+    proof, loop = prove(before=[RED, RED, OFF], ahead=True, watch=watch())
+    assert (proof.holds, proof.transcript) == (True, "green, red, green, red, green")
+    assert loop.started == [(OFF, LOOK), (RED, LOOK)]
     assert proof.values == ((1, "looked"), (0, "looked"))
-    assert {what for what, _ in loop.asked} == {"the proof, off", "the proof, on"}
-    _, loop = prove(before=[RED, OFF], pairs=True, watch=watch())
-    assert [inject for _, inject in loop.asked].count(LOOK) == 2
-    assert prove(before=[RED, OFF], pairs=True)[0].holds
 
 
 @pytest.mark.parametrize(
-    "fields", [{"before": [RED]}, {"before": [RED, OFF], "rate": rate_of(10, 20), "pinned": True}]
+    "fields",
+    [
+        {"before": [RED], "ahead": True},
+        {"before": [RED, OFF], "ahead": False},
+        {"before": [RED, OFF], "ahead": True, "reads_clock": True},
+    ],
 )
-def test_other_runs_go_one_at_a_time(prove, fields):
-    assert {step.runs for step in prove(pairs=True, **fields)[0].steps} == {1}
+def test_other_legs_go_one_at_a_time_and_get_no_second_chance(prove, fields):
+    proof, loop = prove("ggo", **fields)
+    assert (proof.holds, loop.started, loop.said) == (False, [], [])
 
 
-def test_a_pair_that_goes_otherwise_is_no_verdict_and_costs_its_luck(prove):
-    proof, loop = prove("ggrg", before=[RED, RED, OFF], pairs=True)
+def test_a_leg_that_another_run_may_have_upset_is_no_verdict_and_costs_its_luck(prove):
+    proof, loop = prove("ggrg", before=[RED, RED, OFF], ahead=True)
     assert (proof.holds, len(proof.steps), len(loop.past(OFF))) == (True, 8, 5)
     assert "one at a time" in loop.said[0]
+    assert not loop.lookahead.is_open
 
 
-def test_a_run_that_went_otherwise_by_itself_stays_on_record(prove):
-    _, loop = prove("gggog", before=[RED, RED, OFF], pairs=True)
-    assert [trial.outcome.exit_code for trial in loop.past(OFF)].count(2) == 1
+def test_a_confined_leg_that_goes_otherwise_ends_the_proof(prove):
+    proof, loop = prove("ggog", before=[RED, RED, OFF], ahead=True, confines=True)
+    assert (proof.holds, proof.transcript, len(loop.started)) == (False, "green, red, other", 2)
 
 
 def test_a_flakes_cure_needs_all_the_clean_runs_that_its_rate_asks_for(prove):

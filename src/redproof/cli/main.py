@@ -1,5 +1,6 @@
 """The entry point: errors become messages and exit codes here, and nowhere else."""
 
+import gc
 import io
 import os
 import sys
@@ -21,7 +22,9 @@ def main() -> None:
 
         if given := running.plain_arguments(sys.argv[2:]):
             sys.exit(_translated(lambda: running.run_tests(*given)))
-    sys.exit(run())
+    code = run()
+    gc.freeze()  # or Python would search all that a diagnosis has parsed for garbage as it exits
+    sys.exit(code)
 
 
 def run(words: list[str] | None = None) -> int:
@@ -67,7 +70,6 @@ def _translated(command: "Callable[[], int]") -> int:
 
 
 def _prepare_process() -> None:
-    import gc
     import signal
 
     gc.set_threshold(20_000)  # imports and parsing make many objects, and little garbage

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from msgspec import structs
 
 from redproof.diagnose import trace
+from redproof.diagnose.causes.base import Candidate
 from redproof.diagnose.causes.code.revert import Revert
 from redproof.diagnose.experiments import OutOfBudget
 from redproof.diagnose.inquiry import Inquiry
@@ -41,6 +42,14 @@ class Damage:
 
 
 HARMLESS = Damage((), ())
+
+
+def start_ahead(inquiry: Inquiry, suspect: Candidate) -> None:
+    """The whole command is the longest run that is left, and need not wait for the proof."""
+    experiments, whole = inquiry.experiments, replace(suspect.off, command=inquiry.suite.command)
+    is_due = suspect.patch and suspect.off.command == inquiry.red.command
+    if is_due and experiments.lookahead.confines and not experiments.past(whole):
+        experiments.start(whole, None, is_free=True)
 
 
 def aftermath(

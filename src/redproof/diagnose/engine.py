@@ -144,7 +144,11 @@ def diagnose_in(experiments: Experiments, families: Sequence[Family] = FAMILIES)
     found = _ready_to_go_on(experiments, found)
     notes = (*found.notes, *experiments.workspace.notes)
     return replace(
-        found, notes=notes, runs=experiments.count, seconds=round(experiments.seconds, 2)
+        found,
+        notes=notes,
+        runs=experiments.count,
+        unused_runs=experiments.lookahead.unused,
+        seconds=round(experiments.seconds, 2),
     )
 
 
@@ -210,9 +214,11 @@ def _each_in_turn(
         try:
             diagnosis = investigation.run()
         except Disagreement as said:
+            experiments.lookahead.close()
             not_theirs.append(no_loop(experiments.request, "no-loop", said.problem, said.advice))
             continue
         diagnosis, pending = aftermath(investigation.inquiry, diagnosis, pending)
+        experiments.lookahead.close()
         diagnosis = with_whose(investigation.inquiry, diagnosis)
         diagnosis = replace(diagnosis, runs=experiments.count - before)
         twin = next((d for d in found if d.cause_key and d.cause_key == diagnosis.cause_key), None)

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from importlib.resources import files
 
+from redproof.diagnose.lookahead import Inject, Lookahead
 from redproof.diagnose.remembered import RememberedRuns
 from redproof.diagnose.time_limits import TimeLimits
 from redproof.diagnose.trace import Trace, read_trace
@@ -67,6 +68,7 @@ class Experiments:
         self._deadline = self._started + self.budget
         self._past: dict[World, list[Trial]] = defaultdict(list)
         self._lock = threading.Lock()
+        self.lookahead = Lookahead(self._execute)
 
     @property
     def seconds(self) -> float:
@@ -87,18 +89,11 @@ class Experiments:
         self,
         world: World,
         what: str,
-        inject: Mapping[str, str] | None = None,
+        inject: Inject | None = None,
         patience: Patience | None = None,
     ) -> Trial:
-        line = self._start(what)
-        modules = {**_asked_for(world), **(inject or {})}
-        outcome = self.workspace.run(
-            world,
-            timeout=self.limits.timeout,
-            inject=modules,
-            deadline=self._deadline,
-            patience=patience or self.limits.later(world.command),
-        )
+        line, patience = self._start(what), patience or self.limits.later(world.command)
+        outcome = self.lookahead.run(world, inject or {}, patience)
         self._check(outcome)
         trial = Trial(outcome)
         with self._lock:
@@ -111,6 +106,22 @@ class Experiments:
             self.log.append((what, world, trial))
             self._finish(line, self._verdict_of(trial), outcome)
         return trial
+
+    def start(
+        self, world: World, inject: Inject | None, *, is_guess: bool = False, is_free: bool = False
+    ) -> None:
+        """Begin a run on an idle core, if any may be used. Only `run` makes it count."""
+        patience = self.limits.later(world.command)
+        self.lookahead.start(world, inject or {}, patience, is_guess=is_guess, is_free=is_free)
+
+    def _execute(self, world: World, inject: Inject, patience: Patience) -> Outcome:
+        return self.workspace.run(
+            world,
+            timeout=self.limits.timeout,
+            inject={**_asked_for(world), **inject},
+            deadline=self._deadline,
+            patience=patience,
+        )
 
     def recall(self, world: World, what: str) -> None:
         """Take the world's first run from an earlier diagnosis, if that made one."""

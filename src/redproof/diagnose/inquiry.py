@@ -1,6 +1,7 @@
 """One symptom under study: its red world, and the probe that every family asks through."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -21,6 +22,7 @@ MAX_RUNS = 200
 
 # What a statement rests on: a world, and how it ran.
 Witness = tuple[World, Verdict]
+Next = Callable[[], World | None]
 
 
 class Unsteady(Exception):
@@ -155,6 +157,16 @@ class Inquiry:
                 return verdict
             self.experiments.run(world, what, None if seen else inject)
 
+    def expecting(self, next_world: Next, *, traced: bool = False) -> AbstractContextManager[None]:
+        """While the block's first run goes on, an idle core may start on the probe after it."""
+
+        def guess() -> None:
+            if (world := next_world()) and not self.experiments.past(world):
+                inject = trace.INJECT if traced and self.can_trace else None
+                self.experiments.start(world, inject, is_guess=True)
+
+        return self.experiments.lookahead.guessing(guess)
+
     def _settled(self, world: World, seen: list[Verdict]) -> Verdict | None:
         if "red" in seen and not self.rise:
             return "red"
@@ -203,6 +215,7 @@ class Inquiry:
 
     def measure(self) -> None:
         self.learn("The loop does not give the same answer every time.")
+        self.experiments.lookahead.close()  # load may change a rate
         self.experiments.forget()
         self.repeats = self._repeats_in(self.red)
         self.rate = self.rate_in(self.red, "measuring how often it fails")

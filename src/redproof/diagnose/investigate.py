@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
+from redproof.diagnose.aftermath import start_ahead
 from redproof.diagnose.causes.base import Candidate, Family, Lead, Ruling
 from redproof.diagnose.causes.code.timeline import subject_of
 from redproof.diagnose.causes.environment import family as environment
@@ -106,6 +107,7 @@ class Investigation:
                     self.suspect = None
                     return
                 searched = len(experiments.log)
+                start_ahead(self.inquiry, found)
                 switched = toggle(self.inquiry, found)
                 self.suspect = None
                 if switched.holds:
@@ -115,6 +117,7 @@ class Investigation:
                     if hypothesis.family != "environment":
                         self._name_needed_variables(*self.proof)
                     return
+                experiments.lookahead.drop_all()
                 self.inquiry.learn(f"A suspect whose proof failed: {found.cause}")
                 found = Ruling(
                     "inconclusive",

@@ -1,48 +1,69 @@
-"""May two runs of one world go at once? They count only if both go as that world did alone."""
+"""Which runs may go on at once, if the user has not said."""
 
 import os
 import re
-
-import psutil
+from dataclasses import replace
 
 from redproof.diagnose.causes.environment import hooks
-from redproof.diagnose.causes.environment.machine import usable_cores
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.lookahead import is_contained
 from redproof.diagnose.sources import Sources
 
-# Below this, preparing a second checkout costs more than it saves.
-MIN_RUN_SECONDS = 0.5
-MIN_IDLE_CORES = 1.6
+# A run alone must have left this much of another core idle. More than two seldom have work.
+MIN_IDLE, MAX_SPARE_CORES = 0.7, 2
+# Below this, a second checkout costs more than it saves.
+MIN_RUN_SECONDS = 0.08
 # A first run that took this much longer than a later one was warming something up.
 WARM_UP = 1.5
 
-# Signs of something outside the checkout that two runs would share. The clock is one: runs at the
-# same moment could agree by the same luck.
+# Compiled drivers reach their servers unseen.
+_SERVICE = re.compile(
+    r"(?i)\b(docker|postgres\w*|psycopg\w*|mysql\w*|redis|\w*mongo\w*|sqlalchemy|django|prisma"
+    r"|grpc|zmq|\w*odbc|\w*kafka)\b"
+)
+_SERVICE_VARIABLE = re.compile(r"DATABASE|_DSN|REDIS|MYSQL|MONGO|^PG[A-Z]+$|^DB_")
+# Where no run shows what the loop reaches, these are signs of something outside its checkout.
 _SHARED = re.compile(
     r"(?i)localhost|127\.0\.0\.1|0\.0\.0\.0|\b(bind|listen|connect|serve_forever|createServer)\("
     r"""|["'](/(tmp|var|dev/shm|run|home|Users|opt|srv)\b|~/)|gettempdir|tmpdir\(|temp_?dir\("""
     r"|expanduser|home(dir)?\("
-    r"|\b(docker|postgres\w*|psycopg\w*|mysql\w*|redis|\w*mongo\w*"
-    r"|sqlalchemy|django|prisma)\b|\b(now|utcnow|today|time)\("
 )
 _SHARED_IN_COMMAND = re.compile(
     r"(>|\btee( -a)?|\btouch|\bmkdir( -p)?) *['\"]?(/(?!dev/null)|~|\$)"
 )
-_SERVICE_VARIABLE = re.compile(r"DATABASE|_DSN|REDIS|MYSQL|MONGO|^PG[A-Z]+$|^DB_")
+_CLOCK = re.compile(r"(?i)\b(now|utcnow|today|time)\(")
 
 
-def may_overlap(inquiry: Inquiry) -> bool:
-    """As the user says. Failing that, if it pays, nothing seems shared, and a core is idle."""
-    if jobs := inquiry.experiments.settings.diagnose.jobs:
-        return jobs > 1
-    sources = Sources(inquiry)
-    return _pays(inquiry, sources) and not _shares(inquiry, sources) and has_idle_cores()
+def use_idle_cores(inquiry: Inquiry) -> None:
+    """Called once the loop has been seen to be red.
+
+    If that run showed that it stays in its checkout, any run may start ahead, and is held to
+    that. If it merely seems to, only the proof's may, since their answers are known.
+    """
+    experiments, lookahead = inquiry.experiments, inquiry.experiments.lookahead
+    if jobs := experiments.settings.diagnose.jobs:
+        if jobs > 1:
+            lookahead.open(jobs - 1, confines=False)
+        return
+    cores, sources = spare_cores(lookahead.idle_cores), Sources(inquiry)
+    if not cores or not _pays(inquiry, sources) or _uses_a_service(inquiry, sources):
+        return
+    places = (inquiry.red, replace(inquiry.red, place="tree"))
+    if any(is_contained(trial.outcome) for each in places for trial in experiments.past(each)):
+        lookahead.open(cores, confines=True)
+    elif not _seems_to_share(inquiry, sources):
+        lookahead.open(cores, confines=False)
 
 
-def has_idle_cores() -> bool:
-    busy = psutil.cpu_percent(interval=0.1, percpu=True)
-    idle = sum(1 - busy[core] / 100 for core in usable_cores() if core < len(busy))
-    return idle >= MIN_IDLE_CORES
+def spare_cores(idle: float) -> int:
+    return min(int(idle + 1 - MIN_IDLE), MAX_SPARE_CORES)
+
+
+def reads_the_clock(inquiry: Inquiry) -> bool:
+    """Then two runs at the same moment could agree by the same luck."""
+    if inquiry.trace_of(inquiry.red).read_clock or _CLOCK.search(inquiry.red.command):
+        return True
+    return bool(Sources(inquiry).matching(_CLOCK))
 
 
 def _pays(inquiry: Inquiry, sources: Sources) -> bool:
@@ -51,14 +72,19 @@ def _pays(inquiry: Inquiry, sources: Sources) -> bool:
     preparation = sum(first.seconds.values()) - first.duration
     # A compiled language may build inside the loop, and would do so afresh in a second checkout.
     is_cold = not hooks.reaches(sources) and first.duration > WARM_UP * seconds
-    return seconds >= max(MIN_RUN_SECONDS, preparation) and not is_cold
+    return seconds >= max(MIN_RUN_SECONDS, preparation / 2) and not is_cold
 
 
-def _shares(inquiry: Inquiry, sources: Sources) -> bool:
+def _uses_a_service(inquiry: Inquiry, sources: Sources) -> bool:
+    return bool(
+        _SERVICE.search(inquiry.red.command)
+        or any(map(_SERVICE_VARIABLE.search, os.environ))
+        or sources.matching(_SERVICE)
+    )
+
+
+def _seems_to_share(inquiry: Inquiry, sources: Sources) -> bool:
     command = inquiry.red.command
     return bool(
-        _SHARED.search(command)
-        or _SHARED_IN_COMMAND.search(command)
-        or any(map(_SERVICE_VARIABLE.search, os.environ))
-        or sources.matching(_SHARED)
+        _SHARED.search(command) or _SHARED_IN_COMMAND.search(command) or sources.matching(_SHARED)
     )

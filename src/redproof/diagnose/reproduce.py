@@ -1,13 +1,17 @@
 """Build the red loop: see the failure, cut the command down to it, and see it again."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 from redproof.diagnose import trace
+from redproof.diagnose.causes.code import family as code
 from redproof.diagnose.causes.twin.control import confirm_red, is_red_in_the_tree
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.diagnose.first_run import first_run
 from redproof.diagnose.inquiry import Inquiry, Unsteady
+from redproof.diagnose.lookahead import WATCHED
 from redproof.diagnose.minimise import minimise
+from redproof.diagnose.overlap import use_idle_cores
 from redproof.loop.judge import judge
 from redproof.loop.narrowing import naming_tests, narrowings, others_run
 from redproof.loop.outcome import Outcome
@@ -51,10 +55,12 @@ def build_loop(inquiry: Inquiry) -> None:
         known = len(inquiry.narrowed)
         minimise(inquiry)
         inquiry.scenario = tuple(inquiry.narrowed[known:])
+        use_idle_cores(inquiry)
     except Unsteady:
         inquiry.measure()
     try:
-        confirm_red(inquiry)
+        with inquiry.expecting(partial(code.first_experiment, inquiry), traced=True):
+            confirm_red(inquiry)
     except Unsteady:
         inquiry.measure()
         confirm_red(inquiry)
@@ -105,7 +111,8 @@ def _adopt(inquiry: Inquiry, world: World, trial: Trial) -> None:
 
 
 def _see_again(inquiry: Inquiry, world: World, what: str = "the failing test alone") -> Trial:
-    trial = inquiry.experiments.run(world, what, trace.INJECT if inquiry.can_trace else None)
+    inject = trace.INJECT | WATCHED if inquiry.can_trace else None
+    trial = inquiry.experiments.run(world, what, inject)
     if inquiry.verdict(trial) == "other" and inquiry.can_trace:
         trial = inquiry.experiments.run(world, f"{what}, untraced")
         inquiry.can_trace = inquiry.verdict(trial) == "other"

@@ -5,6 +5,8 @@ Weights say where to look first. They change the number of probes, never what co
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
 from itertools import accumulate, pairwise
 from typing import TypeVar
 
@@ -30,6 +32,40 @@ def in_parallel(work: Callable[[A], B], items: Sequence[A], jobs: int) -> list[B
     finally:
         # On Ctrl-C the workspace kills the runs; waiting for them here would hold that up.
         pool.shutdown(wait=False, cancel_futures=True)
+
+
+class _Unanswered(Exception):
+    pass
+
+
+def looking_ahead(
+    search: Callable[[Callable[[T], A]], B],
+    answer: Callable[[T, Callable[[A], T | None]], A],
+) -> B:
+    """Run a search that learns only through its answers.
+
+    With each question, `answer` gets a way to tell which one would follow, were it answered so.
+    """
+    known: dict[T, A] = {}
+
+    def following(question: T, supposed: A) -> T | None:
+        answers, asked = {**known, question: supposed}, []
+
+        def recall(each: T) -> A:
+            if each not in answers:
+                asked.append(each)
+                raise _Unanswered
+            return answers[each]
+
+        with suppress(_Unanswered):
+            search(recall)
+        return next(iter(asked), None)
+
+    def ask(question: T) -> A:
+        known[question] = answer(question, partial(following, question))
+        return known[question]
+
+    return search(ask)
 
 
 def boundary(

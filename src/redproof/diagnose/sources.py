@@ -4,7 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from redproof.code.paths import is_documentation
 from redproof.diagnose.causes.code.hints import places_in
@@ -12,6 +12,7 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
 from redproof.ecosystems.ids import name_in_keys
 from redproof.ecosystems.table import gathered
+from redproof.git.command import Git
 from redproof.git.trees import GITLINK, Entry, list_tree, read_blobs
 from redproof.model.diagnosis import Evidence
 from redproof.text import cut
@@ -37,11 +38,12 @@ class SourceLine:
 class Sources:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry, self._git = inquiry, inquiry.experiments.workspace.git
-        self._read: dict[str, list[SourceLine]] = {}
+        self._tree = inquiry.red.tree
+        self._read = _lines_read(self._git, self._tree)
 
     @cached_property
     def files(self) -> dict[str, Entry]:
-        entries = list_tree(self._git, self._inquiry.red.tree)
+        entries = list_tree(self._git, self._tree)
         return {path: entry for path, entry in entries.items() if entry.mode != GITLINK}
 
     def code(self, paths: Iterable[str]) -> list[SourceLine]:
@@ -122,6 +124,12 @@ class Sources:
                 SourceLine(path, number, cut(text.rstrip("\r"), MAX_LINE))
                 for number, text in enumerate(texts, 1)
             ]
+
+
+@lru_cache(maxsize=2)
+def _lines_read(git: Git, tree: str) -> dict[str, list[SourceLine]]:
+    """Every family reads the same files."""
+    return {}
 
 
 def quoted(*lines: SourceLine) -> Evidence:

@@ -3,7 +3,7 @@
 Where single runs cannot be trusted, the two sides take turns until their rates differ.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -11,10 +11,13 @@ from redproof.diagnose import overlap
 from redproof.diagnose.causes.base import Candidate
 from redproof.diagnose.experiments import Trial
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.lookahead import Inject
 from redproof.diagnose.rates import LUCK, MAX_PAIRS, Comparison, Sample, compare, luck_of
-from redproof.diagnose.search import in_parallel
 from redproof.loop.world import World
 from redproof.model.diagnosis import ToggleStep, Value, Verdict
+
+# These first legs run bare, and one after another.
+PROOF_PROPER = 3
 
 
 @dataclass(frozen=True)
@@ -49,15 +52,23 @@ def toggle(inquiry: Inquiry, candidate: Candidate) -> Toggle:
     reds_before = inquiry.reds_in_a_row(on)
     if candidate.on and inquiry.rate:
         reds_before = 0  # this red side, too, was picked for its answer
-    luck = LUCK
-    seen_alone = all(wanted in inquiry.fresh_verdicts(side.world) for wanted, side in sides.items())
-    if inquiry.rate is None and seen_alone and overlap.may_overlap(inquiry):
-        plan = paired_legs(reds_before)
-        if proof := _in_pairs(inquiry, candidate, sides, plan):
-            return proof
-        inquiry.experiments.watcher.found("Runs at once went otherwise, so they go one at a time.")
-        luck -= _luck_of(reds_before, plan)  # a flake has had that chance already
-    return _in_turn(inquiry, candidate, sides, legs(reds_before, luck=luck))
+    plan, experiments = legs(reds_before), inquiry.experiments
+    seen = all(wanted in inquiry.fresh_verdicts(side.world) for wanted, side in sides.items())
+    goes_ahead = seen and experiments.lookahead.is_open and not overlap.reads_the_clock(inquiry)
+    for number in reversed(range(PROOF_PROPER, len(plan))) if goes_ahead else ():
+        experiments.start(sides[plan[number]].world, _look(candidate, number))
+    if not goes_ahead or experiments.lookahead.confines:
+        return _in_turn(inquiry, candidate, sides, plan, inquiry.rerun)
+    # Nothing shows that two runs were not in each other's way, so only the known answers count.
+    before = len(experiments.log)
+    if (proof := _in_turn(inquiry, candidate, sides, plan, experiments.run)).holds:
+        return proof
+    experiments.lookahead.close()
+    experiments.discard([trial for _, _, trial in experiments.log[before:]])
+    experiments.watcher.found("Runs at once went otherwise, so they go one at a time.")
+    # A flake has had that chance already.
+    luck = LUCK - luck_of(reds_before + plan.count("red"), plan.count("green"))
+    return _in_turn(inquiry, candidate, sides, legs(reds_before, luck=luck), inquiry.rerun)
 
 
 def toggle_rate(inquiry: Inquiry, candidate: Candidate) -> Toggle:
@@ -101,71 +112,32 @@ def legs(reds_before: int, *, luck: float = LUCK) -> list[Verdict]:
     return plan
 
 
-def paired_legs(reds_before: int) -> list[tuple[Verdict, int]]:
-    """The same, with up to two runs at once in each leg."""
-    plan: list[tuple[Verdict, int]] = [("green", 2), ("red", 2), ("green", 1)]
-    if _luck_of(reds_before, plan) >= LUCK:
-        plan[-1] = "green", 2
-    if _luck_of(reds_before, plan) >= LUCK:
-        plan.append(("red", 1))
-    return plan
-
-
-def _luck_of(reds_before: int, plan: Sequence[tuple[Verdict, int]]) -> float:
-    red, green = (sum(runs for verdict, runs in plan if verdict == v) for v in ("red", "green"))
-    return luck_of(reds_before + red, green)
-
-
 def _in_turn(
-    inquiry: Inquiry, candidate: Candidate, sides: Mapping[Verdict, _Side], plan: Sequence[Verdict]
+    inquiry: Inquiry,
+    candidate: Candidate,
+    sides: Mapping[Verdict, _Side],
+    plan: Sequence[Verdict],
+    fresh_run: Callable[[World, str, Inject | None], Trial],
 ) -> Toggle:
     steps: list[ToggleStep] = []
     watched: dict[Verdict, Trial] = {}
     for number, wanted in enumerate(plan):
         side = sides[wanted]
-        run = partial(inquiry.rerun, side.world, f"the proof, {side.label}")
-        # The first three legs are the proof proper, and run bare. One look at each side will do.
-        inject = candidate.watch.inject if candidate.watch and number in (3, 4) else None
+        run = partial(fresh_run, side.world, f"the proof, {side.label}")
+        inject = _look(candidate, number)
         trial = run(inject)
         if inject and inquiry.verdict(trial) == "other":
             trial = run(None)
-        if number <= 4:
+        if number <= PROOF_PROPER + 1:
             watched[wanted] = trial
         steps.append(_step(inquiry, side.label, [trial]))
         if steps[-1].verdict != wanted:
             return Toggle(tuple(steps), holds=False)
-    return _held(candidate, steps, watched)
-
-
-def _in_pairs(
-    inquiry: Inquiry,
-    candidate: Candidate,
-    sides: Mapping[Verdict, _Side],
-    plan: Sequence[tuple[Verdict, int]],
-) -> Toggle | None:
-    """Only runs of one side go together, so neither side can ever see the other's files.
-
-    None if a run went otherwise than that side did alone. Two runs may have been in each other's
-    way, so theirs are no verdicts.
-    """
-    experiments, steps = inquiry.experiments, []
-    watched: dict[Verdict, Trial] = {}
-    for wanted, runs in plan:
-        side = sides[wanted]
-        run = partial(experiments.run, side.world, f"the proof, {side.label}")
-        looks = candidate.watch.inject if candidate.watch and wanted not in watched else None
-        trials = in_parallel(run, [None, looks][:runs], runs)
-        if any(inquiry.verdict(trial) != wanted for trial in trials):
-            experiments.discard(trials if runs > 1 else [])
-            return None
-        watched.setdefault(wanted, trials[-1])
-        seconds = round(max(trial.outcome.duration for trial in trials), 2)
-        steps.append(ToggleStep(side.label, wanted, runs, runs * (wanted == "red"), seconds))
-    return _held(candidate, steps, watched)
-
-
-def _held(
-    candidate: Candidate, steps: Sequence[ToggleStep], watched: Mapping[Verdict, Trial]
-) -> Toggle:
     values = candidate.watch.read(watched["red"], watched["green"]) if candidate.watch else ()
     return Toggle(tuple(steps), holds=True, values=values)
+
+
+def _look(candidate: Candidate, leg: int) -> Inject | None:
+    """One look at each side will do."""
+    is_due = leg - PROOF_PROPER in (0, 1)
+    return candidate.watch.inject if candidate.watch and is_due else None

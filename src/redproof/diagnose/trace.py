@@ -51,7 +51,7 @@ class Trace:
         """Whether this trace would have shown the file, had it been loaded."""
         if path.endswith(_SCRIPTS):
             return path in self.scripts or path.startswith(self._script_folders)
-        return path.endswith(".py") and bool(self.run or self.imported)
+        return path.endswith(".py") and bool(self)  # any Python that it started was traced
 
     @cached_property
     def _script_folders(self) -> tuple[str, ...]:

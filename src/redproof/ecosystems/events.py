@@ -10,7 +10,7 @@ import msgspec
 from redproof.ecosystems.runner import Error, Report, Result, Status, Tally
 from redproof.ecosystems.site import Site
 from redproof.model.triage import Failure
-from redproof.redact import redact
+from redproof.redact import redact, redactor
 from redproof.text import one_line
 from redproof.triage.signature import mask, sign
 
@@ -95,9 +95,10 @@ def _events(file: Path, site: Site) -> list[Event]:
     with file.open("rb") as lines:
         events = list(parse(lines))
     names: dict[str, str] = {}
+    mask = redactor()
     for event in events:
         for name in {event.test, event.subtest, *event.groups} - names.keys():
-            names[name] = redact(site.relative(name))
+            names[name] = mask(site.relative(name))
         event.test, event.subtest = names[event.test], names[event.subtest]
         event.groups = tuple(names[group] for group in event.groups)
         for field in ("source", "error", "detail", "path", "folder"):

@@ -65,6 +65,8 @@ class Site:
 
     def relative(self, text: str) -> str:
         """`text` with the root's path taken out of every path in it."""
+        if str(self.root) not in text and str(self.tree or self.root) not in text:
+            return text
         return self._root_path.sub(lambda match: "" if match[1] else ".", text)
 
     @cached_property

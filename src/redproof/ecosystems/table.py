@@ -28,6 +28,7 @@ def named(patterns: Iterable[str]) -> re.Pattern[str]:
     return re.compile(rf"(^|/)({'|'.join(patterns)})$")
 
 
+@cache
 def parts(field: str) -> list[Any]:
     """What each ecosystem names in this field, loaded."""
     found = []

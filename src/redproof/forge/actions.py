@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 from msgspec import Raw, Struct
 
 from redproof.forge.base import OWN_WORKFLOWS, Conclusion, Job, PullRequest, Run
-from redproof.forge.client import commit_id, moment, web_url
+from redproof.forge.client import moment, web_url
+from redproof.git.command import commit_id
 
 _CONCLUSIONS: dict[str | None, Conclusion] = {
     "success": "success",

@@ -28,10 +28,11 @@ from redproof.forge.base import (
     Run,
     Stopped,
 )
-from redproof.forge.client import MAX_RUN_PAGES, Client, commit_id, segment
+from redproof.forge.client import MAX_RUN_PAGES, Client, segment
 from redproof.forge.links import Link
 from redproof.forge.replies import Reply
 from redproof.forge.transport import Query
+from redproof.git.command import commit_id
 
 _PUSHES = ("pull_request", "pull_request_sync")  # Gitea's name for each push after the first
 

@@ -103,11 +103,6 @@ def segment(name: str) -> str:
     return quote(name, safe="", errors="replace")
 
 
-def commit_id(text: str | None) -> str:
-    """It will be an argument of git, so it is hexadecimal or nothing."""
-    return text.lower() if text and re.fullmatch(r"[0-9a-fA-F]{4,64}", text) else ""
-
-
 def web_url(text: str | None) -> str:
     """It will be a link, so it is a plain http(s) address or nothing."""
     plain = text and re.fullmatch(r"https?://[\w.:/%#?&=~+@\[\]-]{1,500}", text, re.ASCII)

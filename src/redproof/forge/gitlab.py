@@ -21,10 +21,11 @@ from redproof.forge.base import (
     Run,
     Stopped,
 )
-from redproof.forge.client import Client, commit_id, segment
+from redproof.forge.client import Client, segment
 from redproof.forge.links import Link
 from redproof.forge.tokens import Token
 from redproof.forge.transport import Routes
+from redproof.git.command import commit_id
 
 MAX_NESTING = 2  # of child pipelines, as in GitLab
 MAX_SCHEDULES = 20

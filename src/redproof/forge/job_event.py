@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 
-from redproof.forge.client import commit_id
+from redproof.git.command import commit_id
 
 QUEUE = "the queue's base"  # it holds the pull requests ahead, whose faults are not this one's
 

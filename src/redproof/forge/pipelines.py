@@ -6,7 +6,8 @@ from xml.etree import ElementTree
 from msgspec import Struct
 
 from redproof.forge.base import EXTERNAL, SWEEPER_JOB, Conclusion, Job, JUnitFile, PullRequest, Run
-from redproof.forge.client import commit_id, moment, web_url
+from redproof.forge.client import moment, web_url
+from redproof.git.command import commit_id
 from redproof.text import printable
 
 _UNFINISHED = (

@@ -1,6 +1,7 @@
 """Drive the real `git`."""
 
 import os
+import re
 import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -25,6 +26,11 @@ _ENVIRONMENT = {
     "GIT_TERMINAL_PROMPT": "0",
     "LC_ALL": "C",
 }
+
+
+def commit_id(text: str | None) -> str:
+    """It will be an argument of git, so it is hexadecimal or nothing."""
+    return text.lower() if text and re.fullmatch(r"[0-9a-fA-F]{4,64}", text) else ""
 
 
 class GitError(RedproofError):

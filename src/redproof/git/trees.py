@@ -34,9 +34,14 @@ def write_blob(git: Git, data: bytes) -> str:
     return git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=data)
 
 
+def are_ids(*names: str) -> bool:
+    """What an id names never changes, so whatever was found out about it may be kept."""
+    return all(map(_FULL_ID.fullmatch, names))
+
+
 def _ask(git: Git, question: tuple[str, ...], *trees: str) -> list[str]:
-    """A search goes back and forth between a few trees, and an id's content never changes."""
-    ask = _remembered if all(map(_FULL_ID.fullmatch, trees)) else Git.fields
+    """A search goes back and forth between a few trees."""
+    ask = _remembered if are_ids(*trees) else Git.fields
     return ask(git, *question, *trees)
 
 
@@ -75,6 +80,8 @@ def index_info(edits: Mapping[str, Entry | None], id_length: int) -> bytes:
 
 
 def changed_entries(git: Git, old_tree: str, new_tree: str, renames: bool = False) -> list[Change]:
+    if old_tree == new_tree:
+        return []
     detection = "--find-renames" if renames else "--no-renames"
     options = ("-r", "-z", "--raw", "--no-abbrev", "--ignore-submodules=none", detection)
     fields = iter(_ask(git, ("diff-tree", *options), old_tree, new_tree))

@@ -38,7 +38,7 @@ class Checkout:
         self._index = index
         self._likeness = likeness or Likeness()
         self._rewrite = rewrite
-        self._tree = ""
+        self.tree = ""
         self._absent: tuple[str, ...] = ()
         self._present: Collection[str] = ()
         self._stamps: dict[str, object] = {}  # of each folder, as we left it
@@ -61,7 +61,7 @@ class Checkout:
             self._clear(path, kept)
         self._kept = kept
         stale = self._edited()
-        if (tree, absent) != (self._tree, self._absent):
+        if (tree, absent) != (self.tree, self._absent):
             stale |= self._move_to(tree, absent)
         self._write(sorted(path for path in stale if path in self._present))
         self._write_dot_git(commit)
@@ -115,7 +115,7 @@ class Checkout:
             remove(path)
 
     def _edited(self) -> set[str]:
-        if not self._tree:
+        if not self.tree:
             return set()
         listed = self._listing("diff-files", "--name-only", "--ignore-submodules=all")
         edited = {path for path in listed if path in self._present} - self._adjusted.keys()
@@ -124,8 +124,8 @@ class Checkout:
     def _move_to(self, tree: str, absent: tuple[str, ...]) -> set[str]:
         """Removes what has to go, and gives the paths that have to be written."""
         changes: Mapping[str, Entry | None]
-        if self._tree:
-            changes = {c.new_path: c.new for c in changed_entries(self._private, self._tree, tree)}
+        if self.tree:
+            changes = {c.new_path: c.new for c in changed_entries(self._private, self.tree, tree)}
         else:
             changes = list_tree(self._private, tree)
         files = {**self.files, **{path: entry for path, entry in changes.items() if entry}}
@@ -143,7 +143,7 @@ class Checkout:
         if any(path.endswith(".gitattributes") for path in changes):
             stale = set(present)  # unchanged blobs may now have other line endings
         self._git("read-tree", "--reset", tree)
-        self._tree, self._absent, self.files, self._present = tree, absent, files, present
+        self.tree, self._absent, self.files, self._present = tree, absent, files, present
         for path in changes.keys() & self._submodules.keys():
             if not _is_submodule(files.get(path)):
                 remove(self._submodules.pop(path).root)
@@ -230,7 +230,7 @@ class Checkout:
         if not (staged or self._absent or self._rewritten):
             return self._index
         shown = self._index.with_name(f"{self._index.name}-shown")
-        if self._shown_for != (self._tree, self._absent, commit):
+        if self._shown_for != (self.tree, self._absent, commit):
             shutil.copy2(self._index, shown)
             overlooked = (self.files.keys() - self._present) | (self._rewritten & self.files.keys())
             if overlooked:
@@ -240,14 +240,14 @@ class Checkout:
                 self._git(
                     "update-index", "--replace", "-z", "--index-info", stdin=edits, index=shown
                 )
-            self._shown_for = self._tree, self._absent, commit
+            self._shown_for = self.tree, self._absent, commit
         return shown
 
     def _switch_submodules(self, kept: set[str]) -> None:
         self.absent_submodules = []
         for path, inner in list(self._submodules.items()):
             commit = self.files[path].oid
-            if inner._tree == commit or self._private.find_commit(commit):
+            if inner.tree == commit or self._private.find_commit(commit):
                 inside = [name[len(path) + 1 :] for name in kept if name.startswith(f"{path}/")]
                 inner.switch(commit, commit, inside)
                 self.absent_submodules += [f"{path}/{name}" for name in inner.absent_submodules]

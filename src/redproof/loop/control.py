@@ -62,7 +62,7 @@ class Control:
 
     def _why_impossible(self) -> str | None:
         project, twin = self._project, self._twin
-        if not twin.is_of_tree or twin.isolated:
+        if not twin.is_of_tree or project.is_isolated:
             return "a commit is studied, and not your tree"
         if twin.no_mounts:
             return twin.no_mounts

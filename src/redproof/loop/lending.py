@@ -40,7 +40,7 @@ class Lender:
         for name in names:
             contents, source = self._twin.contents(name), self._project.root / name
             (setup.root / name).parent.mkdir(parents=True, exist_ok=True)
-            secrets = [f for f in contents.files if self._twin.isolated and is_dotenv(f)]
+            secrets = [f for f in contents.files if self._twin.project.is_isolated and is_dotenv(f)]
             if setup.can_mount and _is_folder(source) and not contents.fits(SMALL):
                 setup.lend(name, [secret.removeprefix(f"{name}/") for secret in secrets])
             elif name not in secrets:

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -34,6 +35,7 @@ class Patience:
     grows: bool = False
     after_failure: float = math.inf  # seconds that it may go on once a test has failed
     expect: str = ""  # only a failure that shows this counts
+    unwanted: threading.Event | None = None  # set once nobody waits for its answer
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Watch:
         self._failed_at = math.inf
 
     def __call__(self, pid: int) -> bool:
+        if self._patience.unwanted and self._patience.unwanted.is_set():
+            return True
         now = time.monotonic() - self._started
         if now - self._looked < _LOOK_SECONDS:
             return False

@@ -70,8 +70,6 @@ class PreparedCheckout:
         self._surroundings.arrange(setup)
         try:
             self._prepare(setup, setup_key)
-            if "redproof_trace" in inject:
-                setup.preload_in_node("redproof_trace.cjs")
             run = setup.execute("loop", world.command, self._project.subfolder)
             self._lender.look_back(setup, run.exit_code)
         except PreparationFailed as failed:

@@ -54,6 +54,7 @@ class Project:
     ignored: list[str]
     # What every child starts from. The sweeper's token can push, so for it that is left out.
     environ: Mapping[str, str]
+    is_isolated: bool = False  # it runs patches that nobody has vouched for
     deadline: float = math.inf  # of the latest run, on the monotonic clock
     notes: list[str] = field(default_factory=list)
     answers: dict[tuple[str, ...], str] = field(default_factory=dict)  # by the command asked

@@ -27,7 +27,7 @@ OUTSIDE = "outside.txt"  # in a run's folder: reasons to think that it missed th
 # A run's time-out is scaled to the loop, and says nothing of how long an install takes.
 PREPARATION_SECONDS = 600
 # Set when redproof itself runs inside a loop, and meant for that loop alone.
-_OUTER_RUN_VARIABLES = ("REDPROOF_ORDER",)
+_OUTER_RUN_VARIABLES = ("REDPROOF_ORDER", "REDPROOF_TRACE")
 
 
 def variables_for(
@@ -125,6 +125,8 @@ class RunSetup:
         env = {name: self._translate(name, value) for name, value in self.env.items()}
         env["PWD"] = str(cwd)
         site, log = self._site(), self.folder / f"{phase}.log"
+        if phase == "loop" and "REDPROOF_TRACE" in env:
+            env["NODE_OPTIONS"] = with_preload(env.get("NODE_OPTIONS", ""), "redproof_trace.cjs")
         env = attach(site, env) if phase == "loop" else env
         line, env = with_startup(relocate(command, self.moves), env)
         for wrapper in self.world.wrappers if phase == "loop" else ():
@@ -161,9 +163,6 @@ class RunSetup:
 
     def prepend_path(self, folder: Path) -> None:
         self.env["PATH"] = f"{folder}{os.pathsep}{self.env.get('PATH', os.defpath)}"
-
-    def preload_in_node(self, name: str) -> None:
-        self.env["NODE_OPTIONS"] = with_preload(self.env.get("NODE_OPTIONS", ""), name)
 
     def _ended(self, phase: Phase, code: int | None, log: Path, pace: Pace) -> Run:
         build, loop = self.spent.get("build", 0), self.spent.get("loop", 0)

@@ -23,10 +23,10 @@ class Surroundings:
         self._twin, self._project, self._folder = twin, twin.project, folder
         self._links = self._links_out()
         self._outer = self._mountable_folder_above() if twin.is_bound and twin.is_of_tree else None
-        needed, named = self._named_neighbours()
+        (needed, named), isolated = self._named_neighbours(), twin.project.is_isolated
         # Each is copied if True, and otherwise linked. The sandbox decides what a link may show.
-        self._beside = dict.fromkeys(needed | named if twin.isolated else needed, False)
-        if not (self._outer or twin.isolated):
+        self._beside = dict.fromkeys(needed | named if isolated else needed, False)
+        if not (self._outer or isolated):
             self._beside |= dict.fromkeys(filter(_is_small, needed | named), True)
         # What is written through a link, or to a neighbour, goes to a copy-on-write view.
         ours = (folder, self._project.root, cache_folder(), Path.home())

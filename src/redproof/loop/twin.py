@@ -36,11 +36,9 @@ class Twin:
         fence: Fence,
         likeness: Likeness | None,
         no_mounts: str | None,
-        *,
-        isolated: bool,
     ) -> None:
         """`likeness` is None where a commit is studied, and not the user's tree."""
-        self.project, self.no_mounts, self.isolated = project, no_mounts, isolated
+        self.project, self.no_mounts = project, no_mounts
         self.is_of_tree = likeness is not None
         self.likeness = likeness or Likeness()
         self._sorter = Sorter(project, fence, can_mount=not no_mounts)
@@ -58,7 +56,7 @@ class Twin:
     @property
     def is_bound(self) -> bool:
         """Whether a run finds its checkout at the path of the user's tree too."""
-        return not (self.no_mounts or self.isolated)
+        return not (self.no_mounts or self.project.is_isolated)
 
     @cached_property
     def git_folder(self) -> Path:

@@ -122,6 +122,7 @@ class Workspace:
             list_tree(self.git, red.tree),
             ignored,
             environ,
+            is_isolated=isolation is not None,
         )
         refuse_global_installs(self._project.shell_lines)
         self.notes = self._project.notes  # grows when a run has to install or build something
@@ -139,7 +140,7 @@ class Workspace:
         self._red_run: Run | None = None
         self._packages: dict[Formats, Packages] = {}
         self._todays_failures: set[str] = set()
-        self._snapshot, self._fence, self._is_isolated = snapshot, fence, isolation is not None
+        self._snapshot, self._fence = snapshot, fence
         self._ran_patch: dict[PreparedCheckout, str] = {}
         self._make_twin(self._why_no_mounts())
 
@@ -270,7 +271,7 @@ class Workspace:
         snapshot, project, likeness = self._snapshot, self._project, None
         if self._is_of_tree:
             likeness = likeness_of(snapshot.user, self.git, self.head, project.tree, project.files)
-        self.twin = Twin(project, self._fence, likeness, no_mounts, isolated=self._is_isolated)
+        self.twin = Twin(project, self._fence, likeness, no_mounts)
         self._surroundings = Surroundings(self.twin, self._folder)
         self._control: Control | None = None
         self._idle = [self._new(PreparedCheckout)]
@@ -297,9 +298,10 @@ class Workspace:
                 # What an untrusted patch has left in a checkout must not judge any other state.
                 own = [each for each in self._idle if self._ran_patch.get(each) == world.tree]
                 fit = own or [each for each in self._idle if each not in self._ran_patch]
+                fit.sort(key=lambda each: each.checkout.tree == world.tree)
                 prepared = self._idle.pop(self._idle.index(fit[-1])) if fit else None
             prepared = prepared or self._new(PreparedCheckout)
-            if self._is_isolated and world.tree != self.red.tree:
+            if self._project.is_isolated and world.tree != self.red.tree:
                 self._ran_patch[prepared] = world.tree
             yield prepared
             self._idle.append(prepared)  # not after an error, which may have left it half switched

@@ -135,6 +135,7 @@ class Diagnosis(msgspec.Struct, frozen=True, kw_only=True):
     notes: tuple[str, ...] = ()  # how the checkout was prepared, and what was left out
     own_tools: bool = False  # a replay ran with the user's tools and packages, not the job's
     runs: int = 0
+    unused_runs: int = 0  # started ahead on an idle core, and then not needed
     seconds: float = 0
     others: tuple["Diagnosis", ...] = ()  # independent failures of the same run
 

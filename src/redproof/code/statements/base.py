@@ -17,9 +17,19 @@ class Statement:
     scope: str  # dotted; a definition's head is in its own scope
     depth: int
     function: range | None  # the whole of the innermost function that it heads or is in
-    render: Callable[[bool], str] = field(repr=False)  # with or without type annotations
-    defines: set[Name] = field(default_factory=set)
-    uses: set[tuple[Name, ...]] = field(default_factory=set)  # each use is met by any one name
+    render: Callable[[bool], str] = field(repr=False)  # as written, or as it behaves
+    # Most statements are never asked for their names.
+    find_defined: Callable[[], set[Name]] = field(repr=False)
+    find_used: Callable[[], set[tuple[Name, ...]]] = field(repr=False)
+
+    @cached_property
+    def defines(self) -> set[Name]:
+        return self.find_defined()
+
+    @cached_property
+    def uses(self) -> set[tuple[Name, ...]]:
+        """Each use is met by any one of its names."""
+        return self.find_used()
 
     @cached_property
     def text(self) -> str:

@@ -92,13 +92,17 @@ def _walk(
             depth=depth,
             function=inner_function,
             render=partial(_render, tokens),
-            defines=_defined(path, words, name, role),
-            uses={(("word", path, word), ("word", word)) for word in words},
+            find_defined=partial(_defined, path, words, name, role),
+            find_used=partial(_used, path, words),
         )
         yield from nested
 
 
-def _render(tokens: list[str], annotated: bool) -> str:
+def _used(path: str, words: list[str]) -> set[tuple[Name, ...]]:
+    return {(("word", path, word), ("word", word)) for word in words}
+
+
+def _render(tokens: list[str], as_written: bool) -> str:
     return " ".join(tokens)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from redproof.code.statements.base import Name, Role, Statement
+from redproof.code.statements.spelling import plainly
 
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _BLOCKS = ("body", "handlers", "orelse", "finalbody", "cases")
@@ -91,7 +92,6 @@ def _enter(node: ast.stmt, place: _Place) -> _Place:
 
 
 def _statement(node: ast.stmt, place: _Place, inside: _Place) -> Statement:
-    parts = list(_own_nodes(node))
     start = min([node.lineno, *(d.lineno for d in getattr(node, "decorator_list", ()))])
     end = node.end_lineno or start
     if body := getattr(node, "body", None):
@@ -99,22 +99,34 @@ def _statement(node: ast.stmt, place: _Place, inside: _Place) -> Statement:
         end = max(node.lineno, first - 1)
     elif isinstance(node, ast.Match):
         end = node.subject.end_lineno or start
-    statement = Statement(
+    return Statement(
         lines=range(start - 1, end),
         role=_role(node),
         scope=".".join(inside.scope),
         depth=place.depth,
         function=inside.function,
         render=partial(_render, node),
+        find_defined=partial(_all_defined, node, place, inside),
+        find_used=partial(_all_used, node, place),
     )
+
+
+def _all_defined(node: ast.stmt, place: _Place, inside: _Place) -> set[Name]:
+    if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+        return {("update", node.target.id)}  # it needs a definition, and is none
+    return {name for part in _own_nodes(node) for name in _defined(part, place, inside)}
+
+
+def _all_used(node: ast.stmt, place: _Place) -> set[tuple[Name, ...]]:
+    parts = list(_own_nodes(node))
     hints = [hint for part in parts for name in _UNRUN if (hint := getattr(part, name, None))]
     in_hints = {inner for hint in hints for inner in ast.walk(hint)}
     unevaluated = (("name", place.module, "annotations"),)  # the import from __future__
-    for part in parts:
-        statement.defines |= _defined(part, place, inside)
-        uses = _used(part, place)
-        statement.uses |= {use + unevaluated for use in uses} if part in in_hints else uses
-    return statement
+    return {
+        use + unevaluated if part in in_hints else use
+        for part in parts
+        for use in _used(part, place)
+    }
 
 
 def _own_nodes(node: ast.AST) -> Iterator[ast.AST]:
@@ -191,7 +203,7 @@ def _plain_call(node: ast.Call, place: _Place) -> set[tuple[Name, ...]]:
 
 def _used(node: ast.AST, place: _Place) -> set[tuple[Name, ...]]:
     match node:
-        case ast.Name(name, ast.Load()):
+        case ast.Name(name, ast.Load()) | ast.AugAssign(ast.Name(name)):
             return {place.lookup(name)}
         case ast.Attribute(ast.Name(module), name, ast.Load()):  # if that is a module's name
             return {(("attribute", name),), (("name", module, name), ("module", name))}
@@ -210,23 +222,13 @@ def _used(node: ast.AST, place: _Place) -> set[tuple[Name, ...]]:
     return set()
 
 
-def _render(node: ast.stmt, annotated: bool) -> str:
+def _render(node: ast.stmt, as_written: bool) -> str:
     head = copy.copy(node)
     for block in _BLOCKS:
         if hasattr(head, block):
             setattr(head, block, [])
-    if not annotated:
-        head = _without_annotations(head)
-    return " ".join(line.strip() for line in ast.unparse(head).strip().split("\n"))
-
-
-def _without_annotations(node: ast.stmt) -> ast.stmt:
-    if isinstance(node, ast.AnnAssign) and node.value:
-        return ast.copy_location(ast.Assign([node.target], node.value), node)
-    if isinstance(node, _FUNCTIONS):
-        node = copy.deepcopy(node)
-        for part in ast.walk(node):
-            for name in _UNRUN:
-                if hasattr(part, name):
-                    setattr(part, name, None)
-    return node
+    try:
+        text = ast.unparse(head if as_written else plainly(head))
+    except (ValueError, RecursionError):  # an f-string cannot hold every expression
+        text = ast.unparse(head)
+    return " ".join(line.strip() for line in text.strip().split("\n"))

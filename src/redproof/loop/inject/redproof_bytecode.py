@@ -15,6 +15,8 @@ TYPE_CHECKING = False  # importing typing would slow down every process
 if TYPE_CHECKING:
     from typing import Any, Callable
 
+head_start = __import__("redproof_head_start")
+
 MAGIC = sys.modules["_frozen_importlib_external"].MAGIC_NUMBER
 # Taken now: tests replace these.
 _open, _replace, _exists, _urandom = open, os.replace, os.path.exists, os.urandom
@@ -32,6 +34,7 @@ class Bytecode:
 
         def get_data(loader: SourceFileLoader, path: str) -> bytes:
             self.serve_pytest()
+            head_start.loading(str(path))
             # A loader that instruments what it compiles must go on doing so.
             is_plain = type(loader).source_to_code is to_code
             if is_plain and str(path).endswith(".pyc") and not _exists(path):
@@ -69,7 +72,12 @@ class Bytecode:
             _imp._fix_co_filename(code, str(path))  # type: ignore[attr-defined]
             return None, code  # the first is only for writing pytest's own cache
 
-        module._rewrite_test = rewrite_test
+        def load_test(path: Any, config: Any) -> Any:
+            __tracebackhide__ = True
+            head_start.loading(str(path))
+            return head_start.untraced(rewrite_test)(path, config)
+
+        module._rewrite_test = load_test
 
     def kept(self, path: str, source: bytes, kind: str, make: Callable[[], Any]) -> bytes | None:
         """None if it has to be compiled in the usual way, for its error or warning to show."""

@@ -18,6 +18,12 @@ _FOLDER = os.environ.get("REDPROOF_RUN", "")
 _RECORDING = "REDPROOF_RECORDING"
 
 
+def is_the_whole_run() -> bool:
+    """Whether the run's shell has replaced itself with this process, or with its `uv run`."""
+    is_under_uv = os.environ.get("UV_RUN_RECURSION_DEPTH") == "1"
+    return os.getsid(0) == (os.getppid() if is_under_uv else os.getpid())
+
+
 class Session:
     @classmethod
     def open(cls, runner: str) -> Session | None:

@@ -7,12 +7,14 @@ every pytest that a test starts with another path.
 from __future__ import annotations
 
 import os
+import sys
 
 TYPE_CHECKING = False  # importing typing would slow every process of the run
 if TYPE_CHECKING:
     from typing import Any
 
 events = __import__("redproof_events")
+head_start = __import__("redproof_head_start")
 
 # Tests to run, in order, when they are too many for a command line: base64 of zlib of JSON.
 _ORDER = "REDPROOF_ORDER"
@@ -54,12 +56,15 @@ class Reporter:
         return {"test": test, "source": f"{file}::{rest.partition('[')[0]}"}
 
     def pytest_sessionstart(self) -> None:
+        head_start.end()
         option = self.config.option
         switches = {
             "-n0": getattr(option, "numprocesses", None),
             "--randomly-dont-reorganize": getattr(option, "randomly_reorganize", None),
             "--random-order-bucket=none": getattr(option, "random_order_enabled", None)
             or str(getattr(option, "random_order_bucket", "default")).split(":")[0] != "default",
+            # Coverage would take our tracer's place. A later step may need its data, though.
+            "--no-cov": getattr(option, "cov_source", None) and events.is_the_whole_run(),
             "--maxfail=0": getattr(option, "maxfail", None),
         }
         self.record(
@@ -97,6 +102,10 @@ class Reporter:
         elif report.failed:
             self.record("broken", test=self.name(report.nodeid), **_error(report))
 
+    def pytest_runtest_setup(self, item: Any) -> None:
+        if sys.gettrace():
+            item.repr_failure = head_start.untraced(item.repr_failure)
+
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.record("started", **self.fields(nodeid))
 
@@ -112,6 +121,7 @@ class Reporter:
             self.record("passed", **fields)
 
     def pytest_sessionfinish(self, session: Any, exitstatus: int) -> None:
+        head_start.stop_tracing()
         stopped = exitstatus > 1 or bool(session.shouldstop or session.shouldfail)
         self.record("finished", planned=session.testscollected, stops_at_failure=stopped)
 
@@ -151,6 +161,8 @@ def _attach(module: Any) -> None:
         if session := events.Session.open("pytest"):
             config.add_cleanup(session.close)
             config.pluginmanager.register(Reporter(config, session), "redproof")
+        else:
+            head_start.end()
         return config
 
     module.get_config = get_recorded_config

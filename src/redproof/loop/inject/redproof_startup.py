@@ -15,6 +15,8 @@ TYPE_CHECKING = False  # importing typing would slow down every process
 if TYPE_CHECKING:
     from typing import Any
 
+head_start = __import__("redproof_head_start")
+
 # These only start or install the loop's Python, and need their own dependencies as they are.
 LAUNCHERS = ("pip", "poetry", "pdm", "pipenv", "hatch", "tox", "nox", "conda")
 
@@ -26,7 +28,7 @@ def start() -> None:
         with open(plan, "rb") as file:
             follow(marshal.load(file), layer_source)
     for name in os.environ.get("REDPROOF_INJECT", "").split():
-        __import__(name)
+        head_start.load(name)
     here = os.path.dirname(__file__)
     sys.path[:] = [*(entry for entry in sys.path if entry != here), here]
     run_users_sitecustomize()
@@ -50,6 +52,8 @@ def follow(plan: dict[str, Any], layer_source: str) -> None:
     program = program_name(arguments)
     if sys.prefix == sys.base_prefix:
         divert_pip(plan["user_base"], arguments if program == "pip" else [])
+    if program == "pytest" and "redproof_pytest" in os.environ.get("REDPROOF_INJECT", ""):
+        head_start.begin()
     if program == "nox" and not any("reuse" in word for word in arguments):
         arguments.insert(1, "--reuse-existing-virtualenvs")  # they are kept between runs
     if program in LAUNCHERS and program not in plan["own"]:

@@ -47,6 +47,9 @@ class Closure:
         uses: dict[tuple[Name, ...], _Sites] = defaultdict(_Sites)
         for each in files:
             self._index(each, hints, uses)
+        self._hidden_by = _hidden_modules([unit for each in files for unit in each.units])
+        for module, package in self._hidden_by.items():
+            self._links[module].add(package)
         self._breakable = {
             names: (sites, definitions)
             for names, sites in uses.items()
@@ -75,8 +78,10 @@ class Closure:
         return frozenset(undone)
 
     def can_run(self, undone: frozenset[Unit]) -> bool:
-        """False if undoing these leaves a syntax error, or a name that is used and not defined."""
+        """False if undoing these leaves a syntax error, an undefined name or a hidden module."""
         chosen = set(undone)
+        if any(self._hidden_by.get(unit, unit) not in chosen for unit in undone):
+            return False
         if any(
             use.certain and _is_broken(use, definitions, chosen)
             for unit in undone
@@ -160,7 +165,8 @@ class Closure:
                 runs = may_run(statement.lines, trace, path)
                 # Half undone, a function may well take a branch that neither side took.
                 called = statement.function and may_run(statement.function, trace, path)
-                sites = [uses[n] for n in statement.uses if runs or (called and n[-1] in local)]
+                used = statement.uses if runs or called else ()
+                sites = [uses[names] for names in used if runs or names[-1] in local]
                 for names in statement.uses if runs and trace.could_see(path) else ():
                     kind, name = names[0][0], names[0][-1]
                     uses[names].certain = kind in ("name", "call") and not hasattr(builtins, name)
@@ -220,6 +226,18 @@ class Closure:
         if content not in self._errors:
             self._errors[content] = parse_error(file.path, content)
         return self._errors[content]
+
+
+def _hidden_modules(units: Sequence[Unit]) -> dict[Unit, Unit]:
+    """A module that became a package comes back only if the package's `__init__.py` goes."""
+    whole = [unit for unit in units if unit.difference.kind == "file"]
+    added = {unit.file.path: unit for unit in whole if not unit.file.change.old}
+    return {
+        unit: added[package]
+        for unit in whole
+        if not unit.file.change.new
+        and (package := f"{unit.file.path.removesuffix('.py')}/__init__.py") in added
+    }
 
 
 def _is_broken(use: _Sites, definitions: list[_Sites], undone: set[Unit]) -> bool:

@@ -2,13 +2,22 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 from redproof.code.hunks import Hunk, split_lines, undo, with_spacing
 from redproof.git.command import Git
-from redproof.git.trees import Change, Entry, changed_entries, edit_tree, read_blobs, write_blob
+from redproof.git.trees import (
+    Change,
+    Entry,
+    are_ids,
+    changed_entries,
+    edit_tree,
+    read_blobs,
+    write_blob,
+)
 
 _HEADERS = re.compile(
     rb"^index ([0-9a-f]+)\.\.([0-9a-f]+)|^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE
@@ -49,25 +58,18 @@ class Difference:
 class Delta:
     def __init__(self, git: Git, green: str, red: str) -> None:
         self.git, self.green, self.red = git, green, red
-        changes = changed_entries(git, green, red, renames=True)
-        texts = _texts(git, [entry for c in changes for entry in (c.old, c.new) if entry])
-        hunks = _hunks_by_blobs(git, green, red)
-        braced = [change for change in changes if change.new_path.endswith(_BRACED)]
-        loose = _hunks_by_blobs(git, green, red, "--ignore-all-space") if braced else {}
-        for old_oid, new_oid in {(c.old.oid, c.new.oid) for c in braced if c.old and c.new}:
-            pair = old_oid, new_oid
-            is_text = old_oid in texts and new_oid in texts and pair in loose
-            if is_text and _size(loose[pair]) < 0.75 * _size(hunks.get(pair, ())):
-                hunks[pair] = with_spacing(texts[old_oid], texts[new_oid], loose[pair])
-        self.files: dict[ChangedFile, list[Difference]] = {}
-        for change in changes:
-            old, new = (texts.get(e.oid, []) if e else [] for e in (change.old, change.new))
-            file = ChangedFile(change, old, new)
-            self.files[file] = _differences(file, hunks, texts)
+        self.files = (_remembered if are_ids(green, red) else _files)(git, green, red)
         self._blobs: dict[bytes, str] = {}
+        self._trees: dict[frozenset[Difference], str] = {}
 
     def tree_without(self, differences: Iterable[Difference]) -> str:
         """The red tree with these differences undone."""
+        undone = list(differences)
+        if (key := frozenset(undone)) not in self._trees:
+            self._trees[key] = self._tree_without(undone)
+        return self._trees[key]
+
+    def _tree_without(self, differences: list[Difference]) -> str:
         by_file = defaultdict(list)
         for difference in differences:
             by_file[difference.file].append(difference)
@@ -90,6 +92,28 @@ class Delta:
         if content not in self._blobs:
             self._blobs[content] = write_blob(self.git, content)
         return path, Entry(mode, self._blobs[content])
+
+
+def _files(git: Git, green: str, red: str) -> Mapping[ChangedFile, list[Difference]]:
+    changes = changed_entries(git, green, red, renames=True)
+    texts = _texts(git, [entry for c in changes for entry in (c.old, c.new) if entry])
+    hunks = _hunks_by_blobs(git, green, red) if changes else {}
+    braced = [change for change in changes if change.new_path.endswith(_BRACED)]
+    loose = _hunks_by_blobs(git, green, red, "--ignore-all-space") if braced else {}
+    for old_oid, new_oid in {(c.old.oid, c.new.oid) for c in braced if c.old and c.new}:
+        pair = old_oid, new_oid
+        is_text = old_oid in texts and new_oid in texts and pair in loose
+        if is_text and _size(loose[pair]) < 0.75 * _size(hunks.get(pair, ())):
+            hunks[pair] = with_spacing(texts[old_oid], texts[new_oid], loose[pair])
+    files = {}
+    for change in changes:
+        old, new = (texts.get(e.oid, []) if e else [] for e in (change.old, change.new))
+        file = ChangedFile(change, old, new)
+        files[file] = _differences(file, hunks, texts)
+    return files
+
+
+_remembered = lru_cache(maxsize=8)(_files)
 
 
 def content_without(file: ChangedFile, differences: Iterable[Difference]) -> bytes:

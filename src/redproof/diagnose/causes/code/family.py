@@ -20,6 +20,7 @@ from redproof.diagnose.causes.code.units import Unit, units_between
 from redproof.diagnose.causes.dependency import own_day as packages_own_day
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import Sample, compare
+from redproof.loop.world import World
 from redproof.model.diagnosis import Hypothesis
 from redproof.text import count, one_line
 
@@ -40,6 +41,10 @@ def dismiss(inquiry: Inquiry) -> Ruling:
         return Ruling("untested", "a cheaper patch was proven first")
     reason = "today's code passes, unchanged, once the proven cause is removed"
     return ruled_out("The code alone is at fault", reason, (inquiry.cured, "green"))
+
+
+def first_experiment(inquiry: Inquiry) -> World | None:
+    return History(inquiry, hints_for(inquiry), Check(inquiry)).first_look()
 
 
 def investigate(inquiry: Inquiry) -> Candidate | Ruling:
@@ -64,6 +69,7 @@ class _Search:
         if edited := self._expectations.edited_lately():
             return self._blame_expectation(edited)
         history = History(self._inquiry, self._hints, self._check)
+        history.after_break = lambda found: self._finder(history, found).first_guess()
         found = history.find_break()
         if isinstance(found, Break):
             return self._in_source(history, found)
@@ -73,13 +79,14 @@ class _Search:
 
     def _in_source(self, history: History, found: Break) -> Candidate | Ruling:
         inquiry = self._inquiry
-        if ruling := self._excuse(history, found):
-            return ruling
-        if edited := self._expectations.edited_since(history, found):
+        with inquiry.expecting(lambda: history.after_break(found)):
+            if ruling := self._excuse(history, found):
+                return ruling
+            edited = self._expectations.edited_since(history, found)
+        if edited:
             return self._blame_expectation(edited)
         self._announce(history, found)
-        finder = UndoFinder(inquiry, history, found, self._hints, self._check)
-        undo = finder.in_source()
+        undo = self._finder(history, found).in_source()
         if undo is None:
             return self._cannot_undo(history, found)
         if self._checking.roles(units := self._units(undo)):
@@ -94,7 +101,7 @@ class _Search:
         found = history.find_break(skip=lambda each: self._check.is_missing_from(each.tree))
         if isinstance(found, NoGreen):
             return None
-        undo = UndoFinder(self._inquiry, history, found, self._hints, self._check).with_its_tests()
+        undo = self._finder(history, found).with_its_tests()
         if undo is None:
             return self._cannot_undo(history, found)
         if self._checking.roles(units := self._units(undo)):
@@ -126,7 +133,7 @@ class _Search:
             if ruling := self._excuse(earlier, older):
                 return ruling
             self._announce(earlier, older)
-            mended = UndoFinder(inquiry, earlier, older, self._hints, self._check).in_source()
+            mended = self._finder(earlier, older).in_source()
             if mended and not self._checking.roles(self._units(mended)):
                 return candidate(inquiry, mended, self._hints)
             return self._cannot_undo(earlier, older)
@@ -153,7 +160,7 @@ class _Search:
         history, older, arrival = clash
         if self._excuse(history, older):
             return None
-        undo = UndoFinder(self._inquiry, history, older, self._hints, self._check).in_source()
+        undo = self._finder(history, older).in_source()
         if undo is None or undo.culprit is None or self._checking.roles(self._units(undo)):
             return None
         blamed = candidate(self._inquiry, undo, self._hints)
@@ -223,6 +230,9 @@ class _Search:
             related_commits=tuple(related(self._git, each.commit, "clash") for each in clashing),
             notes=(f"{said} Either may be the one to change.", *blamed.notes),
         )
+
+    def _finder(self, history: History, found: Break) -> UndoFinder:
+        return UndoFinder(self._inquiry, history, found, self._hints, self._check)
 
     def _units(self, undo: Undo) -> list[Unit]:
         return units_between(self._git, undo.tree, self._inquiry.red.tree)

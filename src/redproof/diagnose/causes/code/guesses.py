@@ -7,6 +7,7 @@ always try the set whose answer should teach the most.
 
 import math
 from collections.abc import Callable, Hashable, Mapping, Set
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
@@ -66,6 +67,13 @@ class Guesser(Generic[T]):
             chance = 1 - self._survival(suspects)
             for change in suspects:
                 self.risk[change] = min(self.risk[change] / max(chance, 1e-6), MAX_RISK)
+
+    def if_red(self, undone: frozenset[T]) -> "Guesser[T]":
+        """A copy that has been told so."""
+        other = copy(self)
+        other.belief, other._tried = dict(self.belief), set(self._tried)
+        other.tell(undone, "red")
+        return other
 
     def warm(self, undone: frozenset[T]) -> None:
         """Undoing these gave another wrong value, so some of them decide that value."""

@@ -166,11 +166,11 @@ def reach(statement: Statement, trace: Trace, path: str) -> float:
     return NEAR_RUN if called else NEVER_RAN
 
 
-def risk_of(unit: Unit, hints: Hints) -> float:
+def risk_of(unit: Unit, weight: float) -> float:
     """The chance that undoing a unit by itself breaks the program some other way."""
-    green, red = changed_statements(unit)
-    if hints.of_unit(unit) < DECLARATION / 2:
+    if weight < DECLARATION / 2:
         return 0.002
+    green, red = changed_statements(unit)
     before, after = ({name for s in side for name in s.defines} for side in (green, red))
     if before != after and any(statement.role == "function" for statement in (*green, *red)):
         return 0.15
@@ -195,7 +195,7 @@ def changed_statements(unit: Unit) -> tuple[list[Statement], list[Statement]]:
 
 
 def _assigned(statement: Statement) -> set[str]:
-    names = {name[-1] for name in statement.defines if name[0] == "name"}
+    names = {name[-1] for name in statement.defines if name[0] in ("name", "update")}
     names |= {f".{name[-1]}" for name in statement.defines if name[0] == "attribute"}
     leaves = statement.behaviour[1].startswith(("return", "raise", "yield"))
     return names | {"return"} if leaves else names

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from statistics import median
 
@@ -24,7 +24,7 @@ from redproof.diagnose.causes.code.timeline import (
 from redproof.diagnose.causes.environment.describe import failing_lines
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import Sample
-from redproof.diagnose.search import MAX_UNTESTABLE, boundary
+from redproof.diagnose.search import MAX_UNTESTABLE, boundary, looking_ahead
 from redproof.diagnose.sources import SourceLine, Sources
 from redproof.loop.judge import differs_in_values
 from redproof.loop.world import World
@@ -85,6 +85,8 @@ class History:
         self._worlds: dict[tuple[Revision, Load], World | None] = {}
         self._loads: dict[Revision, Load] = {}  # with which each was judged
         self._first_load = Load.ALL_TESTS
+        # What the caller would try first, were this the break.
+        self.after_break: Callable[[Break], World | None] = lambda _: None
         # How many of each tree's runs have been counted. Today's went into the rate.
         self._counted = Counter({inquiry.red.tree: len(inquiry.experiments.past(inquiry.red))})
 
@@ -124,7 +126,7 @@ class History:
             world = self._world(revision, load)
             if world is None or world == tried or not self._shows_the_failure(load):
                 continue
-            verdict = run(world, (what or f"commit {revision.name}") + _LOADS[load])
+            verdict = run(world, (what or self._name(revision)) + _LOADS[load])
             self._loads[revision], tried = load, world
             # Other assertions may prepare this one, so it is trusted alone once it has passed.
             if load == Load.ONE_TEST or verdict == "green":
@@ -132,6 +134,9 @@ class History:
             if verdict != "other" or not self._less_may_do(world):
                 break
         return verdict
+
+    def _name(self, revision: Revision) -> str:
+        return f"commit {revision.name}{', with the later change' if self._edit else ''}"
 
     def world(self, revision: Revision, load: Load | None = None) -> World:
         """The one in which it was judged."""
@@ -146,6 +151,13 @@ class History:
         """Whether it was seen to fail in the same place and way, with other values."""
         past = self._inquiry.experiments.past(self.world(revision))
         return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
+
+    def first_look(self) -> World | None:
+        """The world that `find_break` will most likely ask for first."""
+        good = self._inquiry.experiments.request.good
+        line = main_line(self._workspace, good)
+        seen: dict[int, Verdict] = {len(line) - 1: "red"}
+        return self._look_after(line, self._suspicion.of(line), seen, good is not None)
 
     def find_break(self, skip: Callable[[Revision], bool] = lambda _: False) -> Break | NoGreen:
         """`skip` tells the commits that are known not to run the check."""
@@ -190,11 +202,24 @@ class History:
             )
             return self._by_rate(line, search, places)
         for at in places:
-            seen[at] = "other" if skip(line[at]) else self.probe(line[at])
+            then = partial(self._look_after, line, weights, {**seen, at: "red"}, start_is_given)
+            with self._inquiry.expecting(then, traced=True):
+                seen[at] = "other" if skip(line[at]) else self.probe(line[at])
             if seen[at] == "green":
                 red = min(later for later in seen if later > at and seen[later] == "red")
                 return self._inside_merges(self.bisect(line[at : red + 1], weights[at:red]))
         return NoGreen(line, seen)
+
+    def _look_after(
+        self,
+        line: Sequence[Revision],
+        weights: Sequence[float],
+        seen: dict[int, Verdict],
+        start_is_given: bool,
+    ) -> World | None:
+        places = _places_to_look(weights, seen, lambda _: False, start_is_given=start_is_given)
+        at = next((at for at in places if at not in seen), None)
+        return None if at is None else self._world(line[at], self._first_load)
 
     def _runs_left(self) -> float:
         experiments = self._inquiry.experiments
@@ -216,16 +241,23 @@ class History:
 
         greens = {0}
 
-        def is_red(at: int) -> bool | None:
+        def is_red(at: int, after: Callable[[bool | None], int | None]) -> bool | None:
+            def then() -> World | None:
+                following = after(True) or after(False)
+                return self._world(line[following], self._first_load) if following else None
+
             # Right after a green commit it may be the culprit, which must fail on its own day too.
-            if at - 1 in greens and self._fails_on_its_day(line[at]):
-                return True
-            if (verdict := self.probe(line[at])) == "green":
-                greens.add(at)
+            with self._inquiry.expecting(lambda: self.after_break(Break(line[at - 1], line[at]))):
+                if at - 1 in greens and self._fails_on_its_day(line[at]):
+                    return True
+            with self._inquiry.expecting(then, traced=True):
+                if (verdict := self.probe(line[at])) == "green":
+                    greens.add(at)
             return {"red": True, "green": False, "other": None}[verdict]
 
         weights = weights or self._suspicion.of(line)
-        green, red = boundary(weights, is_red, self._inquiry.experiments.jobs)
+        search = partial(boundary, weights, jobs=self._inquiry.experiments.jobs)
+        green, red = looking_ahead(search, is_red)
         return Break(line[green], line[red], tuple(line[green + 1 : red]))
 
     def first_to_turn_red(self, commits: Iterable[str | None]) -> Break | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from datetime import date
 
 from redproof.diagnose.causes.base import Ruling, ruled_out
+from redproof.diagnose.causes.code.hints import COMMENT
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.environment.clock import Clock
 from redproof.diagnose.causes.environment.git_state import nearest_tags
@@ -63,7 +64,8 @@ def _day_may_matter(inquiry: Inquiry, sources: Sources, culprit: Revision) -> bo
         return True
     untraced = [line for line in _changed_by(inquiry, culprit) if not trace.could_see(line.path)]
     in_play = sources.code(trace.scripts) if trace else sources.in_play
-    return any(_ABOUT_TIME.search(line.text) for line in (*untraced, *in_play))
+    code = (line.text for line in (*untraced, *in_play) if not COMMENT.match(line.text))
+    return any(map(_ABOUT_TIME.search, code))
 
 
 def _changed_by(inquiry: Inquiry, commit: Revision) -> list[SourceLine]:

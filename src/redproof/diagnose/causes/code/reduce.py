@@ -5,12 +5,15 @@ from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
 from difflib import SequenceMatcher
+from functools import partial
+from typing import TypeVar
 
 from redproof.code.hunks import Hunk
 from redproof.diagnose.causes.code.closure import Closure
 from redproof.diagnose.causes.code.delta import ChangedFile, Delta, Difference, content_without
 from redproof.diagnose.causes.code.guesses import Guesser
 from redproof.diagnose.causes.code.hints import (
+    AT_IMPORT,
     DECLARATION,
     NEVER_RAN,
     UNKNOWN,
@@ -20,8 +23,8 @@ from redproof.diagnose.causes.code.hints import (
     risk_of,
 )
 from redproof.diagnose.causes.code.units import FileUnits, Unit, units_of
-from redproof.diagnose.inquiry import Inquiry
-from redproof.diagnose.search import in_parallel, trim
+from redproof.diagnose.inquiry import Inquiry, Next
+from redproof.diagnose.search import in_parallel, looking_ahead, trim
 from redproof.loop.outcome import Outcome
 from redproof.loop.world import World
 from redproof.model.diagnosis import Verdict
@@ -37,6 +40,10 @@ MAX_NEIGHBOURS = 4
 # Past this many lines, the less likely files of a huge commit are searched without being parsed.
 MAX_PARSED_LINES = 150_000
 
+T = TypeVar("T")
+# The set that a search asks about next, if this one is green, or is not.
+_After = Callable[[bool], frozenset[T] | None]
+
 
 class _OutOfRuns(Exception):
     pass
@@ -48,6 +55,7 @@ class Reducer:
         self._delta = Delta(inquiry.experiments.workspace.git, green_tree, red.tree)
         files = _units(self._delta, hints)
         self._weights = {unit: hints.of_unit(unit) for each in files for unit in each.units}
+        self._risks = {unit: risk_of(unit, weight) for unit, weight in self._weights.items()}
         self._closure = Closure(files, hints, self._weights.__getitem__)
         self._last_run = math.inf
         self._smallest: frozenset[Unit] | None = None
@@ -62,9 +70,7 @@ class Reducer:
 
     def smallest_undo(self) -> str | None:
         """The red tree with a minimal set of differences undone; None if no set is green."""
-        guesser = Guesser(
-            dict(self._weights), {u: risk_of(u, self._hints) for u in self._weights}, self._needs
-        )
+        guesser = self._guesser()
         self._guess(guesser)
         if guesser.green is None:
             self._file_by_file(guesser)
@@ -86,20 +92,30 @@ class Reducer:
                 return self._finest(self._trim(ranked))
         return None
 
+    def first_guess(self) -> World | None:
+        guesses = self._guesser().guesses(1)
+        return self._world(self._closure(guesses[0])) if guesses else None
+
+    def _guesser(self) -> Guesser[Unit]:
+        return Guesser(dict(self._weights), dict(self._risks), self._needs)
+
     def _needs(self, unit: Unit) -> frozenset[Unit]:
         return self._closure.by_names(frozenset([unit]))
 
     def _trim(self, ranked: list[Unit]) -> frozenset[Unit]:
         kept = frozenset(ranked)
+        # What never ran is there because a guess at what the rest needs was too careful.
+        ran = frozenset(unit for unit in kept if self._weights[unit] >= AT_IMPORT)
+        if 0 < len(ran) < len(kept) - 1 and self._is_green(ran):
+            kept = ran
         # A whole file agrees with itself, so it is the safest large piece to try doing without.
         for file in reversed(dict.fromkeys(unit.file for unit in ranked)):
             rest = self._closure(frozenset(u for u in kept if u.file is not file)) & kept
             if 0 < len(rest) < len(kept) - 1 and self._is_green(rest):
                 kept = rest
         ranked = [unit for unit in ranked if unit in kept]
-        return trim(
-            ranked, self._is_green, complete=self._closure, jobs=self._inquiry.experiments.jobs
-        )
+        search = partial(trim, ranked, complete=self._closure, jobs=self._inquiry.experiments.jobs)
+        return looking_ahead(search, self._is_green)
 
     def _finest(self, kept: frozenset[Unit]) -> str:
         """The cured tree, less what only shared a statement or a hunk with a needed change."""
@@ -107,19 +123,25 @@ class Reducer:
         pieces = [piece for unit in ranked for piece in _pieces(unit)]
         whole = {unit.difference for unit in kept}.intersection(pieces)
 
-        def is_green(chosen: frozenset[Difference]) -> bool:
+        def world_of(chosen: frozenset[Difference] | None) -> World | None:
+            if chosen is None:
+                return None
             undone = chosen | whole
             parsed = {unit.file for unit in kept if unit.parsed and unit.difference not in whole}
             if not all(
                 self._closure.can_run_with(f, content_without(f, undone), kept) for f in parsed
             ):
-                return False
-            world = replace(self._red, tree=self._delta.tree_without(undone))
-            what = f"undoing {len(undone)} of their {count(len(pieces), 'hunk')}"
-            return self._run(world, what) == "green"
+                return None
+            return replace(self._red, tree=self._delta.tree_without(undone))
+
+        def is_green(chosen: frozenset[Difference], after: _After[Difference]) -> bool:
+            world = world_of(chosen)
+            what = f"undoing {len(chosen | whole)} of their {count(len(pieces), 'hunk')}"
+            return bool(world and self._run(world, what, lambda: world_of(after(True))) == "green")
 
         loose = [piece for piece in pieces if piece not in whole]
-        needed = trim(loose, is_green, complete=lambda chosen: chosen) if loose else frozenset()
+        search = partial(trim, loose, complete=frozenset)
+        needed = looking_ahead(search, is_green) if loose else frozenset()
         return self._delta.tree_without(needed | whole)
 
     def _guess(self, guesser: Guesser[Unit]) -> None:
@@ -132,13 +154,19 @@ class Reducer:
             sets = [self._closure(guess) & within for guess in guesser.guesses(jobs)]
             if not sets:
                 return
-            for undone, verdict in zip(sets, in_parallel(self._probe, sets, jobs), strict=True):
+            probe = partial(self._probe, then=partial(self._guess_after, guesser, sets[0]))
+            for undone, verdict in zip(sets, in_parallel(probe, sets, jobs), strict=True):
                 misses += verdict == "other" or undone == within
                 guilty, linked = self._learn(undone) if verdict == "other" else (set(), False)
                 if not linked:
                     guesser.tell(undone, verdict, guilty)
                 if verdict == "other" and fails_in_the_same_place(symptom, self._outcome(undone)):
                     guesser.warm(undone)
+
+    def _guess_after(self, guesser: Guesser[Unit], red: frozenset[Unit]) -> frozenset[Unit] | None:
+        within = guesser.green or frozenset(self._weights)
+        guesses = guesser.if_red(red).guesses(1)
+        return self._closure(guesses[0]) & within if guesses else None
 
     def _file_by_file(self, guesser: Guesser[Unit]) -> None:
         """Changes that only work together are most often in one file."""
@@ -170,20 +198,30 @@ class Reducer:
         tree = self._delta.tree_without(unit.difference for unit in undone)
         return replace(self._red, tree=tree)
 
-    def _probe(self, undone: frozenset[Unit]) -> Verdict:
+    def _probe(
+        self, undone: frozenset[Unit], then: Callable[[], frozenset[Unit] | None] = lambda: None
+    ) -> Verdict:
+        def next_world() -> World | None:
+            after = then()
+            return self._world(after) if after and self._closure.can_run(after) else None
+
         what = f"undoing {len(undone)} of {count(len(self._weights), 'change')}"
-        verdict = self._run(self._world(undone), what)
+        verdict = self._run(self._world(undone), what, next_world)
         if verdict == "green" and len(undone) <= len(self._smallest or undone):
             self._smallest = undone
         return verdict
 
-    def _run(self, world: World, what: str) -> Verdict:
+    def _run(self, world: World, what: str, then: Next) -> Verdict:
         if self._inquiry.experiments.count >= self._last_run:
             raise _OutOfRuns
-        return self._inquiry.probe(world, what)
+        with self._inquiry.expecting(then):
+            return self._inquiry.probe(world, what)
 
-    def _is_green(self, undone: frozenset[Unit]) -> bool:
-        verdict = self._probe(undone) if self._closure.can_run(undone) else None
+    def _is_green(self, undone: frozenset[Unit], after: _After[Unit] = lambda _: None) -> bool:
+        def then() -> frozenset[Unit] | None:
+            return after(True) or after(False)
+
+        verdict = self._probe(undone, then) if self._closure.can_run(undone) else None
         if verdict == "other":
             self._learn(undone)
         return verdict == "green"

@@ -60,7 +60,7 @@ def is_ancestor(git: Git, commit: str, of: str) -> bool:
 
 
 def subject_of(git: Git, commit: str) -> str:
-    return git.text("show", "--no-patch", "--no-show-signature", "--format=%s", commit)
+    return git.text("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
 
 
 def _log(git: Git, *selection: str) -> list[Revision]:

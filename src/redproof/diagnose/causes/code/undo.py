@@ -14,6 +14,7 @@ from redproof.diagnose.causes.code.timeline import Revision, is_ancestor
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.trace import Trace
 from redproof.git.trees import changed_entries, edit_tree
+from redproof.loop.world import World
 
 
 @dataclass(frozen=True)
@@ -35,9 +36,9 @@ class UndoFinder:
 
     def in_source(self) -> Undo | None:
         """With the tests held, undoing all of the culprit is known to be green."""
-        if self._load == Load.ALL_TESTS and (tree := self._in_place()):
+        if (undone := self._in_place()) and (tree := self._reduce(undone, self._hints)):
             return self._attributed(tree)
-        hints = replace(self._hints, red=self._inquiry.trace_of(self._base))
+        hints = self._hints_at_the_culprit()
         cured = Reducer(self._inquiry, self._green.tree, self._base, hints).smallest_undo()
         if cured is None:
             return None
@@ -51,6 +52,16 @@ class UndoFinder:
         cured = self._check.onto(cured, Load.ALL_TESTS) if self._load else cured
         tree = self._reduce(cured, replace(self._hints, green=Trace()))
         return self._shared(tree, self._origin(tree, cured)) if tree else None
+
+    def first_guess(self) -> World | None:
+        """The world that `in_source` will most likely ask for first."""
+        if undone := self._in_place():
+            return Reducer(self._inquiry, undone, self._inquiry.red, self._hints).first_guess()
+        hints = self._hints_at_the_culprit()
+        return Reducer(self._inquiry, self._green.tree, self._base, hints).first_guess()
+
+    def _hints_at_the_culprit(self) -> Hints:
+        return replace(self._hints, red=self._inquiry.trace_of(self._base))
 
     def with_its_tests(self) -> Undo | None:
         """Where the culprit changed tests too. Source first; never a mix, which is a revert."""
@@ -74,14 +85,13 @@ class UndoFinder:
         return self._inquiry.probe(world, "the source before it") == "other"
 
     def _in_place(self) -> str | None:
-        """If no later commit touched the culprit's files, search on the red state itself."""
+        """The red state without the culprit, if no later commit touched its files."""
         red = self._inquiry.red.tree
         changes = changed_entries(self._git, self._green.tree, self._base.tree)
         later = {change.new_path for change in changed_entries(self._git, self._base.tree, red)}
-        if any(change.new_path in later for change in changes):
+        if self._load != Load.ALL_TESTS or any(change.new_path in later for change in changes):
             return None
-        undone = edit_tree(self._git, red, {change.new_path: change.old for change in changes})
-        return self._reduce(undone, self._hints)
+        return edit_tree(self._git, red, {change.new_path: change.old for change in changes})
 
     def _ported(self, cured: str) -> str | None:
         red = self._inquiry.red

@@ -12,6 +12,7 @@ from redproof.diagnose.causes.environment.describe import Dependence, error_of
 from redproof.diagnose.causes.environment.variables import Setting, changed
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import Sources
+from redproof.loop.load import usable_cores
 from redproof.loop.world import World
 from redproof.text import count
 
@@ -117,12 +118,6 @@ def other_cores(sources: Sources) -> list[Condition]:
         )
         found += [Condition(dependence, wrapper, tuple(settings))] * (number != len(ours))
     return found
-
-
-def usable_cores() -> list[int]:
-    if hasattr(os, "sched_getaffinity"):
-        return sorted(os.sched_getaffinity(0))
-    return list(range(os.cpu_count() or 1))
 
 
 def _works(wrapper: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from redproof.diagnose import trace
 from redproof.diagnose.experiments import Experiments, OutOfBudget, Trial
 from redproof.diagnose.inquiry import Inquiry
+from redproof.diagnose.lookahead import WATCHED
 from redproof.diagnose.search import minimal
 from redproof.loop.judge import judge
 from redproof.loop.symptom import Symptom, symptoms
@@ -52,7 +53,7 @@ def is_red_in_the_tree(inquiry: Inquiry) -> bool:
     experiments, world = inquiry.experiments, replace(inquiry.red, place="tree")
     if inquiry.red.toggled or experiments.past(world):
         return False
-    trial = _control(experiments, world, trace.INJECT)
+    trial = _control(experiments, world, trace.INJECT | WATCHED)
     if trial is None or inquiry.verdict(trial) == "other":  # perhaps only for being traced
         experiments.discard(experiments.past(world))
     return "red" in inquiry.verdicts(world)

@@ -36,6 +36,8 @@ class Python(Toolchain):
     def __init__(self, project: Project, home: Path) -> None:
         super().__init__(project, home)
         self._plan = home / "python-plan"
+        # What an untrusted patch has left must not serve another checkout.
+        self._bytecode = (home if project.is_isolated else home.parent) / "bytecode"
         self._uv = Uv(project, home)
         self._managed = _managed_venv(project)
         self._venvs = _venvs_in_reach(project) | dict.fromkeys(self._managed, ())
@@ -49,7 +51,7 @@ class Python(Toolchain):
         setup.env.pop("PYTHONPYCACHEPREFIX", None)
         # hatch keeps an environment for each path, and would sync the user's or leave ours there.
         setup.env["HATCH_DATA_DIR"] = str(self._home / "hatch")
-        (self._home / "bytecode").mkdir(exist_ok=True)
+        self._bytecode.mkdir(exist_ok=True)
         self._write_plan(setup, python_packages.Overlay())
 
     def protect(self, setup: RunSetup) -> None:
@@ -133,7 +135,7 @@ class Python(Toolchain):
             # As it stands, the user's tree may well run an installed copy of an older state.
             "own": {} if setup.world.place == "tree" else self._own,
             "bytecode": str(cache_folder("bytecode")),
-            "own_bytecode": str(self._home / "bytecode"),
+            "own_bytecode": str(self._bytecode),
             "user_base": str(self._home / "user"),
             **vars(overlay),
         }

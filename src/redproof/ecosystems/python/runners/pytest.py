@@ -96,7 +96,7 @@ def select(
 ) -> ArgumentEdit | None:
     targets, is_all = _targets(arguments, report)
     names = list(dict.fromkeys(test.source or test.id for test in tests))
-    wanted = ("-n0", "--maxfail=0") if len(tests) > 1 else ("-n0",)
+    wanted = ("-n0", "--no-cov", "--maxfail=0" if len(tests) > 1 else "")
     switches = [each for each in report.switches if ordered or each in wanted]
     variable = ""
     if not (is_all or ordered):
