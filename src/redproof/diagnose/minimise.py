@@ -28,7 +28,8 @@ _INSTANT = re.compile(
     r"|mv|ln|chmod)( |$)|\S+ (--version|-V)$)"
 )
 _BUILDS = re.compile(
-    r"build|\bgen|codegen|compile|install|sync|setup|migrat|\b(make|tsc|ci|g?cc|javac)\b"
+    r"build|\bgen|codegen|compile|configure|install|sync|setup|migrat"
+    r"|\b(c?make|meson|ninja|tsc|ci|g?cc|javac)\b"
 )
 _LIKELY = 100.0
 
@@ -52,6 +53,8 @@ class _Line:
 
     def __init__(self, inquiry: Inquiry, every: list[Step]) -> None:
         self._inquiry, self._whole, self._every = inquiry, inquiry.red, every
+        given = {step.text for step in steps(inquiry.suite.command) or every}
+        self._narrowed = [step for step in every if step.text not in given][-1:]
 
     def world(self, kept: list[Step]) -> World:
         if kept == self._every:
@@ -98,7 +101,8 @@ class _Line:
     def _is_named(self, step: Step) -> bool:
         """Whether the step calls the tool that reported the failure."""
         tools = {failure.tool for failure in self._inquiry.symptom.failures} - {"python", "node"}
-        return any(w.text.rpartition("/")[2] in tools for words in step.commands for w in words)
+        called = {word.text.rpartition("/")[2] for words in step.commands for word in words}
+        return step in self._narrowed or not tools.isdisjoint(called)
 
 
 def _cut_steps(inquiry: Inquiry, every: list[Step]) -> None:

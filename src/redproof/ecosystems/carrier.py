@@ -38,6 +38,7 @@ class Carrier:
     assertion: re.Pattern[str]  # matches the start of a statement that does nothing but check
     filler: str = ""  # stands in for a statement that was left out
     names_in_strings: bool = True
+    pares_helpers: bool = True  # not where other programs are linked with them
     # What follows a variable of the failing test, so that it may go unused.
     excuse: Callable[[Part], str] = lambda part: ""
     # Whether another test file is loaded or compiled with this one, though it does not name it.

@@ -90,6 +90,7 @@ class Report:
     targets: tuple[str, ...] | None = None  # the arguments that it took for paths, if it told us
     switches: tuple[str, ...] = ()  # what would make it run every test, serially and in this order
     task: str = ""  # the part of a build that ran the failing tests
+    programs: Mapping[str, str] = field(default_factory=dict)  # the one that each test started
     stopped_at_failure: bool = False  # so its tally may count only some of the tests
     counts_only: bool = False  # it names the tests that pass only in a narrowed run
 
@@ -156,6 +157,8 @@ class Runner:
 
     # What makes it run only these tests (if the flag is set, in their order), if anything can.
     select: Selector = lambda arguments, tests, report, ordered: None
+    # The line, changed to build only what these tests need, if it can be.
+    build_less: Callable[[str, Sequence[Result], Report], str | None] = lambda *_: None
     # What makes it name the tests that pass.
     name_all: Callable[[Sequence[Word]], ArgumentEdit] | None = None
     # A variable that it takes these arguments from, whatever starts it, and the value.

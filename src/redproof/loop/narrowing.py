@@ -34,8 +34,9 @@ def narrowings(symptom: Symptom) -> list[str]:
     # Even then: a count of one does not show that the test which passed was ours.
     if counts_all and ran <= len(tests) and not report.counts_only:
         return []
-    lines = _rewrites(report, outcome, lambda words: select(words, tests, report, False))
-    return [line for line in dict.fromkeys(lines) if line != outcome.command]
+    lines = list(_rewrites(report, outcome, lambda words: select(words, tests, report, False)))
+    leaner = [runner_of(report).build_less(line, tests, report) for line in lines[:1]]
+    return [line for line in dict.fromkeys([*leaner, *lines]) if line and line != outcome.command]
 
 
 def narrow(symptom: Symptom) -> str | None:
@@ -157,6 +158,7 @@ def _along(route: Route, runner: Runner, editor: _Editor) -> str | None:
     kept = [word.text for word in call.arguments] if call else []
     # Nothing can be taken out of a script. A path that stays only loads more files.
     clashes = any(word.text.startswith("-") and word.text in added for word in edit.drop)
+    clashes |= bool(edit.drop) and not any(word.startswith("-") for word in added)
     has_paths = any(not word.startswith("-") for word in kept)
     if clashes or not added or (edit.first and has_paths and runner.options_come_first):
         return None

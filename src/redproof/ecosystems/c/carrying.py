@@ -67,5 +67,6 @@ CARRIER = Carrier(
     blocks=frozenset({"compound_statement"}),
     assertion=_ASSERTION,
     names_in_strings=False,
+    pares_helpers=False,
     declarations=(".h", ".hpp"),
 )

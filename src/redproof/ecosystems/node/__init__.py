@@ -46,11 +46,11 @@ ECOSYSTEM = Ecosystem(
     logs="logs:READERS",
     reports=("logs.reports:read_jest", "logs.reports:read_mocha"),
     checks=(
-        r"jest|vitest|mocha|eslint|xo|standard|tsd|tsc .*--noEmit|prettier .*--check",
+        r"jest|vitest|mocha|tape|eslint|xo|standard|tsd|tsc .*--noEmit|prettier .*--check",
         "(npm run|pnpm run|pnpm|yarn run|yarn) (lint|typecheck)",
     ),
     builders=("tsc|tsup|babel|rollup|esbuild|webpack|rimraf|vite build",),
-    runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin"),
+    runners=("runners.jest", "runners.vitest", "runners.mocha", "runners.builtin", "runners.tape"),
     wrapper="wrappers:WRAPPER",
     carrier="carrying:CARRIER",
     formats="formats:FORMATS",

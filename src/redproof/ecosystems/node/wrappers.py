@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import NamedTuple
 
 from redproof.ecosystems.node.package_json import parse_object, table
@@ -144,13 +145,14 @@ class _Search:
         is_last = not self._command.line[self._command.words[-1].end :].strip()
         if can_skip and (is_last or folder == self._command.folder):
             at = _program_at(words)
+            program = _past_coverage(words, at)
             parts = [
                 f"cd {self._place(folder)} &&" if folder != self._command.folder else "",
                 self._variables(),
                 spelled(line, words[:at]),
-                "" if words[at].text in ("node", "npx") else _RUNS_A_PROGRAM[outer.manager],
+                "" if words[program].text in ("node", "npx") else _RUNS_A_PROGRAM[outer.manager],
             ]
-            call = f"{spelled(line, words[at:])} {given}".strip()
+            call = f"{spelled(line, words[program:])} {given}".strip()
             yield Route(" ".join(filter(None, parts)), "call", call, folder)
 
     def _folders(self, launch: _Launch, here: str) -> list[str]:
@@ -188,6 +190,16 @@ def _unwrapped(words: Sequence[Word]) -> Sequence[Word]:
     if words[_program_at(words)].text not in _HANDS_ON:
         return words
     return words[next((at for at, word in enumerate(words) if word.text in _FOLDER_OPTION), 0) :]
+
+
+def _past_coverage(words: Sequence[Word], at: int) -> int:
+    """Measuring it is most of one test's time, and hides from us which lines ran."""
+    if words[at].text not in ("nyc", "c8"):
+        return at
+    options = list(takewhile(lambda word: re.match(r"--[\w-]+=", word.text), words[at + 1 :]))
+    after = at + 1 + len(options)
+    is_plain = all(re.match("--(reporter|exclude|include)", word.text) for word in options)
+    return after if is_plain and words[after:] and words[after].text[0] != "-" else at
 
 
 def _program_at(words: Sequence[Word]) -> int:

@@ -56,6 +56,8 @@ def follow(plan: dict[str, Any], layer_source: str) -> None:
         head_start.begin()
     if program == "nox" and not any("reuse" in word for word in arguments):
         arguments.insert(1, "--reuse-existing-virtualenvs")  # they are kept between runs
+    if program == "nox" and os.environ.pop("REDPROOF_INSTALLED", ""):
+        arguments.insert(1, "--no-install")
     if program in LAUNCHERS and program not in plan["own"]:
         return
     environment = __import__("redproof_environment")

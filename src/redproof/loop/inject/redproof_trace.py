@@ -39,10 +39,20 @@ _read_clock = False
 
 def _path(filename: str) -> str | None:
     if filename not in _paths:
-        real = os.path.realpath(filename)
+        real = _source_of(os.path.realpath(filename))
         ours = real.startswith(_root) and "site-packages" not in real and filename[:1] != "<"
         _paths[filename] = real[len(_root) :].replace(os.sep, "/") if ours else None
     return _paths[filename]
+
+
+def _source_of(real: str) -> str:
+    """tox and nox run a copy of the project, from an environment in the checkout."""
+    if real.startswith((f"{_root}.tox/", f"{_root}.nox/")):
+        name = real.partition("/site-packages/")[2]
+        for source in (f"{_root}src/{name}", _root + name):
+            if name and os.path.isfile(source):
+                return source
+    return real
 
 
 def _fingerprint(value: Any, size: int) -> int:

@@ -152,6 +152,7 @@ class Check:
         if carrier is None or len(self._text(focus.path)) > MAX_FILE_BYTES:
             return {focus.path: self._text(focus.path)}
         helpers = [p for p in self._sources.files if carrier_of(p) is carrier and p in self.frozen]
+        helpers = helpers if carrier.pares_helpers else []
         paths = list(dict.fromkeys([focus.path, *filter(self._is_companion, helpers)]))
         while True:
             self._read(paths)

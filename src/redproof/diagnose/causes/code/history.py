@@ -85,6 +85,7 @@ class History:
         self._worlds: dict[tuple[Revision, Load], World | None] = {}
         self._loads: dict[Revision, Load] = {}  # with which each was judged
         self._first_load = Load.ALL_TESTS
+        self._hopeless: dict[Load, set[str]] = {}  # errors that carrying so little did not end
         # What the caller would try first, were this the break.
         self.after_break: Callable[[Break], World | None] = lambda _: None
         # How many of each tree's runs have been counted. Today's went into the rate.
@@ -126,7 +127,11 @@ class History:
             world = self._world(revision, load)
             if world is None or world == tried or not self._shows_the_failure(load):
                 continue
+            if tried and self._summary(tried) in self._hopeless.get(load, ()):
+                break
             verdict = run(world, (what or self._name(revision)) + _LOADS[load])
+            if tried and verdict == "other" and self._summary(world) == self._summary(tried):
+                self._hopeless.setdefault(load, set()).add(self._summary(world))
             self._loads[revision], tried = load, world
             # Other assertions may prepare this one, so it is trusted alone once it has passed.
             if load == Load.ONE_TEST or verdict == "green":
@@ -134,6 +139,10 @@ class History:
             if verdict != "other" or not self._less_may_do(world):
                 break
         return verdict
+
+    def _summary(self, world: World) -> str:
+        past = self._inquiry.experiments.past(world)
+        return past[-1].outcome.summary if past else ""
 
     def _name(self, revision: Revision) -> str:
         return f"commit {revision.name}{', with the later change' if self._edit else ''}"
@@ -151,6 +160,10 @@ class History:
         """Whether it was seen to fail in the same place and way, with other values."""
         past = self._inquiry.experiments.past(self.world(revision))
         return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
+
+    def _obstacle(self, revision: Revision) -> str | None:
+        """What kept it from running the check; "" if unknown. None if it came to a wrong value."""
+        return None if self.fails_alike(revision) else self._summary(self.world(revision))
 
     def first_look(self) -> World | None:
         """The world that `find_break` will most likely ask for first."""
@@ -190,7 +203,7 @@ class History:
         seen: dict[int, Verdict] = {len(line) - 1: "red"}
         weights = self._suspicion.of(line)
         places = _places_to_look(
-            weights, seen, lambda at: self.fails_alike(line[at]), start_is_given=start_is_given
+            weights, seen, lambda at: self._obstacle(line[at]), start_is_given=start_is_given
         )
         if rate := self._inquiry.rate:
             search = RiseSearch(
@@ -217,7 +230,7 @@ class History:
         seen: dict[int, Verdict],
         start_is_given: bool,
     ) -> World | None:
-        places = _places_to_look(weights, seen, lambda _: False, start_is_given=start_is_given)
+        places = _places_to_look(weights, seen, str, start_is_given=start_is_given)
         at = next((at for at in places if at not in seen), None)
         return None if at is None else self._world(line[at], self._first_load)
 
@@ -353,7 +366,7 @@ def _worth(rate: Rate) -> Sample:
 def _places_to_look(
     weights: Sequence[float],
     seen: dict[int, Verdict],
-    fails_alike: Callable[[int], bool],
+    obstacle: Callable[[int], str | None],
     *,
     start_is_given: bool,
 ) -> Iterator[int]:
@@ -371,10 +384,10 @@ def _places_to_look(
     for at in _ever_further_back(weights):
         if at not in seen:
             yield at
-        untestable = untestable + 1 if seen[at] == "other" and not fails_alike(at) else 0
+        untestable = untestable + 1 if seen[at] == "other" and obstacle(at) is not None else 0
         if untestable == MAX_UNTESTABLE_IN_A_ROW:
             break
-    yield from _beside_the_untestable(seen)
+    yield from _beside_the_untestable(seen, obstacle)
 
 
 def _ever_further_back(weights: Sequence[float]) -> Iterator[int]:
@@ -392,11 +405,15 @@ def _ever_further_back(weights: Sequence[float]) -> Iterator[int]:
     yield 0
 
 
-def _beside_the_untestable(seen: dict[int, Verdict]) -> Iterator[int]:
+def _beside_the_untestable(
+    seen: dict[int, Verdict], obstacle: Callable[[int], str | None]
+) -> Iterator[int]:
     """A young test was green for a short while, between its first commit and the first red one."""
     guesses = 0
     while guesses < MAX_UNTESTABLE:
         gaps = [(a, b) for a, b in pairwise(sorted(seen)) if b - a > 1 and seen[a] == "other"]
+        # What two commits both lack, those between them lack too.
+        gaps = [(a, b) for a, b in gaps if not (obstacle(a) and obstacle(a) == obstacle(b))]
         if not gaps:
             return
         start, end = max(gaps, key=lambda gap: (seen[gap[1]] == "red", gap[1] - gap[0]))

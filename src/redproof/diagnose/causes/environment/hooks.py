@@ -1,6 +1,8 @@
 """Worlds in which our injected modules stand in for the clock or for random numbers."""
 
 import os
+import platform
+import re
 import shlex
 from dataclasses import replace
 from pathlib import Path
@@ -46,9 +48,14 @@ def reaches(sources: Sources) -> bool:
 
 def with_libfaketime(world: World, hours: int, library: Path) -> World:
     theirs = current(world, "LD_PRELOAD").value
+    preload = Setting("LD_PRELOAD", f"{theirs} {library}" if theirs else str(library))
+    if not theirs and re.search(r"\bcargo (\+\S+ )?(test|nextest)\b", world.command):
+        # rustc hangs with it, so only the programs that Cargo starts get it.
+        runner = f"CARGO_TARGET_{platform.machine().upper()}_UNKNOWN_LINUX_GNU_RUNNER"
+        preload = Setting(runner, f"env LD_PRELOAD={library}")
     return changed(
         world,
-        Setting("LD_PRELOAD", f"{theirs} {library}" if theirs else str(library)),
+        preload,
         Setting("FAKETIME", f"{hours:+}h"),
         Setting("FAKETIME_DONT_FAKE_MONOTONIC", "1"),  # or timers hang
         Setting("NO_FAKE_STAT", "1"),

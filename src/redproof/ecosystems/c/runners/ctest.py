@@ -20,6 +20,7 @@ from redproof.ecosystems.runner import (
 from redproof.ecosystems.site import Site
 from redproof.shell.edits import ArgumentEdit, option, switch
 from redproof.shell.launchers import after
+from redproof.shell.steps import steps
 from redproof.shell.words import Word
 
 NAME = "ctest"
@@ -30,6 +31,12 @@ _START = re.compile(r" +Start +(\d+): (.+)")
 _END = re.compile(r" *(?:\d+/\d+ )?Test +#(\d+): (.+?) \.*(?:\*\*\*| +)?(\w.*?) +[\d.]+ sec")
 _LOGGED = re.compile(
     r"^\d+/\d+ Test: ([^\n]+)\n.*?^Output:\n-{20,}\n(.*?)<end of output>$", re.MULTILINE | re.DOTALL
+)
+_PROGRAM = re.compile(r'^\d+/\d+ Test: (.+)\nCommand: "(?!/(?:usr|bin)/)[^"]*?([\w.+-]+)"', re.M)
+# It builds everything, and could be given targets.
+_BUILDS_ALL = re.compile(
+    r"(?:cmake --build \S+(?: --config \w+)?|(?:g?make|ninja)(?: -C ?\S+)?)"
+    r"(?: (?:-j|--parallel)(?: ?\d+| ?\$\(nproc\))?)?"
 )
 
 
@@ -77,7 +84,10 @@ def collect(site: Site, read: Report | None) -> list[Report] | None:
         return None
     logs = site.root.joinpath(read.task, "Testing/Temporary").glob("LastTest.log*")
     logged = "".join(site.relative(site.read(log)) for log in logs if site.is_fresh(log))
-    return [_with_outputs(read, dict(_LOGGED.findall(logged))) if logged else read]
+    if not logged:
+        return [read]
+    programs = dict(_PROGRAM.findall(logged))
+    return [replace(_with_outputs(read, dict(_LOGGED.findall(logged))), programs=programs)]
 
 
 def _with_outputs(read: Report, outputs: Mapping[str, str]) -> Report:
@@ -104,6 +114,16 @@ def select(
     )
 
 
+def build_less(line: str, tests: Sequence[Result], report: Report) -> str | None:
+    """A target is mostly named as its program is. Where it is not, the run will show that."""
+    targets = list(dict.fromkeys(report.programs.get(test.id, "") for test in tests))
+    builds = [step for step in steps(line) or () if _BUILDS_ALL.fullmatch(step.text)]
+    if len(builds) != 1 or not all(targets):
+        return None
+    added = ["--target", *targets] if builds[0].text.startswith("cmake") else targets
+    return f"{line[: builds[0].end]} {' '.join(added)}{line[builds[0].end :]}"
+
+
 def why_partial(call: FailedCall) -> str | None:
     if any(
         each.source.startswith(("Exception", "Subprocess", "Not Run"))
@@ -123,6 +143,7 @@ RUNNER = Runner(
     collect=collect,
     replaces=("ctest", "googletest", "catch2", ""),
     select=select,
+    build_less=build_less,
     may_name_only_failures=True,
     why_partial=why_partial,
 )

@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 
 from redproof.ecosystems.python.packages import pins as python_packages
 from redproof.ecosystems.python.packages import venv
+from redproof.ecosystems.python.packages.installed_copy import InstalledCopies
 from redproof.ecosystems.python.packages.porting import Port
 from redproof.ecosystems.python.packages.uv import Uv
 from redproof.ecosystems.python.tool import TOOL
@@ -42,9 +43,14 @@ class Python(Toolchain):
         self._managed = _managed_venv(project)
         self._venvs = _venvs_in_reach(project) | dict.fromkeys(self._managed, ())
         self._own = _own_distributions(project)
+        self._copies = InstalledCopies(self._own)
         self._layers: dict[Path, Path] = {}  # each with its source
         self._ports: dict[str, Port] = {}
         self._port: Port | None = None  # of the latest run
+
+    def tidy(self) -> list[str]:
+        self._copies.note_installs()
+        return []
 
     def configure(self, setup: RunSetup) -> None:
         setup.env |= {"PYTHONDONTWRITEBYTECODE": "1", "REDPROOF_PYTHON_PLAN": str(self._plan)}
@@ -84,9 +90,11 @@ class Python(Toolchain):
             self._write_plan(setup, overlay)
             self._pin_programs(setup, overlay)
         self._rebuild_extensions(setup)
+        self._copies.refresh(setup)
 
     def fell_short(self, output: str) -> bool:
-        return self._port is not None and self._port.fell_short(output)
+        lacked_a_port = self._port is not None and self._port.fell_short(output)
+        return lacked_a_port or self._copies.fell_short(output)
 
     def _use_another_python(
         self, setup: RunSetup, own: Interpreter, program: str, sources: dict[Path, Path]
