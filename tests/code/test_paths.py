@@ -10,6 +10,7 @@ from redproof.code.paths import is_documentation, is_test
         "pkg/conftest.py",
         "test_a.py",
         "a/b_test.go",
+        "_test/cases.txt",
         "a/testdata/x",
         "src/a.spec.tsx",
         "src/__snapshots__/a.snap",

@@ -1,9 +1,10 @@
+import re
 import shlex
 import zipfile
 
 import pytest
 
-from diagnose_support import diagnosis_of
+from diagnose_support import cases, diagnosis_of
 from redproof.diagnose.keys import cause_key
 from redproof.ecosystems.python.packages.index import PythonPackages
 from workspace_support import TOOLS, make_venv, shell, wheel
@@ -184,6 +185,21 @@ def test_a_bump_is_not_blamed_for_later_code_that_needs_the_old_version(project)
     project.install("meter==2.0")
     found = project.diagnose()
     assert (found["family"], found["commit"], result_of(found)) == ("code", culprit, "rejected")
+
+
+def test_a_check_that_is_newer_than_a_bump_suspects_only_what_the_project_imports(project):
+    repo = project.repo
+    repo.commit({"requirements.txt": "gauge==1.1\nidle==1.0\n"})
+    repo.commit({"requirements.txt": "gauge==1.2\nidle==2.0\n"})
+    repo.commit({"check.py": "import unittest, gauge\n"})
+    repo.write(
+        {"check.py": cases("import gauge", it="assert gauge.value == 1") + "unittest.main()"}
+    )
+    project.install("gauge==1.2", "idle==2.0")
+    found = project.diagnose()
+    assert answer(found)[:4] == ("proven", "dependency", "gauge", "1.2")
+    assert found["hypotheses"][0]["family"] == "code"
+    assert not [step for step in found["search"] if re.search("idle|2 packages", step["what"])]
 
 
 def test_an_old_release_of_the_project_itself_is_never_the_cure(project):

@@ -55,6 +55,72 @@ def test_a_new_assertion_in_a_c_program_of_any_name_leads_to_the_older_fault(rep
     assert diagnosis_of(repo, "make -s")["commit"] == culprit
 
 
+@needs("cmake", "make", "cc")
+def test_only_the_failing_target_is_built_and_its_framework_stays_whole(repo):
+    lists = """
+        cmake_minimum_required(VERSION 3.10)
+        project(shop C)
+        enable_testing()
+        foreach(name prices other)
+          add_executable(${name} tests/${name}.c tests/frame.c shop.c)
+          add_test(NAME ${name}.check COMMAND ${name})
+        endforeach()
+    """
+    test = '#include "frame.h"\nstatic void test_tax(void) { tax(); }\n'
+    test += "static void test_price(void) {\n"
+    test += "  CHECK(price() == 2);\n}\nint main(void) {\n  test_tax();\n  test_price();\n}\n"
+    files = {
+        ".gitignore": "build\n",
+        "CMakeLists.txt": lists,
+        "tests/other.c": "int main(void) { return 0; }\n",
+        "tests/prices.c": "int main(void) { return 0; }\n",
+        "tests/frame.h": "int price(void), tax(void);\nvoid fail(const char *, int);\n"
+        "#define CHECK(x) if (!(x)) fail(__FILE__, __LINE__)\n",
+        "tests/frame.c": "#include <stdio.h>\n#include <stdlib.h>\n"
+        'void fail(const char *f, int n) { printf("%s:%d: failed\\n", f, n); exit(1); }\n',
+    }
+    repo.commit({**files, "shop.c": "int price(void) { return 2; }\n"})
+    culprit = repo.commit({"shop.c": "int price(void) { return 3; }\n"})
+    repo.commit({"shop.c": "int price(void) { return 3; }\n\nint tax(void) { return 0; }\n"})
+    repo.write({"tests/prices.c": test})
+    found = diagnosis_of(repo, "cmake -B build && cmake --build build && ctest --test-dir build")
+    assert (found["status"], found["commit"]) == ("proven", culprit)
+    assert "cmake --build build --target prices &&" in found["loop"]
+    assert not [step for step in found["search"] if "steps" in step["what"]]
+
+
+def test_a_case_that_was_only_let_in_has_not_passed_and_its_oldest_failure_is_named(repo):
+    case = "if 'test_bulk' not in LEFT_OUT:\n    " + BULK
+    head = "from shop import price\nLEFT_OUT = [\n%s]"
+    repo.commit({"shop.py": "def price(n):\n    raise KeyError\n"})
+    oldest = repo.commit({"shop.py": CAPPED, "test_shop.py": "\n"})
+    repo.commit({"test_shop.py": cases(head % "    'test_bulk',\n", bulk=case)})
+    repo.write({"test_shop.py": cases(head % "", bulk=case)})
+    found = diagnosis_of(repo, UNITTEST)
+    assert (found["status"], found["patch"]) == ("unproven", None)
+    assert found["cause"].startswith("This check has not been seen to pass")
+    assert f"It fails as far back as {oldest[:10]}. At " in found["cause"]
+
+
+def test_a_new_line_that_fails_is_a_new_check_whatever_it_calls(repo):
+    head = "from shop import price\ndef costs(n, m):\n    1 / (price(n) == m)"
+    repo.commit({"shop.py": CAPPED, "test_shop.py": cases(head, bulk="costs(1, 2)")})
+    repo.write({"test_shop.py": cases(head, bulk="costs(1, 2)\ncosts(10, 20)")})
+    found = diagnosis_of(repo, UNITTEST)
+    assert (found["status"], found["patch"]) == ("unproven", None)
+    assert "has not been seen to pass" in found["cause"]
+
+
+def test_commits_between_two_that_lack_the_same_name_are_not_tried(repo):
+    for number in range(40):
+        repo.commit({"shop.py": f"{PRICE}\nVERSION = {number}\n"})
+    repo.commit({"shop.py": PRICE + TAX})
+    repo.write({"test_shop.py": cases("from shop import tax", tax="tax(1)\nassert tax(10) == 2")})
+    found = diagnosis_of(repo, UNITTEST)
+    assert found["cause"].startswith("Old commits cannot run this check")
+    assert sum(step["what"].startswith("commit") for step in found["search"]) <= 6
+
+
 @pytest.mark.parametrize(
     ("then", "now", "expected"),
     [

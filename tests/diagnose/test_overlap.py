@@ -1,5 +1,7 @@
 """Runs that start ahead on an idle core change no answer, and get in no other's way."""
 
+import itertools
+import threading
 from dataclasses import replace
 
 import pytest
@@ -7,8 +9,10 @@ import pytest
 from diagnose_support import UNITTEST, cases, diagnosis_of
 from redproof.diagnose import overlap
 from redproof.diagnose.experiments import Experiments
-from redproof.diagnose.lookahead import WATCHED, is_contained
+from redproof.diagnose.lookahead import WATCHED, Lookahead, is_contained
 from redproof.diagnose.search import boundary, looking_ahead
+from redproof.loop.patience import Patience
+from redproof.loop.world import World
 from workspace_support import TOOLS, workspace_for
 
 PRICES = "def net(x):\n    return x\n\n\ndef tax(x):\n    return x // {}\n\n\nNAME = {!r}\n"
@@ -104,6 +108,24 @@ def test_the_temporary_folders_of_pytest_are_a_runs_own(repo):
     with workspace_for(repo, f"{TOOLS}/python -m pytest") as workspace:
         outcome = workspace.run(workspace.red, inject=WATCHED)
         assert (outcome.exit_code, is_contained(outcome)) == (0, True)
+
+
+def test_a_run_in_turn_is_not_one_that_was_started_before_its_turn():
+    numbers, world = itertools.count(), World("tree", "commit", "check")
+    began = threading.Event()
+
+    def execute(*_):
+        number = next(numbers)
+        began.set()
+        return number
+
+    lookahead = Lookahead(execute)
+    lookahead.open(1, confines=False)
+    lookahead.start(world, {}, Patience(), is_guess=False, is_free=False)
+    began.wait()
+    with lookahead.in_turn():
+        assert lookahead.run(world, {}, Patience()) == 1
+    assert [lookahead.run(world, {}, Patience()) for _ in range(2)] == [0, 2]
 
 
 @pytest.mark.parametrize(("idle", "cores"), [(0.2, 0), (0.6, 0), (0.9, 1), (1.8, 2), (30, 2)])

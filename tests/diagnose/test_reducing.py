@@ -7,7 +7,7 @@ import pytest
 from redproof.diagnose.causes.code.closure import Closure
 from redproof.diagnose.causes.code.delta import Delta, content_without
 from redproof.diagnose.causes.code.describe import describe
-from redproof.diagnose.causes.code.hints import Hints, divergence, places_in
+from redproof.diagnose.causes.code.hints import Hints, changed_statements, divergence, places_in
 from redproof.diagnose.causes.code.units import units_of
 from redproof.diagnose.trace import Trace
 from redproof.git.command import Git
@@ -17,7 +17,9 @@ class Change:
     """Two versions of some files. A unit is named by a piece of its text."""
 
     def __init__(self, repo, green, red):
-        sides = [{path: textwrap.dedent(text) for path, text in s.items()} for s in (green, red)]
+        sides = [
+            {path: text and textwrap.dedent(text) for path, text in s.items()} for s in (green, red)
+        ]
         self.delta = Delta(Git(repo.root), *map(repo.commit, sides))
         self.files = [units_of(self.delta, file) for file in self.delta.files]
         self.units = [unit for each in self.files for unit in each.units]
@@ -77,6 +79,16 @@ NEEDS = {
         "class A:\n    g = 1\n    def f(self):\n        pass\n",
         ("g = f", "import f"),
     ),
+    "a variable that is only updated": (
+        "def f():\n    a = 1\n    0\n    return 5\n",
+        "def f():\n    b = 1\n    0\n    b += 4\n",
+        ("a = 1", "b += 4"),
+    ),
+    "a module that became a package": (
+        {"shop.py": "OLD = 1\n"},
+        {"shop.py": None, "shop/__init__.py": "def new():\n    pass\n"},
+        ("OLD", "def new"),
+    ),
     "the other half of a try": (
         "if 1:\n    a = 1\n    b = 2\n",
         "try:\n    a = 1\n    b = 2\nexcept OSError:\n    pass\n",
@@ -92,6 +104,22 @@ def test_undoing_a_unit_takes_along_what_it_needs(change, name):
     assert not made.closure.can_run(made(first))
     assert made.closure(made(first)) == made(first, needed)
     assert made.closure.can_run(made(first, needed))
+
+
+@pytest.mark.parametrize(
+    ("green", "red", "is_alike"),
+    [
+        ("a = u'x'", "a = 'x'", True),
+        ("class A(object): pass", "class A: pass", True),
+        ("a = '{} or {!r}'.format(b, c.d)", "a = f'{b} or {c.d!r}'", True),
+        ("a = '{1}{0}'.format(b, c)", "a = f'{b}{c}'", False),
+        ("a = '{:d}'.format(b)", "a = f'{b}'", False),
+        ("a = '%d' % b", "a = f'{b}'", False),
+    ],
+)
+def test_a_newer_spelling_is_no_change_of_behaviour(change, green, red, is_alike):
+    [unit] = change(f"{green}\n", f"{red}\n").units
+    assert (changed_statements(unit) == ([], [])) == is_alike
 
 
 def test_independent_units_stay_alone(change):

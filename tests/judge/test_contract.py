@@ -60,7 +60,10 @@ KEEP_ORDER = ("node", "mocha", "jest", "vitest", "go", "cargo", "ctest")
 
 def test_no_runner_is_left_out():
     names = {case.id for case in RUNNERS}
-    assert {runner.name for runner in runners()} - names == {"dotnet"}  # see test_recorded.py
+    assert {runner.name for runner in runners()} - names == {
+        "dotnet",
+        "tape",
+    }  # see test_recorded.py and test_tape.py
 
 
 @pytest.mark.parametrize(("name", "project"), RUNNERS)

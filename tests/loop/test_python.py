@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pytest
 
+from redproof.diagnose import trace
 from redproof.ecosystems.packages import formats_of
 from redproof.errors import BadInput
-from support import PYTHON, Repo
+from support import PYTEST, PYTHON, Repo
 from workspace_support import (
     BACKEND,
     TOOLS,
@@ -237,3 +238,16 @@ def test_a_projects_environment_that_is_not_active_is_pointed_out(repo, old, mon
         assert (
             any(".venv is not active, so `python` is" in note for note in workspace.notes) != active
         )
+
+
+def test_pytest_gets_its_collector_back_and_is_traced_before_the_projects_code_runs(repo):
+    test = "import gc\nimport shop\ndef test_it():\n    assert gc.isenabled() and shop.COLLECTED\n"
+    repo.commit({"shop.py": "import gc\nCOLLECTED = gc.isenabled()\n", "test_shop.py": test})
+    with workspace_for(repo, f"{PYTEST} -p shop") as workspace:
+        outcome = workspace.run(workspace.red, inject=trace.INJECT)
+        seen = trace.read_trace(outcome.folder)
+    assert (outcome.exit_code, seen.imported["shop.py"], seen.run["test_shop.py"]) == (
+        0,
+        {1, 2},
+        {4},
+    )

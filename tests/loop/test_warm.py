@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from redproof.loop.pruning import prune_cache
 from redproof.loop.scratch import cache_folder
 from support import PYTEST, PYTHON, needs
-from workspace_support import at, output, shell, workspace_for
+from workspace_support import BACKEND, at, output, shell, workspace_for
 
 MAIN = """
     #include "unit.h"
@@ -119,3 +120,24 @@ def test_the_cache_drops_what_was_used_longest_ago(tmp_path, monkeypatch):
         os.utime(packages / f"a-{hours}", (time.time() - 3600 * hours,) * 2)
     prune_cache()
     assert sorted(path.name for path in packages.iterdir()) == ["a-0", "a-0.5"]
+
+
+@needs("tox")
+def test_tox_packages_the_project_again_only_if_copying_edits_will_not_do(repo):
+    build = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    files = {
+        ".gitignore": ".tox\n",
+        "pyproject.toml": f'{build}[project]\nname = "shop"\nversion = "1"\n',
+        "backend.py": BACKEND,
+        "tox.ini": "[testenv]\npackage = wheel\ncommands = python -m shop\n",
+        "src/shop/__init__.py": "",
+    }
+    main = "import pkgutil, shop\nprint('saw', %d, len(list(pkgutil.iter_modules(shop.__path__))))"
+    fewer = repo.commit({**files, "src/shop/__main__.py": main % 1})
+    edited = repo.commit({"src/shop/more.py": "", "tests/test_a.py": "1"})
+    repo.commit({"src/shop/__main__.py": main % 2, "tests/test_a.py": "2"})
+    with workspace_for(repo, "tox -e py") as workspace:
+        worlds = workspace.red, at(workspace, edited), workspace.red, at(workspace, fewer)
+        texts = [workspace.run(world).text for world in worlds]
+    seen = [(re.search("^saw (.*)", t, re.MULTILINE)[1], "install_package>" in t) for t in texts]
+    assert seen == [("2 3", True), ("1 3", False), ("2 3", False), ("1 2", True)]

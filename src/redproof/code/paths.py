@@ -9,7 +9,7 @@ from pathspec import GitIgnoreSpec
 from redproof.ecosystems.table import gathered
 
 _TEST_FOLDER = re.compile(
-    r"(^|/)(tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[_-]data"
+    r"(^|/)(_?tests?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|test[_-]data"
     r"|test[_-]?fixtures|(unit|integration|functional|e2e)[_-]?tests?|e2e|cypress)/"
     # Deeper down, these names are as often a package's own source.
     r"|^(spec|testing|fixtures)/",

@@ -1,7 +1,7 @@
 """One symptom under study: its red world, and the probe that every family asks through."""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
 
@@ -10,6 +10,7 @@ from redproof.diagnose.experiments import Experiments, Trial
 from redproof.diagnose.rates import Rise, Sample, clean_runs_needed, describe, rate_of, total
 from redproof.diagnose.repeats import is_left_to_chance, repeats_of
 from redproof.diagnose.search import in_parallel
+from redproof.errors import RedproofError
 from redproof.loop.judge import judge
 from redproof.loop.symptom import Symptom, allowing_for
 from redproof.loop.world import World
@@ -161,9 +162,10 @@ class Inquiry:
         """While the block's first run goes on, an idle core may start on the probe after it."""
 
         def guess() -> None:
-            if (world := next_world()) and not self.experiments.past(world):
-                inject = trace.INJECT if traced and self.can_trace else None
-                self.experiments.start(world, inject, is_guess=True)
+            with suppress(RedproofError):  # the search will meet it too, if it goes that way
+                if (world := next_world()) and not self.experiments.past(world):
+                    inject = trace.INJECT if traced and self.can_trace else None
+                    self.experiments.start(world, inject, is_guess=True)
 
         return self.experiments.lookahead.guessing(guess)
 

@@ -43,6 +43,7 @@ class Lookahead:
         self._execute = execute
         self._pool: ThreadPoolExecutor | None = None
         self._guess: Callable[[], None] | None = None
+        self._is_in_turn = False
         self._waiting: list[_Early] = []
         self._dropped: list[Future[Outcome]] = []
         self._lock = threading.Lock()
@@ -68,6 +69,15 @@ class Lookahead:
             yield
         finally:
             self._guess = None
+
+    @contextmanager
+    def in_turn(self) -> Iterator[None]:
+        """The block's runs begin when they are asked for, though like ones were started ahead."""
+        self._is_in_turn = True
+        try:
+            yield
+        finally:
+            self._is_in_turn = False
 
     def start(
         self, world: World, inject: Inject, patience: Patience, *, is_guess: bool, is_free: bool
@@ -118,7 +128,7 @@ class Lookahead:
     def _take(self, world: World, inject: Inject) -> _Early | None:
         """One that is still waiting for a core is better made at once."""
         with self._lock:
-            if (early := self._find(world, inject)) is None:
+            if self._is_in_turn or (early := self._find(world, inject)) is None:
                 return None
             self._waiting.remove(early)
             return None if early.outcome.cancel() else early

@@ -4,6 +4,7 @@ Where single runs cannot be trusted, the two sides take turns until their rates 
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import partial
 
@@ -125,7 +126,8 @@ def _in_turn(
         side = sides[wanted]
         run = partial(fresh_run, side.world, f"the proof, {side.label}")
         inject = _look(candidate, number)
-        trial = run(inject)
+        with inquiry.experiments.lookahead.in_turn() if number < PROOF_PROPER else nullcontext():
+            trial = run(inject)
         if inject and inquiry.verdict(trial) == "other":
             trial = run(None)
         if number <= PROOF_PROPER + 1:

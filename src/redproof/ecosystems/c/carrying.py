@@ -10,7 +10,7 @@ from redproof.ecosystems.carrier import Carrier, Part
 _HOOK = re.compile(r"main$|(suite_?)?(set_?up|tear_?down)", re.IGNORECASE)
 _ASSERTION = re.compile(
     r"\w*(assert|ASSERT|CHECK|EXPECT|REQUIRE|VERIFY)\w*\s*\("
-    r"|if ?\(.*\s*(.*\s*)?(return [1-9]|EXIT_FAILURE|exit\([1-9]|abort\()"
+    r"|if ?\(.*\s*(.*\s*)?(return [1-9]|EXIT_FAILURE|exit\([1-9]|abort\(|\b(fail|FAIL)\w*\()"
 )
 
 

@@ -73,7 +73,7 @@ CARRIER = Carrier(
     blocks=frozenset({"program", "statement_block"}),
     assertion=re.compile(
         r"(await )?(expect[.(]|[\w.]*\bassert\w*[.(]|require\(.(node:)?assert"
-        r"|t\.(is|ok|not|true|false|throws|same|match|\w*[eE]qual)\w*\("
+        r"|(s\d?)?t\.(is|ok|not|true|false|throws|same|match|\w*[eE]qual)\w*\("
         r"|if ?\(.*\s*.*(process\.exit\([1-9]|throw ))"
     ),
 )

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
+from redproof.diagnose.causes.code.carry import Check
 from redproof.diagnose.causes.code.frozen_tests import INTERPRETER, FrozenTests
 from redproof.diagnose.causes.code.units import Unit
 from redproof.diagnose.inquiry import Inquiry
@@ -50,6 +51,7 @@ MAX_SCRIPT_DEPTH = 3
 class Checking:
     def __init__(self, inquiry: Inquiry, frozen: FrozenTests) -> None:
         self._inquiry, self._frozen, self._sources = inquiry, frozen, Sources(inquiry)
+        self._tests = inquiry.symptom.tests
 
     def roles(self, units: Sequence[Unit]) -> set[Role]:
         """Empty unless every unit belongs to the check."""
@@ -59,7 +61,23 @@ class Checking:
     def adds_a_check(self, units: Sequence[Unit]) -> bool:
         """Whether undoing them takes away an assertion, a row of cases or a file of them."""
         counts = [[self._assertions(u.file.path, side) for side in u.text] for u in units]
-        return sum(red - green for green, red in counts) > 0 or all(map(_is_new_case, units))
+        is_new = all(_is_new_case(unit) or self._lifts_an_exclusion(unit) for unit in units)
+        is_new = is_new or any(map(self._adds_what_fails, units))
+        return is_new or sum(red - green for green, red in counts) > 0
+
+    def _adds_what_fails(self, unit: Unit) -> bool:
+        """Whatever the assertion is called. Where the error has no line, any new one may be it."""
+        focus = Check(self._inquiry).focus
+        if focus is None or focus.path != unit.file.path or unit.text[0].strip():
+            return False
+        added = (hunk.new for hunk in unit.difference.hunks)
+        return not focus.lines or any(line - 1 in span for span in added for line in focus.lines)
+
+    def _lifts_an_exclusion(self, unit: Unit) -> bool:
+        """A test's own list of cases to leave out may let them pass, and not call them skipped."""
+        was, now = unit.text
+        names = (re.split(r"[/\[\]]|::| > ", test.rstrip("]"))[-1] for test in self._tests)
+        return not now.strip() and any(re.search(rf"{re.escape(n)}[\"']", was) for n in names if n)
 
     def _role(self, unit: Unit) -> Role | None:
         path, (green, red) = unit.file.path, unit.text

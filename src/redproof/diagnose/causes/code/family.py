@@ -13,7 +13,7 @@ from redproof.diagnose.causes.code.clash import Clashes
 from redproof.diagnose.causes.code.expectations import EditedExpectation, Expectations
 from redproof.diagnose.causes.code.hints import hints_for
 from redproof.diagnose.causes.code.history import Break, History, LaterEdit, NoGreen
-from redproof.diagnose.causes.code.no_green import MEND_THE_SOURCE, ruling_on
+from redproof.diagnose.causes.code.no_green import MEND_THE_SOURCE, Edge, ruling_on
 from redproof.diagnose.causes.code.timeline import Revision, subject_of
 from redproof.diagnose.causes.code.undo import Undo, UndoFinder
 from redproof.diagnose.causes.code.units import Unit, units_between
@@ -57,6 +57,17 @@ def investigate(inquiry: Inquiry) -> Candidate | Ruling:
         inquiry.rise = None
 
 
+def _with_edge(found: Candidate | Ruling, edge: Edge | None) -> Candidate | Ruling:
+    """Where the check never passed, the commit that first fails this way is the best clue."""
+    if edge is None or edge.oldest.uncommitted:
+        return found
+    if isinstance(found, Ruling):
+        return replace(found, answer=found.answer and f"{found.answer} {edge}")
+    if found.commit == edge.oldest.commit:
+        return found
+    return replace(found, notes=(*found.notes, f"No older source passed today's test. {edge}"))
+
+
 class _Search:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry, self._git = inquiry, inquiry.experiments.workspace.git
@@ -73,7 +84,9 @@ class _Search:
         found = history.find_break()
         if isinstance(found, Break):
             return self._in_source(history, found)
-        if not found.undecided and (blamed := self._in_tests(found) or self._in_a_clash(found)):
+        if not found.undecided and (blamed := self._in_tests(found)):
+            return _with_edge(blamed, Edge.of(self._inquiry, history, found))
+        if not found.undecided and (blamed := self._in_a_clash(found)):
             return blamed
         return ruling_on(self._inquiry, history, self._check, found)
 

@@ -1,7 +1,7 @@
 """What it means that no commit was found on which the loop passes."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from redproof.diagnose.causes.base import Ruling, ruled_out
 from redproof.diagnose.causes.code.carry import Check, Load
@@ -18,7 +18,7 @@ MEND_THE_SOURCE = (
 
 
 def ruling_on(inquiry: Inquiry, history: History, check: Check, found: NoGreen) -> Ruling:
-    line, seen = found.line, found.seen
+    line = found.line
     if len(line) == 1:
         return Ruling(
             "untested",
@@ -37,30 +37,48 @@ def ruling_on(inquiry: Inquiry, history: History, check: Check, found: NoGreen) 
             "earlier commits fail neither clearly less often, nor clearly as often",
             "Give --good a nearer commit, or a command that fails more often.",
         )
-    # An assertion that never passed alone may only lack what the others prepared for it.
-    red = [
-        at for at in seen if seen[at] == "red" and history.load_of(line[at]) < Load.ONE_ASSERTION
-    ]
-    if 0 in red:
-        return _red_from_the_start(inquiry, history, check, line, len(red))
-    oldest = min(red, default=len(line) - 1)
-    return _cannot_run(inquiry, history, line[oldest], line[max(at for at in seen if at < oldest)])
-
-
-def _cannot_run(inquiry: Inquiry, history: History, oldest: Revision, before: Revision) -> Ruling:
-    world = history.world(before, min(history.load_of(before), Load.ONE_TEST))
-    verdicts = inquiry.verdicts(world)
-    why = inquiry.why(world) if "other" in verdicts else "it ends before its check"
-    since = "" if oldest.uncommitted else f" It fails as far back as {oldest.name}."
+    if (edge := Edge.of(inquiry, history, found)) is None:
+        return _red_from_the_start(inquiry, history, check, line, len(_red_places(history, found)))
     return Ruling(
         "inconclusive",
-        f"it is red back to {oldest.name}, and older commits such as {before.name} cannot run the "
-        f"check ({why})",
+        f"it is red back to {edge.oldest.name}, and older commits such as {edge.before.name} "
+        f"cannot run the check ({edge.why})",
         "Give --good a commit that can run today's check and passes it, or try a change to the "
         "source with `redproof probe --diff`.",
-        answer=f"Old commits cannot run this check, so it is not known whether it ever passed."
-        f"{since} At {before.name}, {why.rstrip('.')}.",
+        answer="Old commits cannot run this check, so it is not known whether it ever passed. "
+        f"{edge}",
     )
+
+
+@dataclass(frozen=True)
+class Edge:
+    """The oldest red commit, and an older one that could not be judged."""
+
+    oldest: Revision
+    before: Revision
+    why: str
+
+    @classmethod
+    def of(cls, inquiry: Inquiry, history: History, found: NoGreen) -> "Edge | None":
+        """None if it is red from the start."""
+        oldest = min(_red_places(history, found), default=len(found.line) - 1)
+        if (at := max((at for at in found.seen if at < oldest), default=None)) is None:
+            return None
+        before = found.line[at]
+        world = history.world(before, min(history.load_of(before), Load.ONE_TEST))
+        ran = "other" in inquiry.verdicts(world)
+        why = inquiry.why(world) if ran else "it ends before its check"
+        return cls(found.line[oldest], before, why)
+
+    def __str__(self) -> str:
+        since = "" if self.oldest.uncommitted else f"It fails as far back as {self.oldest.name}. "
+        return f"{since}At {self.before.name}, {self.why.rstrip('.')}."
+
+
+def _red_places(history: History, found: NoGreen) -> list[int]:
+    """An assertion that never passed alone may only lack what the others prepared for it."""
+    red = (at for at, verdict in found.seen.items() if verdict == "red")
+    return [at for at in red if history.load_of(found.line[at]) < Load.ONE_ASSERTION]
 
 
 def _red_from_the_start(

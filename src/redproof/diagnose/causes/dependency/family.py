@@ -1,9 +1,10 @@
 """A dependency's version broke it, and a green run or a lock file says what it was before."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from redproof.diagnose.causes.base import Candidate, Lead, Ruling, ruled_out
+from redproof.diagnose.causes.code.carry import Check
 from redproof.diagnose.causes.code.frozen_tests import FrozenTests
 from redproof.diagnose.causes.code.timeline import Revision
 from redproof.diagnose.causes.dependency import describe, floating
@@ -31,14 +32,30 @@ def lead(inquiry: Inquiry) -> Lead | None:
     if green_versions(inquiry.experiments.request):
         return Lead(HYPOTHESIS, 0.95)
     locks = Inventory.of(inquiry).locks
-    if (bump := next(locks.bumps(), None)) is None:
+    if (bump := next(_suspect_bumps(inquiry), None)) is None:
         is_spoken_for = not locks.unheeded() and floating.lead(inquiry)
         return None if is_spoken_for else Lead(HYPOTHESIS, 0.2)
     drifts, pointed = bump.drifts, Mentions(inquiry).pointed_at
     # Before the code family, which would take a lock file's lines for the cause. Where a build
     # follows the lock, that search finds the commit sooner, and `own_day` hands it over.
-    is_first = any(d.name in pointed or not d.formats.builds_from_its_lock for d in drifts)
+    is_first = any(
+        each.name in pointed or not (each.formats.builds_from_its_lock or bump.is_partial)
+        for each in drifts
+    )
     return Lead(HYPOTHESIS, 0.7 if is_first else 0.55)
+
+
+def _suspect_bumps(inquiry: Inquiry) -> Iterator[Bump]:
+    """Each is an install. A check that came later never passed with the tools from before it."""
+    check, is_vouched_for = Check(inquiry), inquiry.experiments.request.good is not None
+    mentions, tried = Mentions(inquiry), tuple[Drift, ...]()
+    for bump in Inventory.of(inquiry).locks.bumps():
+        if not (is_vouched_for or check.is_as_today_in(bump.before.tree)):
+            used = tuple(drift for drift in bump.drifts if drift.name in mentions.in_use)
+            bump = replace(bump, drifts=used, is_partial=True)
+        if bump.drifts and bump.drifts != tried:
+            yield bump
+        tried = bump.drifts
 
 
 def dismiss(inquiry: Inquiry) -> Ruling:
@@ -97,7 +114,7 @@ class _Search:
         return is_loaded or drift.name in self._mentions.pointed_at
 
     def from_locks(self) -> Candidate | Ruling | None:
-        bumps, unheeded = list(self._locks.bumps()), self._locks.unheeded()
+        bumps, unheeded = list(_suspect_bumps(self._inquiry)), self._locks.unheeded()
         for drifts in self._culprits.seen_green(self._locks.pins) if bumps else ():
             if found := self._culprits.among(drifts, was_green=False):
                 return self._with_its_commit(found, bumps)
@@ -113,7 +130,8 @@ class _Search:
                 return self._with_its_commit(found, bumps)
         if not tried:
             return None
-        ruling = self._not_found(tried[-1].drifts, f"pinned at {tried[-1].before.name}")
+        which = "that the project imports, " if tried[-1].is_partial else ""
+        ruling = self._not_found(tried[-1].drifts, f"{which}pinned at {tried[-1].before.name}")
         if ruling.result == "rejected" and not self._inquiry.experiments.request.good:
             return Ruling(
                 "untested", f"{ruling.reason}, which may never have passed", describe.GIVE_A_FREEZE

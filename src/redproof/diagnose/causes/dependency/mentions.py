@@ -84,6 +84,12 @@ class Mentions:
     def _behind(self) -> list[str]:
         return self._inventory.with_needs(self.pointed_at)
 
+    @cached_property
+    def in_use(self) -> set[str]:
+        """What the error points at or the project imports, and their needs. No test runner."""
+        named = (*self.pointed_at, *self._inventory.imports)
+        return set(self._inventory.with_needs(name for name in named if not is_runner(name)))
+
     def weight(self, drift: Drift) -> float:
         name, formats = drift.name, drift.formats
         hints = (

@@ -79,10 +79,10 @@ def _used_in(inquiry: Inquiry, culprit: Revision) -> list[str]:
 
 
 def _only_moved_versions(inquiry: Inquiry, culprit: Revision) -> Ruling | None:
-    """Go's and Cargo's lock files are searched as code, since other versions are slow to build."""
-    moved = Inventory.of(inquiry).locks.moved_by(culprit)
-    moved = [each for each in moved if each.formats.builds_from_its_lock]
-    if not Culprits(inquiry, Mentions(inquiry).weight).cure(moved):
+    """A lock file is searched as code first for Go and Cargo, and for a check that is newer."""
+    mentions, moved = Mentions(inquiry), Inventory.of(inquiry).locks.moved_by(culprit)
+    moved = [d for d in moved if d.formats.builds_from_its_lock or d.name in mentions.in_use]
+    if not Culprits(inquiry, mentions.weight).cure(moved):
         return None
     named = describe.listed([each.package for each in moved])
     return Ruling("inconclusive", f"it turns red at {culprit.name}, which moved {named}")

@@ -12,13 +12,14 @@ from redproof.shell.steps import Word
 
 NAME = "tape"
 MAX_ERRORS = 20  # of one test
+MAX_COLUMN = 200
 
 _START = re.compile(r"^TAP version 13\n(?=# (?!Subtest))", re.MULTILINE)
 _SUMMARY = re.compile(r"^1\.\.\d+\n# tests \d+\n# pass {2}\d+$", re.MULTILINE)
 _PLAN = re.compile(r"^1\.\.\d", re.MULTILINE)
 _ASSERTION = re.compile(r"(not )?ok \d+ ?(.*?)( # (?:SKIP|TODO)\b.*)?")
 _FIELD = re.compile(r"^ {4}(operator|expected|actual|at): (?:\|-)?(.*(?:\n {6}.*)*)", re.MULTILINE)
-_PLACE = re.compile(r"([^\s()]+):(\d+):\d+\)?$")
+_PLACE = re.compile(r"([^\s()]+):(\d+):(\d+)\)?$")
 _CRASH = re.compile(r"^(\w*Error\b.*)\n(?:.*\n)*? {4}at (.*)", re.MULTILINE)
 
 
@@ -91,7 +92,9 @@ def _event(test: str, lines: list[str]) -> Event:
 
 def _placed(test: str, error: str, frame: str, detail: str = "") -> Event:
     place = _PLACE.search(frame)
-    path, line = (place[1], int(place[2])) if place else (None, None)
+    # nyc runs a file as a few very long lines.
+    line = int(place[2]) if place and int(place[3]) <= MAX_COLUMN else None
+    path = place[1] if place else None
     return Event("failed", test, error=error, detail=detail, path=path, line=line)
 
 
