@@ -79,10 +79,10 @@ from pathlib import Path
 
 {inspect.getsource(wheel)}
 
-def build_wheel(folder, *_, **__):
+def build_wheel(wheel_directory, *_, **__):
     files = {{str(p.relative_to("src")): p.read_text() for p in Path("src").rglob("*.py")}}
     files["shop/_version.py"] = "VERSION = 7"
-    return wheel(folder, "shop", "1", files, script="shop = shop:main").name
+    return wheel(wheel_directory, "shop", "1", files, script="shop = shop:main").name
 
 
 def build_editable(folder, *_, **__):

@@ -103,12 +103,15 @@ def test_a_case_that_was_only_let_in_has_not_passed_and_its_oldest_failure_is_na
 
 
 def test_a_new_line_that_fails_is_a_new_check_whatever_it_calls(repo):
-    head = "from shop import price\ndef costs(n, m):\n    1 / (price(n) == m)"
+    head = "from shop import price\ndef costs(n, m):\n    assert price(n) == m"
     repo.commit({"shop.py": CAPPED, "test_shop.py": cases(head, bulk="costs(1, 2)")})
     repo.write({"test_shop.py": cases(head, bulk="costs(1, 2)\ncosts(10, 20)")})
     found = diagnosis_of(repo, UNITTEST)
     assert (found["status"], found["patch"]) == ("unproven", None)
     assert "has not been seen to pass" in found["cause"]
+
+    repo.write({"test_shop.py": cases(head, bulk="open('missing')\ncosts(1, 2)")})
+    assert diagnosis_of(repo, UNITTEST)["cause"].startswith("Only the test's own change")
 
 
 def test_commits_between_two_that_lack_the_same_name_are_not_tried(repo):

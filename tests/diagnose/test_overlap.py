@@ -58,8 +58,8 @@ def test_a_run_ahead_is_ended_before_it_touches_what_another_run_uses(repo, star
     lock, clash = str(tmp_path / "lock"), tmp_path / "clash"
     culprit = shop(
         repo,
-        f"import os, time\nif os.path.exists({lock!r}): open({str(clash)!r}, 'w')\n"
-        f"open({lock!r}, 'x').close(); time.sleep(0.2); os.remove({lock!r})",
+        f"import os, select\nif os.path.exists({lock!r}): open({str(clash)!r}, 'w')\n"
+        f"open({lock!r}, 'x').close(); select.select([], [], [], 0.2); os.remove({lock!r})",
     )
     found = diagnosis_of(repo, UNITTEST)
     assert (found["status"], found["commit"], found["patch_breaks"]) == ("proven", culprit, ())
@@ -89,6 +89,7 @@ def test_a_loop_that_cannot_be_watched_starts_only_the_proof_ahead(repo, started
         ("os.symlink(OUTSIDE, 'link') or open('link/d', 'w')", False),
         ("import sqlite3; sqlite3.connect(OUTSIDE + '/e')", False),
         ("import socket; socket.socket().bind(('127.0.0.1', 0))", False),
+        ("import multiprocessing as m; m.get_context('spawn').Process(target=int).start()", False),
         ("import subprocess; subprocess.run('true')", False),
     ],
 )
@@ -101,6 +102,25 @@ def test_a_watched_run_tells_whether_it_reached_out(repo, tmp_path, code, contai
         if contained:
             longer = replace(workspace.red, command="python check.py && true")
             assert not is_contained(workspace.run(longer, inject=WATCHED))
+
+
+def test_a_build_is_neither_confined_nor_taken_for_the_loop(repo):
+    repo.commit({"make.py": "import os\nos.system('true')\n", "idle.py": ""})
+    for build in ("python make.py", "python idle.py"):
+        with workspace_for(repo, "true", build=build) as workspace:
+            outcome = workspace.run(workspace.red, inject={"redproof_reach": "stop"})
+            assert (outcome.phase, outcome.exit_code, is_contained(outcome)) == ("loop", 0, False)
+
+
+@pytest.mark.parametrize(
+    ("before", "line"), [("echo localhost; ", "pass"), ("", "import time; time.sleep(0)")]
+)
+def test_nothing_starts_ahead_of_an_unwatched_step_or_a_timed_test(repo, started, before, line):
+    tests = cases("import prices", tax=f"{line}\nassert prices.tax(50) == 5", net="pass")
+    repo.commit({"prices.py": PRICES.format(10, "a"), "test_prices.py": tests})
+    culprit = repo.commit({"prices.py": PRICES.format(5, "a")})
+    assert diagnosis_of(repo, before + UNITTEST)["commit"] == culprit
+    assert not started
 
 
 def test_the_temporary_folders_of_pytest_are_a_runs_own(repo):

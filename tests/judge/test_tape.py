@@ -41,6 +41,13 @@ def test_only_a_real_pass_of_that_test_is_green(run):
     assert seen == verdicts
 
 
+def test_an_assertion_that_was_skipped_anyway_and_a_second_process_change_nothing(run):
+    command, skips = "tape test/b.js && tape test/a.js", "t.skip('later'); "
+    [symptom] = symptoms(run(command, files(OURS % f"{skips}t.equal(1, 2)")), None)
+    assert symptom.tests == ("adds",)
+    assert judge(symptom, run(command, files(OURS % f"{skips}t.equal(2, 2)"))).verdict == "green"
+
+
 def test_an_exception_is_the_failure_of_the_test_that_it_ends(run):
     [symptom] = symptoms(run("tape 'test/*.js'", files(OURS % "throw new TypeError('boom')")), None)
     assert (symptom.text, narrow(symptom)) == ("adds: TypeError: boom", "tape test/a.js")

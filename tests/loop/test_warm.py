@@ -133,11 +133,12 @@ def test_tox_packages_the_project_again_only_if_copying_edits_will_not_do(repo):
         "src/shop/__init__.py": "",
     }
     main = "import pkgutil, shop\nprint('saw', %d, len(list(pkgutil.iter_modules(shop.__path__))))"
+    other_version = repo.commit({**files, "src/shop/__main__.py": f"VERSION = 0\n{main % 1}"})
     fewer = repo.commit({**files, "src/shop/__main__.py": main % 1})
     edited = repo.commit({"src/shop/more.py": "", "tests/test_a.py": "1"})
     repo.commit({"src/shop/__main__.py": main % 2, "tests/test_a.py": "2"})
     with workspace_for(repo, "tox -e py") as workspace:
         worlds = workspace.red, at(workspace, edited), workspace.red, at(workspace, fewer)
-        texts = [workspace.run(world).text for world in worlds]
+        texts = [workspace.run(world).text for world in (*worlds, at(workspace, other_version))]
     seen = [(re.search("^saw (.*)", t, re.MULTILINE)[1], "install_package>" in t) for t in texts]
-    assert seen == [("2 3", True), ("1 3", False), ("2 3", False), ("1 2", True)]
+    assert seen == [("2 3", True), ("1 3", False), ("2 3", False), ("1 2", True), ("1 2", True)]

@@ -117,7 +117,7 @@ class Investigation:
                     if hypothesis.family != "environment":
                         self._name_needed_variables(*self.proof)
                     return
-                experiments.lookahead.drop_all()
+                experiments.lookahead.drop_all(but_free=True)
                 self.inquiry.learn(f"A suspect whose proof failed: {found.cause}")
                 found = Ruling(
                     "inconclusive",

@@ -1,6 +1,6 @@
 """Start runs on idle cores before anything asks for them.
 
-The search decides as it would without them, so its answer never depends on the machine's load.
+The search asks the same questions as it would without them, in the same order.
 """
 
 import threading
@@ -86,6 +86,8 @@ class Lookahead:
         with self._lock:
             if self._pool is None or (is_guess and self._find(world, inject)):
                 return
+            if is_free and self._has_a_free_run():
+                return
             for early in [each for each in self._waiting if each.is_guess]:
                 self._drop(early)
             is_confined, unwanted = self.confines and not is_free, threading.Event()
@@ -99,9 +101,7 @@ class Lookahead:
         if early := self._take(world, inject):
             outcome, is_confined = early.outcome.result(), early.is_confined
         else:
-            is_confined = self.confines and any(
-                not (each.is_confined or each.outcome.done()) for each in self._waiting
-            )
+            is_confined = self._has_a_free_run()
             guess, self._guess, meter = self._guess, None, IdleMeter()
             with _beside(guess):
                 modules = {**inject, **_CONFINED} if is_confined else inject
@@ -117,13 +117,18 @@ class Lookahead:
         self._waiting, self.unused = free, self.unused + 1
         return self._execute(world, inject, patience)
 
-    def drop_all(self) -> None:
-        """Returns once none is running."""
+    def drop_all(self, *, but_free: bool = False) -> None:
+        """Returns once none of them is running."""
         with self._lock:
             for early in list(self._waiting):
-                self._drop(early)
+                if not (but_free and self.confines and not early.is_confined):
+                    self._drop(early)
             dropped, self._dropped = self._dropped, []
         wait(dropped)
+
+    def _has_a_free_run(self) -> bool:
+        running = (each for each in self._waiting if not each.outcome.done())
+        return self.confines and not all(each.is_confined for each in running)
 
     def _take(self, world: World, inject: Inject) -> _Early | None:
         """One that is still waiting for a core is better made at once."""

@@ -8,6 +8,7 @@ from redproof.diagnose.causes.environment import hooks
 from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.lookahead import is_contained
 from redproof.diagnose.sources import Sources
+from redproof.shell.steps import steps
 
 # A run alone must have left this much of another core idle. More than two seldom have work.
 MIN_IDLE, MAX_SPARE_CORES = 0.7, 2
@@ -31,6 +32,12 @@ _SHARED = re.compile(
 _SHARED_IN_COMMAND = re.compile(
     r"(>|\btee( -a)?|\btouch|\bmkdir( -p)?) *['\"]?(/(?!dev/null)|~|\$)"
 )
+_ONLY_PREPARES = re.compile(r"(cd|export|set|(source|\.) \S*/activate)\b[^>`]*$")
+# What a busier machine could change.
+_TIMING = re.compile(
+    r"(?i)perf_counter|monotonic|process_time|timeit|hrtime|performance\.now|elapsed|deadline"
+    r"|\bsleep\(|\b(time|now)\(\) *- *[a-z_]+\b(?![(.])"
+)
 _CLOCK = re.compile(r"(?i)\b(now|utcnow|today|time)\(")
 
 
@@ -48,11 +55,22 @@ def use_idle_cores(inquiry: Inquiry) -> None:
     cores, sources = spare_cores(lookahead.idle_cores), Sources(inquiry)
     if not cores or not _pays(inquiry, sources) or _uses_a_service(inquiry, sources):
         return
-    places = (inquiry.red, replace(inquiry.red, place="tree"))
-    if any(is_contained(trial.outcome) for each in places for trial in experiments.past(each)):
+    if inquiry.symptom.hang or sources.matching(_TIMING):
+        return
+    if _was_contained(inquiry):
         lookahead.open(cores, confines=True)
     elif not _seems_to_share(inquiry, sources):
         lookahead.open(cores, confines=False)
+
+
+def _was_contained(inquiry: Inquiry) -> bool:
+    """The shell hands its process over to its last command, so earlier ones go unwatched."""
+    every = steps(inquiry.red.command) or []
+    if not every or not all(_ONLY_PREPARES.match(step.text) for step in every[:-1]):
+        return False
+    places = (inquiry.red, replace(inquiry.red, place="tree"))
+    runs = (trial for each in places for trial in inquiry.experiments.past(each))
+    return any(is_contained(trial.outcome) for trial in runs)
 
 
 def spare_cores(idle: float) -> int:

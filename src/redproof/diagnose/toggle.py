@@ -17,7 +17,7 @@ from redproof.diagnose.rates import LUCK, MAX_PAIRS, Comparison, Sample, compare
 from redproof.loop.world import World
 from redproof.model.diagnosis import ToggleStep, Value, Verdict
 
-# These first legs run bare, and one after another.
+# These first legs run untraced, and one after another.
 PROOF_PROPER = 3
 
 

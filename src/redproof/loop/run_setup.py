@@ -127,7 +127,7 @@ class RunSetup:
         site, log = self._site(), self.folder / f"{phase}.log"
         if phase == "loop" and "REDPROOF_TRACE" in env:
             env["NODE_OPTIONS"] = with_preload(env.get("NODE_OPTIONS", ""), "redproof_trace.cjs")
-        env = attach(site, env) if phase == "loop" else env
+        env = attach(site, env) if phase == "loop" else env | {"REDPROOF_REACH": ""}
         line, env = with_startup(relocate(command, self.moves), env)
         for wrapper in self.world.wrappers if phase == "loop" else ():
             line = f'{wrapper} "${{BASH:-sh}}" -c {shlex.quote(line)} "$0"'

@@ -15,7 +15,7 @@ from redproof.triage.signature import mask, sign
 HANDFUL = 5
 CHECKS = ("lint", "type", "format")
 _ENDING_LINES = 3
-_ASSERTION = re.compile(r"assert|expect|mismatch", re.IGNORECASE)
+ASSERTION = re.compile(r"assert|expect|mismatch", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -178,7 +178,7 @@ def _expected(outcome: Outcome, expect: str) -> list[Symptom]:
 
 def _error(failure: Failure, outcome: Outcome) -> tuple[object, ...]:
     # Unrelated tests say `assert False` alike, so an assertion is also known by its place.
-    vague = failure.test and _ASSERTION.search(failure.message)
+    vague = failure.test and ASSERTION.search(failure.message)
     place = (failure.path, failure.line or failure.test) if vague else None
     if outcome.kind in CHECKS and not failure.test:
         place = failure.path, None  # a checker says the same of files that are unrelated

@@ -22,10 +22,10 @@ CHANGE_A_PATH = (
 NEW_TEMPORARY = ("tempfile.mkstemp", "tempfile.mkdtemp")
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 
-_events = frozenset((*UNSEEN, *NETWORK, *CHANGE_A_PATH, *NEW_TEMPORARY, "open"))
+_events = frozenset((*UNSEEN, *NETWORK, *CHANGE_A_PATH, *NEW_TEMPORARY, "open", "import"))
 _folder = os.environ.get("REDPROOF_RUN", "")
 _mark = f"{_folder}/contained"  # there until the run reaches out, so even a killed run tells
-_stops = os.environ.get("REDPROOF_REACH") == "stop"
+_mode = os.environ.get("REDPROOF_REACH")  # "note" or "stop"; empty for a setup or a build
 # Taken now: tests replace these.
 _rmdir, _exit, _realpath, _isdir = os.rmdir, os._exit, os.path.realpath, os.path.isdir
 _checkout = os.environ.get("REDPROOF_CHECKOUT", ".")
@@ -55,6 +55,8 @@ def _is_called_by(*modules: str) -> bool:
 def _reaches_out(event: str, arguments: tuple[Any, ...]) -> bool:
     if event in UNSEEN or event in NETWORK:
         return True
+    if event == "import":  # these start their processes with no event
+        return bool(arguments[0].startswith("multiprocessing.popen_"))
     if event == "open" and not arguments[2] & WRITING:
         return False
     caller = sys._getframe(2).f_globals.get("__name__")
@@ -72,11 +74,14 @@ def _hear(event: str, arguments: tuple[Any, ...]) -> None:
         except Exception:  # a test's stand-in for a path, or for the file system
             pass
         _events = frozenset()
-        _rmdir(_mark)
-        if _stops:
+        try:  # noqa: SIM105
+            _rmdir(_mark)
+        except OSError:  # another thread was quicker
+            pass
+        if _mode == "stop":
             _exit(1)
 
 
-if _folder and __import__("redproof_events").is_the_whole_run() and not os.path.exists(_mark):
+if _mode and __import__("redproof_events").is_the_whole_run() and not os.path.exists(_mark):
     os.mkdir(_mark)
     sys.addaudithook(_hear)

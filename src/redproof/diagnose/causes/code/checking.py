@@ -16,7 +16,7 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.sources import Sources
 from redproof.ecosystems.paring import carrier_of
 from redproof.ecosystems.table import gathered
-from redproof.loop.symptom import CHECKS
+from redproof.loop.symptom import ASSERTION, CHECKS
 
 # A test or an assertion; a line that starts a check; a linter's or type checker's settings.
 Role = Literal["test", "step", "rules"]
@@ -66,18 +66,20 @@ class Checking:
         return is_new or sum(red - green for green, red in counts) > 0
 
     def _adds_what_fails(self, unit: Unit) -> bool:
-        """Whatever the assertion is called. Where the error has no line, any new one may be it."""
+        """Whether an assertion fails on a line that was only added, whatever that line calls."""
         focus = Check(self._inquiry).focus
         if focus is None or focus.path != unit.file.path or unit.text[0].strip():
             return False
-        added = (hunk.new for hunk in unit.difference.hunks)
-        return not focus.lines or any(line - 1 in span for span in added for line in focus.lines)
+        if not any(ASSERTION.search(each.message) for each in self._inquiry.symptom.failures):
+            return False
+        return any(line - 1 in hunk.new for hunk in unit.difference.hunks for line in focus.lines)
 
     def _lifts_an_exclusion(self, unit: Unit) -> bool:
         """A test's own list of cases to leave out may let them pass, and not call them skipped."""
         was, now = unit.text
-        names = (re.split(r"[/\[\]]|::| > ", test.rstrip("]"))[-1] for test in self._tests)
-        return not now.strip() and any(re.search(rf"{re.escape(n)}[\"']", was) for n in names if n)
+        names = (re.split(r"[/.\[\]]|::| > ", test.rstrip("]"))[-1] for test in self._tests)
+        entries = (rf"^\s*[\"']([^\"']*[/:.])?{re.escape(name)}[\"'],?\s*$" for name in names)
+        return not now.strip() and any(re.search(each, was, re.MULTILINE) for each in entries)
 
     def _role(self, unit: Unit) -> Role | None:
         path, (green, red) = unit.file.path, unit.text

@@ -85,7 +85,7 @@ class History:
         self._worlds: dict[tuple[Revision, Load], World | None] = {}
         self._loads: dict[Revision, Load] = {}  # with which each was judged
         self._first_load = Load.ALL_TESTS
-        self._hopeless: dict[Load, set[str]] = {}  # errors that carrying so little did not end
+        self._hopeless: set[str] = set()  # errors that even the least load did not end
         # What the caller would try first, were this the break.
         self.after_break: Callable[[Break], World | None] = lambda _: None
         # How many of each tree's runs have been counted. Today's went into the rate.
@@ -127,11 +127,11 @@ class History:
             world = self._world(revision, load)
             if world is None or world == tried or not self._shows_the_failure(load):
                 continue
-            if tried and self._summary(tried) in self._hopeless.get(load, ()):
+            if tried and self._summary(tried) in self._hopeless:
                 break
             verdict = run(world, (what or self._name(revision)) + _LOADS[load])
-            if tried and verdict == "other" and self._summary(world) == self._summary(tried):
-                self._hopeless.setdefault(load, set()).add(self._summary(world))
+            if load == Load.ONE_ASSERTION and verdict == "other":
+                self._hopeless.add(self._summary(world))
             self._loads[revision], tried = load, world
             # Other assertions may prepare this one, so it is trusted alone once it has passed.
             if load == Load.ONE_TEST or verdict == "green":

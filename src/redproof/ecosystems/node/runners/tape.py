@@ -26,23 +26,42 @@ _CRASH = re.compile(r"^(\w*Error\b.*)\n(?:.*\n)*? {4}at (.*)", re.MULTILINE)
 @dataclass
 class _Test:
     name: str
-    assertions: list[Status] = field(default_factory=list)
+    assertions: list[tuple[str, Status]] = field(default_factory=list)
     failures: list[list[str]] = field(default_factory=list)  # a name, then what follows it
     last_words: list[str] = field(default_factory=list)
 
 
 def read(text: str) -> Report | None:
-    start = _START.search(text) if "TAP version 13" in text else None
-    summary = _SUMMARY.search(text, start.end()) if start else None
-    if start is None or (not summary and _PLAN.search(text, start.end())):
+    """Each of its processes prints a stream of its own."""
+    streams = _START.split(text)[1:] if "TAP version 13" in text else []
+    reports = [report for report in map(_read_stream, streams) if report]
+    if not reports:
         return None
-    tests = list(_tests(text[start.end() : summary.start() if summary else None]))
+    tallies = [report.tally for report in reports if report.tally]
+    return Report(
+        runner=NAME,
+        tally=sum(tallies, Tally()) if len(tallies) == len(reports) else None,
+        results=tuple(result for report in reports for result in report.results),
+        errors=tuple(error for report in reports for error in report.errors),
+    )
+
+
+def _read_stream(text: str) -> Report | None:
+    summary = _SUMMARY.search(text)
+    if not summary and _PLAN.search(text):
+        return None
+    tests = list(_tests(text[: summary.start() if summary else None]))
     events = {id(test): [_event(test.name, each) for each in test.failures] for test in tests}
     crash = None if summary else _CRASH.search("\n".join(tests[-1].last_words))
     if crash:
         events[id(tests[-1])].append(_placed(tests[-1].name, crash[1], crash[2]))
     results = [
-        Result((test.name,), status, source=next((e.path or "" for e in events[id(test)]), ""))
+        Result(
+            (test.name,),
+            status,
+            subtests=tuple(test.assertions),
+            source=next((event.path or "" for event in events[id(test)]), ""),
+        )
         for test in tests
         if (status := _status(test, events[id(test)], is_cut=not summary and test is tests[-1]))
     ]
@@ -63,10 +82,10 @@ def _tests(text: str) -> Iterator[_Test]:
     for line in text.splitlines():
         if line.startswith("# "):
             yield (test := _Test(line[2:].removeprefix("SKIP ")))
-            test.assertions += ["skipped"] if line.startswith("# SKIP ") else []
+            test.assertions += [("", "skipped")] if line.startswith("# SKIP ") else []
         elif found := _ASSERTION.fullmatch(line):
             status: Status = "skipped" if found[3] else "failed" if found[1] else "passed"
-            test.assertions.append(status)
+            test.assertions.append((found[2], status))
             test.last_words = [found[2]] if status == "failed" else []
             test.failures += [test.last_words] if status == "failed" else []
         else:
@@ -79,7 +98,8 @@ def _status(test: _Test, errors: Sequence[Event], *, is_cut: bool) -> Status | N
         return "failed"
     if is_cut:
         return "unfinished"
-    return "skipped" if "skipped" in test.assertions else next(iter(test.assertions), None)
+    statuses = [status for _, status in test.assertions]
+    return "passed" if "passed" in statuses else next(iter(statuses), None)
 
 
 def _event(test: str, lines: list[str]) -> Event:

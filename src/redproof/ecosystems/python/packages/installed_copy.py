@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from redproof.code.paths import is_documentation, is_test
@@ -16,7 +16,8 @@ from redproof.shell.edits import values
 from redproof.shell.launchers import after
 from redproof.shell.steps import commands
 
-_COMPILED = (".so", ".pyd", ".dylib")
+_VERSION = re.compile(rb"(?im)^_*version\w*\b.*=.*")
+_ABOUT_THE_PACKAGE = re.compile(r"\.\./|.*(\.dist-info/|\.pyc$|\b_*version_*\.pyi?$)")
 _NOT_PACKAGED = re.compile(r"(docs?|\.github)/|\.pre-commit")
 _MADE_ANEW = re.compile(r"recreate env|remove tox env folder|Creating virtual environment")
 
@@ -65,11 +66,11 @@ class InstalledCopies:
         installed = {row[0] for row in rows if row}
         if was is None or _apart_from_files(was) != _apart_from_files(now):
             return False
-        if any(name.endswith(_COMPILED) for name in installed):
+        if _has_generated_files(installed, setup.checkout.files):
             return False
         git, copies = setup.project.git, {}
         for change in changed_entries(git, was.tree, now.tree):
-            name = next((each for each in _tails(change.new_path) if each in installed), None)
+            name = _installed_as(change.new_path, installed)
             if name is None and _is_beside_the_package(change, installed):
                 continue
             if not (name and change.old and change.new and change.old.mode == change.new.mode):
@@ -77,6 +78,8 @@ class InstalledCopies:
             blobs = read_blobs(git, [change.old.oid, change.new.oid])
             if (site / name).is_symlink() or (site / name).read_bytes() != blobs[change.old.oid]:
                 return False  # the build rewrites it, or it is another file of that name
+            if len({tuple(_VERSION.findall(data)) for data in blobs.values()}) > 1:
+                return False  # the metadata may be made from it
             copies[site / name] = blobs[change.new.oid]
         for path, data in copies.items():
             remove(path)  # an installer may have linked it to its cache
@@ -100,6 +103,17 @@ def _is_used(environment: Path, command: str) -> bool:
     end = next((at for at, word in enumerate(own) if word.text == "--"), len(own))
     named = [re.sub(r"\W+", "-", name).strip("-") for name in values(own[:end], *options)]
     return len(calls) == 1 and named == [re.sub(r"\W+", "-", environment.name).strip("-")]
+
+
+def _has_generated_files(installed: set[str], sources: Iterable[str]) -> bool:
+    """Any edit may change what a build compiles or generates."""
+    shipped = {tail for path in sources for tail in _tails(path)}
+    return not all(name in shipped or _ABOUT_THE_PACKAGE.match(name) for name in installed)
+
+
+def _installed_as(path: str, installed: set[str]) -> str | None:
+    names = (name for name in _tails(path) if is_test(name) == is_test(path))
+    return next(filter(installed.__contains__, names), None)
 
 
 def _tails(path: str) -> Iterator[str]:
