@@ -114,6 +114,19 @@ def test_a_new_line_that_fails_is_a_new_check_whatever_it_calls(repo):
     assert diagnosis_of(repo, UNITTEST)["cause"].startswith("Only the test's own change")
 
 
+def test_a_cure_of_the_failing_assertion_is_told_though_a_later_one_never_passed(repo):
+    repo.commit({"shop.py": PRICE})
+    culprit = repo.commit({"shop.py": CAPPED})
+    bulk = f"{BULK}\nself.assertEqual(price(-1), 0)"
+    repo.write({"test_shop.py": cases("from shop import price", bulk=bulk)})
+    found = diagnosis_of(repo, UNITTEST)
+    assert (found["status"], found["patch"]) == ("unproven", None)
+    assert found["cause"].startswith(
+        f"The failing assertion turns red with {culprit[:10]}. In `price`"
+    )
+    assert found["cause"].endswith("AssertionError: -2 != 0.")
+
+
 def test_commits_between_two_that_lack_the_same_name_are_not_tried(repo):
     for number in range(40):
         repo.commit({"shop.py": f"{PRICE}\nVERSION = {number}\n"})

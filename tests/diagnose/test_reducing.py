@@ -122,6 +122,16 @@ def test_a_newer_spelling_is_no_change_of_behaviour(change, green, red, is_alike
     assert (changed_statements(unit) == ([], [])) == is_alike
 
 
+def test_a_rewrite_is_told_by_the_line_that_raised_and_not_by_one_that_was_only_indented(change):
+    made = change(
+        "def f(a):\n    if a.on:\n        del a.b\n        a.c = 1\n",
+        "def f(a):\n    on = [x for x in a.all if x.on]\n    if on:\n        if on[0]:\n"
+        "            del a.b\n            a.c = 1\n",
+    )
+    cause = describe(made.delta, Hints(places=[("a.py", 2)])).cause
+    assert "`if a.on:` became `on = [x for x in a.all if x.on]`" in cause
+
+
 def test_independent_units_stay_alone(change):
     made = change("a = 1\n0\nb = 2\n", "a = 11\n0\nb = 22\n")
     assert made.closure(made("11")) == made("11")

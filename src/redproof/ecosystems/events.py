@@ -97,8 +97,9 @@ def _events(file: Path, site: Site) -> list[Event]:
     names: dict[str, str] = {}
     mask = redactor()
     for event in events:
-        for name in {event.test, event.subtest, *event.groups} - names.keys():
-            names[name] = mask(site.relative(name))
+        for name in (event.test, event.subtest, *event.groups):
+            if name not in names:
+                names[name] = mask(site.relative(name))
         event.test, event.subtest = names[event.test], names[event.subtest]
         event.groups = tuple(names[group] for group in event.groups)
         for field in ("source", "error", "detail", "path", "folder"):

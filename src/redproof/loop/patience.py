@@ -101,7 +101,8 @@ class Watch:
         )
         self._size, self._family = size, family
         grace = self._patience.after_failure
-        if self._failed_at > now and now - self._read_output > grace / 3:
+        # While a runner records its tests, that tells of a failure at a small part of the cost.
+        if self._failed_at > now and now - max(self._read_output, self._signs.test) > grace / 3:
             self._read_output = now
             self._failed_at = now if self._has_printed_failure(self._patience.expect) else math.inf
         stalled = stalled_for(self._patience, self._signs, now)

@@ -186,10 +186,14 @@ def _quotes(
         is_long = max(len(was), len(now)) > MAX_CODE_CHARS and len(green) == len(red) == 1
         return (*(_changed_text(unit, green, red) if is_long else (was, now)), "")
     # Lines that do not read as one are not joined: the two that say the most stand for them.
+    renested = {s.text for s in green} & {s.text for s in red}
+    sides = ([s for s in side if s.text not in renested] or side for side in (green, red))
     ran = [
         [s for s in side if reach(s, trace, file.path) >= RAN] or side
-        for side, trace in ((green, hints.green), (red, hints.red))
+        for side, trace in zip(sides, (hints.green, hints.red), strict=True)
     ]
+    raised = {line - 1 for name, line in hints.places if name == file.path.rpartition("/")[2]}
+    ran[1] = [s for s in ran[1] if not raised.isdisjoint(s.lines)] or ran[1]
     chosen = [side[:1] for side in ran]
     if green and red:
         pairs = product(*(side[:MAX_COMPARED] for side in ran))

@@ -15,7 +15,7 @@ from redproof.diagnose.causes.code.hints import hints_for
 from redproof.diagnose.causes.code.history import Break, History, LaterEdit, NoGreen
 from redproof.diagnose.causes.code.no_green import MEND_THE_SOURCE, Edge, ruling_on
 from redproof.diagnose.causes.code.timeline import Revision, subject_of
-from redproof.diagnose.causes.code.undo import Undo, UndoFinder
+from redproof.diagnose.causes.code.undo import PartCure, Undo, UndoFinder
 from redproof.diagnose.causes.code.units import Unit, units_between
 from redproof.diagnose.causes.dependency import own_day as packages_own_day
 from redproof.diagnose.inquiry import Inquiry
@@ -68,6 +68,20 @@ def _with_edge(found: Candidate | Ruling, edge: Edge | None) -> Candidate | Ruli
     return replace(found, notes=(*found.notes, f"No older source passed today's test. {edge}"))
 
 
+def _only_the_assertion(found: Break, cure: PartCure) -> Ruling:
+    reason = (
+        f"the test then fails further on, as it does at {found.green.name}: "
+        f"{one_line(cure.next_error, 150).rstrip('.')}"
+    )
+    return Ruling(
+        "inconclusive",
+        f"undoing a part of {found.red.name} passes the failing assertion, but {reason}",
+        "Mend that too, or split the test, and run again.",
+        answer=f"The failing assertion turns red with {found.red.name}. {cure.cause} Undoing that "
+        f"passes it, but {reason}.",
+    )
+
+
 class _Search:
     def __init__(self, inquiry: Inquiry) -> None:
         self._inquiry, self._git = inquiry, inquiry.experiments.workspace.git
@@ -102,6 +116,8 @@ class _Search:
         undo = self._finder(history, found).in_source()
         if undo is None:
             return self._cannot_undo(history, found)
+        if isinstance(undo, PartCure):
+            return _only_the_assertion(found, undo)
         if self._checking.roles(units := self._units(undo)):
             return self._in_the_check(found, undo, units, self._check)
         blamed = candidate(inquiry, undo, self._hints)
@@ -147,7 +163,7 @@ class _Search:
                 return ruling
             self._announce(earlier, older)
             mended = self._finder(earlier, older).in_source()
-            if mended and not self._checking.roles(self._units(mended)):
+            if isinstance(mended, Undo) and not self._checking.roles(self._units(mended)):
                 return candidate(inquiry, mended, self._hints)
             return self._cannot_undo(earlier, older)
         if "step" in roles or (roles == {"test"} and self._checking.adds_a_check(units)):
@@ -174,7 +190,7 @@ class _Search:
         if self._excuse(history, older):
             return None
         undo = self._finder(history, older).in_source()
-        if undo is None or undo.culprit is None or self._checking.roles(self._units(undo)):
+        if not (isinstance(undo, Undo) and undo.culprit) or self._checking.roles(self._units(undo)):
             return None
         blamed = candidate(self._inquiry, undo, self._hints)
         return self._with_clash(replace(blamed, commit=arrival.commit), arrival, [undo.culprit])

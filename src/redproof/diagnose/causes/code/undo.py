@@ -24,6 +24,14 @@ class Undo:
     authors: tuple[str, ...] = ()  # the commits since the last green one that it undoes lines of
 
 
+@dataclass(frozen=True)
+class PartCure:
+    """An undo that passes the failing assertion, in a test that has more wrong with it."""
+
+    cause: str
+    next_error: str  # which the test showed before the culprit too
+
+
 class UndoFinder:
     def __init__(
         self, inquiry: Inquiry, history: History, found: Break, hints: Hints, check: Check
@@ -34,7 +42,7 @@ class UndoFinder:
         self._green, self._base = (history.world(r, self._load) for r in (found.green, found.red))
         self._hints = replace(hints, green=inquiry.trace_of(self._green))
 
-    def in_source(self) -> Undo | None:
+    def in_source(self) -> Undo | PartCure | None:
         """With the tests held, undoing all of the culprit is known to be green."""
         if (undone := self._in_place()) and (tree := self._reduce(undone, self._hints)):
             return self._attributed(tree)
@@ -48,6 +56,8 @@ class UndoFinder:
         )
         if tree := self._ported(cured):
             return self._attributed(tree)
+        if part_cure := self._part_cure(cured):
+            return part_cure
         # Later commits rewrote those lines, or broke the loop again: search all that differs today.
         cured = self._check.onto(cured, Load.ALL_TESTS) if self._load else cured
         tree = self._reduce(cured, replace(self._hints, green=Trace()))
@@ -101,6 +111,24 @@ class UndoFinder:
         if self._inquiry.probe(self._inquiry.with_tree(tree), "that patch, today") != "green":
             return None
         return self._reduce(tree, Hints()) or tree
+
+    def _part_cure(self, cured: str) -> PartCure | None:
+        inquiry, red = self._inquiry, self._inquiry.red.tree
+        if self._load != Load.ONE_ASSERTION:
+            return None
+        tree = port(self._git, self._base.tree, cured, red)
+        worlds = (
+            inquiry.with_tree(tree or red),
+            self._history.world(self._break.green, Load.ONE_TEST),
+        )
+        runs = [inquiry.experiments.past(world) for world in worlds]
+        if tree is None or not all(runs) or len({each[-1].outcome.summary for each in runs}) > 1:
+            return None
+        alone = inquiry.with_tree(self._check.onto(tree, Load.ONE_ASSERTION))
+        if inquiry.probe(alone, "that patch, today, with only the failing assertion") != "green":
+            return None
+        cause = describe(Delta(self._git, tree, red), self._hints).cause
+        return PartCure(cause, runs[0][-1].outcome.summary)
 
     def _reduce(self, green_tree: str, hints: Hints) -> str | None:
         return Reducer(self._inquiry, green_tree, self._inquiry.red, hints).smallest_undo()
