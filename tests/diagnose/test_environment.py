@@ -7,6 +7,7 @@ from unittest import mock
 import pytest
 
 from diagnose_support import UNITTEST, cases, diagnosis_of
+from redproof.diagnose import time_limits
 from redproof.diagnose.causes.environment.hooks import find_libfaketime
 from redproof.diagnose.causes.environment.machine import usable_cores
 from redproof.diagnose.causes.environment.signs import sign_in
@@ -175,6 +176,14 @@ def test_the_time_of_day(repo):
     hours = [(time.gmtime().tm_hour + later) % 24 for later in (0, 1)]
     repo.commit({"check.py": f"import time\nassert time.gmtime().tm_hour not in {hours}\n"})
     assert "depends on the time of day (in check.py)" in proven(diagnose(repo))[0]
+
+
+def test_a_runner_that_waits_for_edits_outside_ci_is_red_once_it_has_failed(repo, monkeypatch):
+    monkeypatch.setattr(time_limits, "MIN_GRACE_SECONDS", 0.5)
+    repo.commit({"test_a.py": cases("import os", it="os.getenv('CI')\nassert 1 == 2")})
+    watching = f'{UNITTEST}; code=$?; test -n "$CI" || sleep 999; exit $code'
+    found = diagnose(repo, watching, CI="true")
+    assert "`CI` unset" in "".join(found["rejected"])
 
 
 def test_the_umask(repo):

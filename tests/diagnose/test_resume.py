@@ -5,8 +5,9 @@ import zlib
 
 import pytest
 
-from diagnose_support import diagnosis_of
+from diagnose_support import UNITTEST, cases, diagnosis_of
 from redproof.diagnose import remembered
+from redproof.diagnose.causes.environment import family as environment
 from redproof.diagnose.experiments import Experiments, OutOfBudget
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -45,6 +46,19 @@ def recalled(found):
 def stored(tmp_path):
     with sqlite3.connect(tmp_path / "cache" / remembered.FILE) as db:
         return [zlib.decompress(run) for (run,) in db.execute("SELECT run FROM runs")]
+
+
+def test_a_search_of_history_that_ended_is_not_said_to_have_commits_left(repo, monkeypatch):
+    def out_of_budget(_):
+        raise OutOfBudget
+
+    monkeypatch.setattr(environment, "investigate", out_of_budget)
+    for number in "12":
+        repo.commit({"shop.py": f"RATE = {number}\n"})
+    repo.write({"test_shop.py": cases("import shop", it="assert not shop.RATE")})
+    found = diagnosis_of(repo, UNITTEST)
+    assert found["stop_reason"] == "budget"
+    assert found["cause"].startswith("This check is new and has never passed")
 
 
 def test_each_try_gets_further_and_the_proof_is_fresh(history, tmp_path):

@@ -60,10 +60,8 @@ KEEP_ORDER = ("node", "mocha", "jest", "vitest", "go", "cargo", "ctest")
 
 def test_no_runner_is_left_out():
     names = {case.id for case in RUNNERS}
-    assert {runner.name for runner in runners()} - names == {
-        "dotnet",
-        "tape",
-    }  # see test_recorded.py and test_tape.py
+    elsewhere = {"dotnet", "tap", "tape"}  # in test_recorded.py, test_tap.py and test_tape.py
+    assert {runner.name for runner in runners()} - names == elsewhere
 
 
 @pytest.mark.parametrize(("name", "project"), RUNNERS)

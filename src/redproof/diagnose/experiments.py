@@ -92,8 +92,8 @@ class Experiments:
         inject: Inject | None = None,
         patience: Patience | None = None,
     ) -> Trial:
-        line, patience = self._start(what), patience or self.limits.later(world.command)
-        outcome = self.lookahead.run(world, inject or {}, patience)
+        line = self._start(what)
+        outcome = self.lookahead.run(world, inject or {}, patience or self._patience_for(world))
         self._check(outcome)
         trial = Trial(outcome)
         with self._lock:
@@ -111,8 +111,12 @@ class Experiments:
         self, world: World, inject: Inject | None, *, is_guess: bool = False, is_free: bool = False
     ) -> None:
         """Begin a run on an idle core, if any may be used. Only `run` makes it count."""
-        patience = self.limits.later(world.command)
+        patience = self._patience_for(world)
         self.lookahead.start(world, inject or {}, patience, is_guess=is_guess, is_free=is_free)
+
+    def _patience_for(self, world: World) -> Patience:
+        lacks_ci = any(name == "CI" and not value for name, value in world.env)
+        return (self.limits.outside_ci if lacks_ci else self.limits.later)(world.command)
 
     def _execute(self, world: World, inject: Inject, patience: Patience) -> Outcome:
         return self.workspace.run(

@@ -30,6 +30,7 @@ class TimeLimits:
         self._grace = max(MIN_GRACE_SECONDS, budget * GRACE_SHARE)
         self._longest = 0.0  # of all the runs that ended by themselves
         self._longest_pass: dict[str, float] = {}  # by command
+        self._longest_of: dict[str, float] = {}
         self._hang: Outcome | None = None  # the first run, if it was taken for one
         self._unstuck: float | None = None  # the longest that what hangs took when it did not
 
@@ -44,6 +45,12 @@ class TimeLimits:
             inside = replace(inside, process=SUSPECT_IN_A_TEST)
             outside = replace(outside, process=SUSPECT_ELSEWHERE)
         return replace(stopping, in_a_test=inside, elsewhere=outside, grows=True)
+
+    def outside_ci(self, command: str) -> Patience:
+        """Without `CI`, a runner may show its failure and then wait for edits."""
+        longest = self._longest_of.get(command)
+        grace = math.inf if longest is None or self.is_set else max(MIN_GRACE_SECONDS, 3 * longest)
+        return replace(self.later(command), after_failure=grace)
 
     def later(self, command: str) -> Patience:
         if self.is_set:
@@ -75,6 +82,9 @@ class TimeLimits:
         if outcome.timed_out or outcome.phase != "loop":
             return
         self._longest = max(self._longest, outcome.duration)
+        if not outcome.pace.cut_short:
+            longest = self._longest_of.get(outcome.command, 0)
+            self._longest_of[outcome.command] = max(longest, outcome.duration)
         if outcome.exit_code == 0:
             passed = self._longest_pass.get(outcome.command, 0)
             self._longest_pass[outcome.command] = max(passed, outcome.duration)

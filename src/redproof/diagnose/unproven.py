@@ -52,6 +52,8 @@ def unfinished(
         family, cause = suspect[0], f"Not yet proven: {suspect[1].cause}"
     elif "green" in tried.values():
         family, cause = "code", range_left(workspace.git, tried, workspace.head)
+    elif answers := [each.ruling.answer for each in every if each.ruling.answer]:
+        cause = answers[0]
     elif signed:
         family, cause = signed[0].hypothesis.family, _perhaps(signed[0], signed[0].sign)
     elif inquiry.rate and inquiry.rate.red < inquiry.rate.runs:

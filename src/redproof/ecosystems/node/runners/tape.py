@@ -98,8 +98,13 @@ def _status(test: _Test, errors: Sequence[Event], *, is_cut: bool) -> Status | N
         return "failed"
     if is_cut:
         return "unfinished"
-    statuses = [status for _, status in test.assertions]
-    return "passed" if "passed" in statuses else next(iter(statuses), None)
+    return status_of(test.assertions)
+
+
+def status_of(assertions: Sequence[tuple[str, Status]]) -> Status | None:
+    statuses = {status for _, status in assertions}
+    ranked: tuple[Status, ...] = ("failed", "passed", "skipped")
+    return next((status for status in ranked if status in statuses), None)
 
 
 def _event(test: str, lines: list[str]) -> Event:
@@ -121,11 +126,17 @@ def _placed(test: str, error: str, frame: str, detail: str = "") -> Event:
 def select(
     arguments: Sequence[Word], tests: Sequence[Result], report: Report, ordered: bool
 ) -> ArgumentEdit | None:
-    """It can only be given files."""
+    return None if ordered else with_files(arguments, tests, "--(no-)?(only|strict)")
+
+
+def with_files(
+    arguments: Sequence[Word], tests: Sequence[Result], flags: str
+) -> ArgumentEdit | None:
+    """For a runner that can only be given files. `flags` matches its options that take no value."""
     files = list(dict.fromkeys(test.source for test in tests))
-    if ordered or not all(files) or any("node_modules" in file for file in files):
+    if not all(files) or any("node_modules" in file for file in files):
         return None
-    return ArgumentEdit(drop=operands(arguments, "--(no-)?(only|strict)"), last=files)
+    return ArgumentEdit(drop=operands(arguments, flags), last=files)
 
 
 RUNNER = Runner(
