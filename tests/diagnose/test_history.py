@@ -127,6 +127,16 @@ def test_a_cure_of_the_failing_assertion_is_told_though_a_later_one_never_passed
     assert found["cause"].endswith("AssertionError: -2 != 0.")
 
 
+def test_the_search_goes_on_past_commits_at_which_the_test_runs_and_fails_otherwise(repo):
+    green = [repo.commit({"shop.py": f"{PRICE}# {number}\n"}) for number in range(20)][-1]
+    for number in range(12):
+        repo.commit({"shop.py": f"def price(n):\n    raise KeyError\n# {number}\n"})
+    repo.commit({"shop.py": CAPPED})
+    repo.write({"test_shop.py": cases("from shop import price", bulk=BULK)})
+    found = diagnosis_of(repo, UNITTEST)
+    assert (found["status"], found["last_green"]) == ("proven", green)
+
+
 def test_commits_between_two_that_lack_the_same_name_are_not_tried(repo):
     for number in range(40):
         repo.commit({"shop.py": f"{PRICE}\nVERSION = {number}\n"})

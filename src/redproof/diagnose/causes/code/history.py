@@ -26,7 +26,7 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import Sample
 from redproof.diagnose.search import MAX_UNTESTABLE, boundary, looking_ahead
 from redproof.diagnose.sources import SourceLine, Sources
-from redproof.loop.judge import differs_in_values
+from redproof.loop.judge import differs_in_values, judge
 from redproof.loop.world import World
 from redproof.model.diagnosis import Rate, Verdict
 
@@ -71,6 +71,14 @@ class LaterEdit:
     before: str
     after: str
     since: Revision
+
+
+@dataclass(frozen=True)
+class _Obstacle:
+    """Why a commit was neither red nor green."""
+
+    error: str = ""  # empty if it is unknown, or only another wrong value
+    ran: bool = False  # the test did, so an older commit may well pass it
 
 
 class History:
@@ -161,9 +169,12 @@ class History:
         past = self._inquiry.experiments.past(self.world(revision))
         return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
 
-    def _obstacle(self, revision: Revision) -> str | None:
-        """What kept it from running the check; "" if unknown. None if it came to a wrong value."""
-        return None if self.fails_alike(revision) else self._summary(self.world(revision))
+    def _obstacle(self, revision: Revision) -> _Obstacle:
+        world, symptom = self.world(revision), self._inquiry.symptom
+        past = self._inquiry.experiments.past(world)
+        ran = bool(past and symptom.tests and judge(symptom, past[-1].outcome).reached)
+        is_alike = self.fails_alike(revision)
+        return _Obstacle("" if is_alike else self._summary(world), ran or is_alike)
 
     def first_look(self) -> World | None:
         """The world that `find_break` will most likely ask for first."""
@@ -230,7 +241,9 @@ class History:
         seen: dict[int, Verdict],
         start_is_given: bool,
     ) -> World | None:
-        places = _places_to_look(weights, seen, str, start_is_given=start_is_given)
+        places = _places_to_look(
+            weights, seen, lambda _: _Obstacle(), start_is_given=start_is_given
+        )
         at = next((at for at in places if at not in seen), None)
         return None if at is None else self._world(line[at], self._first_load)
 
@@ -366,7 +379,7 @@ def _worth(rate: Rate) -> Sample:
 def _places_to_look(
     weights: Sequence[float],
     seen: dict[int, Verdict],
-    obstacle: Callable[[int], str | None],
+    obstacle: Callable[[int], _Obstacle],
     *,
     start_is_given: bool,
 ) -> Iterator[int]:
@@ -384,7 +397,7 @@ def _places_to_look(
     for at in _ever_further_back(weights):
         if at not in seen:
             yield at
-        untestable = untestable + 1 if seen[at] == "other" and obstacle(at) is not None else 0
+        untestable = untestable + 1 if seen[at] == "other" and not obstacle(at).ran else 0
         if untestable == MAX_UNTESTABLE_IN_A_ROW:
             break
     yield from _beside_the_untestable(seen, obstacle)
@@ -406,14 +419,14 @@ def _ever_further_back(weights: Sequence[float]) -> Iterator[int]:
 
 
 def _beside_the_untestable(
-    seen: dict[int, Verdict], obstacle: Callable[[int], str | None]
+    seen: dict[int, Verdict], obstacle: Callable[[int], _Obstacle]
 ) -> Iterator[int]:
     """A young test was green for a short while, between its first commit and the first red one."""
     guesses = 0
     while guesses < MAX_UNTESTABLE:
         gaps = [(a, b) for a, b in pairwise(sorted(seen)) if b - a > 1 and seen[a] == "other"]
         # What two commits both lack, those between them lack too.
-        gaps = [(a, b) for a, b in gaps if not (obstacle(a) and obstacle(a) == obstacle(b))]
+        gaps = [(a, b) for a, b in gaps if not (obstacle(a).error and obstacle(a) == obstacle(b))]
         if not gaps:
             return
         start, end = max(gaps, key=lambda gap: (seen[gap[1]] == "red", gap[1] - gap[0]))
