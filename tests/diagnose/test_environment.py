@@ -180,9 +180,9 @@ def test_the_time_of_day(repo):
 
 def test_a_runner_that_waits_for_edits_outside_ci_is_red_once_it_has_failed(repo, monkeypatch):
     monkeypatch.setattr(time_limits, "MIN_GRACE_SECONDS", 0.5)
-    repo.commit({"test_a.py": cases("import os", it="os.getenv('CI')\nassert 1 == 2")})
     watching = f'{UNITTEST}; code=$?; test -n "$CI" || sleep 999; exit $code'
-    found = diagnose(repo, watching, CI="true")
+    repo.commit({"test_a.py": cases(it="assert 1 == 2"), "watch.sh": watching})
+    found = diagnose(repo, "sh watch.sh", CI="true")
     assert "`CI` unset" in "".join(found["rejected"])
 
 
