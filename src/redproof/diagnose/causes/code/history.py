@@ -26,7 +26,7 @@ from redproof.diagnose.inquiry import Inquiry
 from redproof.diagnose.rates import Sample
 from redproof.diagnose.search import MAX_UNTESTABLE, boundary, looking_ahead
 from redproof.diagnose.sources import SourceLine, Sources
-from redproof.loop.judge import differs_in_values, judge
+from redproof.loop.judge import differs_in_values
 from redproof.loop.world import World
 from redproof.model.diagnosis import Rate, Verdict
 
@@ -170,9 +170,9 @@ class History:
         return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
 
     def _obstacle(self, revision: Revision) -> _Obstacle:
-        world, symptom = self.world(revision), self._inquiry.symptom
-        past = self._inquiry.experiments.past(world)
-        ran = bool(past and symptom.tests and judge(symptom, past[-1].outcome).reached)
+        world, tests = self.world(revision), self._inquiry.symptom.tests
+        latest = self._inquiry.experiments.past(world)[-1:] if self._check else []
+        ran = any(failure.test in tests for each in latest for failure in each.outcome.failures)
         is_alike = self.fails_alike(revision)
         return _Obstacle("" if is_alike else self._summary(world), ran or is_alike)
 
