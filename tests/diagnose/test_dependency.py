@@ -202,6 +202,17 @@ def test_a_check_that_is_newer_than_a_bump_suspects_only_what_the_project_import
     assert not [step for step in found["search"] if re.search("idle|2 packages", step["what"])]
 
 
+def test_a_new_row_of_cases_starts_no_walk_through_releases(project):
+    rows = "for row in [\n    2,\n%s]:\n    assert gauge.value == row"
+    project.repo.write({"check.py": "import unittest\nunittest.main('test_it')\n"})
+    project.repo.commit({"test_it.py": cases("import gauge", it=rows % "")})
+    project.repo.write({"test_it.py": cases("import gauge", it=rows % "    3,\n")})
+    project.install("gauge==2.0")
+    found = project.diagnose()
+    assert (found["status"], result_of(found)) == ("unproven", "untested")
+    assert not [step for step in found["search"] if "gauge" in step["what"]]
+
+
 def test_an_old_release_of_the_project_itself_is_never_the_cure(project):
     project.repo.commit({**check("meter"), "pyproject.toml": '[project]\nname = "meter"\n'})
     project.install("meter==2.0", "idle==1.0")

@@ -104,6 +104,15 @@ class Check:
         has_lines = then is None or all(line in text for line in self.failing_lines)
         return has_lines and not self.is_missing_from(tree)
 
+    def has_grown_since(self, tree: str) -> bool:
+        """Whether the failing test has a line that a tree lacks, such as a new row of cases."""
+        if self.focus is None:
+            return False
+        path = self.focus.path
+        then = _decoded(self._git.read(tree, path) or b"")
+        new = set(self._text(path).splitlines()) - set(then.splitlines())
+        return not new.isdisjoint(filter(str.strip, self.pared(Load.ONE_TEST)[path].splitlines()))
+
     def _lent_scripts(self, focus: Focus, tree: str) -> dict[str, Entry]:
         """The command may start the check through a script that is younger than the commit."""
         carrier, folder = carrier_of(focus.path), self._inquiry.experiments.workspace.subfolder

@@ -130,7 +130,7 @@ class _Search:
                 return self._with_its_commit(found, bumps)
         if not tried:
             return None
-        which = "that the project imports, " if tried[-1].is_partial else ""
+        which = "that the source imports, " if tried[-1].is_partial else ""
         ruling = self._not_found(tried[-1].drifts, f"{which}pinned at {tried[-1].before.name}")
         if ruling.result == "rejected" and not self._inquiry.experiments.request.good:
             return Ruling(

@@ -104,8 +104,9 @@ class _Search:
         inquiry, workspace = self._inquiry, self._workspace
         if inquiry.rate and inquiry.rate.red < inquiry.rate.runs:
             return "it is flaky, and the error points at no package"
-        if workspace.dirty and not Check(inquiry).is_as_today_in(workspace.head):
-            return "the check is new, and the error points at no package"
+        check, head = Check(inquiry), workspace.head
+        if workspace.dirty and (not check.is_as_today_in(head) or check.has_grown_since(head)):
+            return "the check is new or changed, and the error points at no package"
         return None
 
     def _suspects(self) -> Iterator[Sequence[Drift]]:

@@ -36,7 +36,7 @@ class Bump:
     revision: Revision
     before: Revision
     drifts: tuple[Drift, ...]  # from the versions before it to those installed
-    is_partial: bool = False  # only those of them that the project imports
+    is_partial: bool = False  # only those of them that the source imports
 
 
 class Locks:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from redproof.code.paths import is_test
 from redproof.diagnose.causes.dependency.inventory import Inventory
 from redproof.diagnose.causes.dependency.locks import is_manifest
 from redproof.diagnose.causes.dependency.versions import Drift, jump
@@ -86,8 +87,10 @@ class Mentions:
 
     @cached_property
     def in_use(self) -> set[str]:
-        """What the error points at or the project imports, and their needs. No test runner."""
-        named = (*self.pointed_at, *self._inventory.imports)
+        """What the error points at or the project's source imports, and their needs. No runner."""
+        imports = self._inventory.imports
+        imported = (name for name in imports if not all(is_test(e.path) for e in imports[name]))
+        named = (*self.pointed_at, *imported)
         return set(self._inventory.with_needs(name for name in named if not is_runner(name)))
 
     def weight(self, drift: Drift) -> float:
