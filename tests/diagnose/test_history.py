@@ -99,7 +99,7 @@ def test_a_case_that_was_only_let_in_has_not_passed_and_its_oldest_failure_is_na
     found = diagnosis_of(repo, UNITTEST)
     assert (found["status"], found["patch"]) == ("unproven", None)
     assert found["cause"].startswith("This check has not been seen to pass")
-    assert f"It fails as far back as {oldest[:10]}. At " in found["cause"]
+    assert f"It fails this way as far back as {oldest[:10]}. At " in found["cause"]
 
 
 def test_a_new_line_that_fails_is_a_new_check_whatever_it_calls(repo):
@@ -171,6 +171,9 @@ def test_never_passed_and_could_not_be_run_are_different_answers(repo):
     found = diagnosis_of(repo, UNITTEST)
     assert found["cause"].startswith("Old commits cannot run this check")
     assert (found["commit"], found["last_green"]) == (None, None)
+
+    repo.write({"test_shop.py": cases("import shop", tax="assert shop.tax(10) == 2")})
+    assert diagnosis_of(repo, UNITTEST)["cause"].startswith("No commit was found that passes")
 
 
 @pytest.mark.parametrize("check", [BULK, "assert price(10) == 20"], ids=["loud", "silent"])

@@ -169,10 +169,14 @@ class History:
         past = self._inquiry.experiments.past(self.world(revision))
         return bool(past) and differs_in_values(self._inquiry.symptom, past[-1].outcome)
 
+    def fails_the_test(self, world: World) -> bool:
+        """Whether the test itself ran there, and failed in whatever way."""
+        latest, tests = self._inquiry.experiments.past(world)[-1:], self._inquiry.symptom.tests
+        return any(failure.test in tests for each in latest for failure in each.outcome.failures)
+
     def _obstacle(self, revision: Revision) -> _Obstacle:
-        world, tests = self.world(revision), self._inquiry.symptom.tests
-        latest = self._inquiry.experiments.past(world)[-1:] if self._check else []
-        ran = any(failure.test in tests for each in latest for failure in each.outcome.failures)
+        world = self.world(revision)
+        ran = self._check is not None and self.fails_the_test(world)
         is_alike = self.fails_alike(revision)
         return _Obstacle("" if is_alike else self._summary(world), ran or is_alike)
 

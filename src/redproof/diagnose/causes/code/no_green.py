@@ -39,14 +39,15 @@ def ruling_on(inquiry: Inquiry, history: History, check: Check, found: NoGreen) 
         )
     if (edge := Edge.of(inquiry, history, found)) is None:
         return _red_from_the_start(inquiry, history, check, line, len(_red_places(history, found)))
+    older = "fail the check another way" if edge.ran else "cannot run the check"
+    opening = "Old commits cannot run this check, so it is not known whether it ever passed."
     return Ruling(
         "inconclusive",
         f"it is red back to {edge.oldest.name}, and older commits such as {edge.before.name} "
-        f"cannot run the check ({edge.why})",
+        f"{older} ({edge.why})",
         "Give --good a commit that can run today's check and passes it, or try a change to the "
         "source with `redproof probe --diff`.",
-        answer="Old commits cannot run this check, so it is not known whether it ever passed. "
-        f"{edge}",
+        answer=f"{'No commit was found that passes this check.' if edge.ran else opening} {edge}",
     )
 
 
@@ -57,6 +58,7 @@ class Edge:
     oldest: Revision
     before: Revision
     why: str
+    ran: bool  # the test did, and failed another way
 
     @classmethod
     def of(cls, inquiry: Inquiry, history: History, found: NoGreen) -> "Edge | None":
@@ -66,12 +68,16 @@ class Edge:
             return None
         before = found.line[at]
         world = history.world(before, min(history.load_of(before), Load.ONE_TEST))
-        ran = "other" in inquiry.verdicts(world)
-        why = inquiry.why(world) if ran else "it ends before its check"
-        return cls(found.line[oldest], before, why)
+        is_other = "other" in inquiry.verdicts(world)
+        why = inquiry.why(world) if is_other else "it ends before its check"
+        return cls(found.line[oldest], before, why, history.fails_the_test(world))
 
     def __str__(self) -> str:
-        since = "" if self.oldest.uncommitted else f"It fails as far back as {self.oldest.name}. "
+        since = (
+            ""
+            if self.oldest.uncommitted
+            else f"It fails this way as far back as {self.oldest.name}. "
+        )
         return f"{since}At {self.before.name}, {self.why.rstrip('.')}."
 
 
