@@ -116,6 +116,7 @@ def test_a_warning_is_no_frame_and_neither_is_a_test_runner_in_node():
     at f (/r/node_modules/a/node_modules/@my/lib/index.js:1:1)
     at g (/r/node_modules/jest-circus/build/run.js:1:1)
     at Test.assert (/r/node_modules/tape/lib/test.js:1:1)
+    at Module.replacementCompile (/r/node_modules/append-transform/index.js:1:1)
 """
     assert modules_in(PYTHON.frame, output) == ["outer", "inner"]
     assert modules_in(NODE.frame, output) == ["@my/lib"]

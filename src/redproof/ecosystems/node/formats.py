@@ -22,7 +22,7 @@ _YARN_NEED = re.compile(rf'^    "?({PACKAGE_NAME})"?: "?([^"\n]+)', re.MULTILINE
 _BRANCH = r"(?:[^\x00-\x7f]|[|+`?\\ -]){2,200}"
 _RUNNERS = (
     r"jest(?:-[\w-]+)?|@jest/[\w-]+|vitest|vite-node|@vitest/[\w-]+|mocha"
-    r"|tape?|ava|uvu|qunit|jasmine(?:-core)?"
+    r"|tape?|libtap|@tapjs/[\w-]+|ava|uvu|qunit|jasmine(?:-core)?|nyc|c8|append-transform"
 )
 _KINDS = ("dependencies", "devDependencies", "optionalDependencies")
 # Each client silently ignores the others' field, or may.
