@@ -111,7 +111,8 @@ class Check:
         path = self.focus.path
         then = _decoded(self._git.read(tree, path) or b"")
         new = set(self._text(path).splitlines()) - set(then.splitlines())
-        return not new.isdisjoint(filter(str.strip, self.pared(Load.ONE_TEST)[path].splitlines()))
+        needed = self.pared(Load.ONE_TEST)[path].splitlines()
+        return any(line.strip() and line in new for line in needed)
 
     def _lent_scripts(self, focus: Focus, tree: str) -> dict[str, Entry]:
         """The command may start the check through a script that is younger than the commit."""
