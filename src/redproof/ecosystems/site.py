@@ -30,7 +30,12 @@ class Site:
     has_only_changes: bool = False  # `root` holds what the run wrote, and `tree` the rest
 
     def has(self, *suffixes: str) -> bool:
-        return any(path.endswith(suffixes) for path in self.files)
+        return any(f"{suffix}\0" in self._listing for suffix in suffixes)
+
+    @cached_property
+    def _listing(self) -> str:
+        """Every runner asks at every run, and one long text is searched far quicker than a list."""
+        return "\0".join([*self.files, ""])
 
     def holds(self, file: Path) -> bool:
         """A patch may have left a link that leads out, or a pipe."""

@@ -16,6 +16,8 @@ def _report_files(site: Site, build_file: str, pattern: str) -> list[Path]:
     """The files that match `pattern` beside each build file."""
     module = re.compile(rf"(^|.*/){build_file}")
     names = ("pom.xml", ".gradle", ".gradle.kts")
+    if not site.has(*names):
+        return []
     found = (module.fullmatch(path) for path in site.files if path.endswith(names))
     folders = sorted({site.root / match[1] for match in found if match})
     return [file for folder in folders for file in folder.glob(pattern) if site.holds(file)]
