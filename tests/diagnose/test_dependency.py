@@ -213,6 +213,17 @@ def test_a_new_row_of_cases_starts_no_walk_through_releases(project):
     assert not [step for step in found["search"] if "gauge" in step["what"]]
 
 
+def test_a_commit_that_passes_with_the_versions_that_it_asked_for_is_not_blamed(project):
+    repo, lib = project.repo, "import gauge as source\n\n\nvalue = %s\n"
+    repo.commit({**check("lib"), "lib.py": lib % "1", "requirements.txt": "gauge<1.2\n"})
+    innocent = repo.commit({"lib.py": lib % "source.value"})
+    repo.commit({"requirements.txt": "gauge>=2\n"})
+    project.install("gauge==2.0")
+    found = project.diagnose()
+    assert found["commit"] != innocent
+    assert f"{innocent[:10]} passes with the earlier gauge==1.1" in "".join(found["rejected"])
+
+
 def test_an_old_release_of_the_project_itself_is_never_the_cure(project):
     project.repo.commit({**check("meter"), "pyproject.toml": '[project]\nname = "meter"\n'})
     project.install("meter==2.0", "idle==1.0")

@@ -87,7 +87,8 @@ class _Search:
         return earlier.is_newer_than(self._inventory, self._declared, self._green_date())
 
     def run(self) -> Candidate | Ruling:
-        if not self.pointed_at and (why := self._why_not_search()):
+        has_sign = self.pointed_at or any(self._culprits.seen_green(self._inventory.floats))
+        if not has_sign and (why := self._why_not_search()):
             return Ruling("untested", why)
         try:
             for drifts in self._suspects():

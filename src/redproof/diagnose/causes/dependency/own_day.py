@@ -7,17 +7,22 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import chain
 
 from redproof.diagnose.causes.base import Ruling, ruled_out
 from redproof.diagnose.causes.code.timeline import Revision, line_between
 from redproof.diagnose.causes.dependency import describe, earlier
 from redproof.diagnose.causes.dependency.culprits import Culprits, undone
 from redproof.diagnose.causes.dependency.inventory import Inventory
+from redproof.diagnose.causes.dependency.locks import is_lock, is_manifest
 from redproof.diagnose.causes.dependency.mentions import Mentions, is_runner
 from redproof.diagnose.causes.dependency.versions import Drift
 from redproof.diagnose.inquiry import Inquiry
+from redproof.ecosystems.packages import every_format
+from redproof.git.trees import list_tree
 from redproof.loop.packages import Unreachable
 from redproof.loop.world import World
+from redproof.text import decode
 
 
 def last_commit_passed(inquiry: Inquiry) -> Ruling | None:
@@ -34,7 +39,9 @@ def passed_with_its_packages(inquiry: Inquiry, culprit: Revision, world: World) 
     if culprit.uncommitted:
         return _only_moved_versions(inquiry, culprit)
     suspects = [*Mentions(inquiry).pointed_at, *_used_in(inquiry, culprit)]
-    tries = _of_its_day(inquiry, suspects, culprit, or_older=True)
+    tries = chain(
+        _of_its_day(inquiry, suspects, culprit, or_older=True), _as_it_asked(inquiry, culprit)
+    )
     passed = _passes(inquiry, culprit, world, tries, f"Commit {culprit.name} broke it")
     return passed or _only_moved_versions(inquiry, culprit)
 
@@ -64,6 +71,26 @@ def _of_its_day(
         may_be_new = inventory.floats(name) and earlier.is_newer_than(inventory, [name], when)
         if may_be_new and not earlier.has_release_times(inventory, name):
             yield from ([each] for each in earlier.older_releases(inventory, name))
+
+
+def _as_it_asked(inquiry: Inquiry, culprit: Revision) -> Iterator[Sequence[Drift]]:
+    """What its files import, where its own manifest does not allow today's version."""
+    inventory, git = Inventory.of(inquiry), inquiry.experiments.workspace.git
+    imports = inventory.imports
+    used = {name for name in imports if any(e.path in culprit.paths for e in imports[name])}
+    every = list_tree(git, culprit.tree) if used else {}
+    paths = [path for path in every if is_manifest(path) or is_lock(path)]
+    files = {path: decode(git.read(culprit.tree, path) or b"") for path in paths}
+    drifts = []
+    for formats in every_format():
+        for asked in (each for each in formats.declared(files) if each.name in used):
+            today = inventory.installed[asked.name].version
+            if not (is_runner(asked.name) or formats.allows(asked.versions, today)):
+                fit = [
+                    v for v in inventory.published(asked.name) if formats.allows(asked.versions, v)
+                ]
+                drifts += [Drift(asked.name, version, today) for version in fit[-1:]]
+    yield drifts
 
 
 def _used_in(inquiry: Inquiry, culprit: Revision) -> list[str]:
